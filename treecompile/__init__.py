@@ -1,0 +1,42 @@
+"""Compile decision trees and forests to exact, standalone Python, SQL and fast C."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from treecompile.errors import TreecompileError
+
+if TYPE_CHECKING:
+    from treecompile.api import compile, emit, load, show, verify
+    from treecompile.ir import Model
+    from treecompile.train import (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
+
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "Model",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "TreecompileError",
+    "compile",
+    "emit",
+    "load",
+    "show",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, so that `--help` does not wait for numpy and pandas."""
+    if name not in __all__:
+        raise AttributeError(f"module 'treecompile' has no attribute {name!r}")
+    home = "ir" if name == "Model" else "train" if name[0].isupper() else "api"
+    return getattr(import_module(f"treecompile.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

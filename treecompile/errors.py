@@ -1,0 +1,28 @@
+"""The one exception that users see, and helpers for wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TreecompileError(ValueError):
+    """A refusal. Its message names the cause and, where there is one, the remedy."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise TreecompileError(message)
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """`'a', 'b', 'c' and 5 more`"""
+    items = list(items)
+    shown = ", ".join(map(repr, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice closest to a mistyped name, or else lists them."""
+    choices = list(choices)
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(name.casefold(), by_folded, n=1)
+    return f"Did you mean {by_folded[close[0]]!r}?" if close else f"Found: {listing(choices)}."

@@ -1,0 +1,93 @@
+"""One raw input column."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from treecompile.errors import require
+
+Label: TypeAlias = str | int | float | bool
+Kind: TypeAlias = Literal["number", "category"]
+
+NO_LIMITS = (-math.inf, math.inf)
+LARGEST_EXACT_INTEGER = 2**53
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Splits see a number as itself, and a category as its position in `categories`.
+
+    A value outside `categories` is unknown, and takes the code after the last.
+    """
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[Label, ...] = ()
+    ordered: bool = False
+    dtype: str = "float64"
+    dtype_matters: bool = False  # the source's answers change with the dtype of this column
+    refuses_missing: bool = False
+    refuses_unknown: bool = False
+    limits: tuple[float, float] = NO_LIMITS  # numbers outside these are refused
+
+    def __post_init__(self) -> None:
+        about = f"feature {self.name!r}"
+        flags = self.ordered, self.dtype_matters, self.refuses_missing, self.refuses_unknown
+        require(isinstance(self.name, str), f"the name of {about} is not text")
+        require(all(isinstance(flag, bool) for flag in flags), f"a flag of {about} is no boolean")
+        require(np.dtype(self.dtype).kind in "biuf", f"the dtype of {about} is not numeric")
+        require(len(self.limits) == 2 and self.limits[0] <= self.limits[1], f"{about} is empty")
+        if self.is_category:
+            require(self.categories, f"{about} has no categories")
+            require(self.limits == NO_LIMITS, f"{about} has categories and limits")
+            check_labels(self.categories, f"the categories of {about}")
+            require(
+                self.is_text or all(abs(float(c)) < LARGEST_EXACT_INTEGER for c in self.categories),
+                f"{about} has categories of 2**53 or more, which a double cannot tell apart. "
+                "Give them as text.",
+            )
+        else:
+            require(self.kind == "number", f"{about} is of the unknown kind {self.kind!r}")
+            require(not (self.categories or self.refuses_unknown), f"{about} is not a category")
+
+    @property
+    def is_category(self) -> bool:
+        return self.kind == "category"
+
+    @property
+    def is_text(self) -> bool:
+        return self.is_category and isinstance(self.categories[0], str)
+
+    @property
+    def is_boolean(self) -> bool:
+        return self.is_category and isinstance(self.categories[0], bool)
+
+    @cached_property
+    def code_of(self) -> dict[Label, int]:
+        return {category: code for code, category in enumerate(self.categories)}
+
+    @property
+    def unknown_code(self) -> int:
+        return len(self.categories)
+
+    @property
+    def refuses_any(self) -> bool:
+        return self.refuses_missing or self.refuses_unknown or self.limits != NO_LIMITS
+
+
+def check_labels(labels: tuple[Label, ...], about: str) -> None:
+    """Categories and classes are distinct plain values: all text, all booleans or all numbers."""
+    types = set(map(type, labels))
+    require(
+        types <= {str} or types <= {bool} or types <= {int, float},
+        f"{about} must be all text, all booleans or all numbers, "
+        f"but are {' and '.join(sorted(kind.__name__ for kind in types))}",
+    )
+    require(len(set(labels)) == len(labels), f"{about} repeat a value")
+    require(
+        all(math.isfinite(label) for label in labels if isinstance(label, float)),
+        f"{about} include an infinity or NaN",
+    )

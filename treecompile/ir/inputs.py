@@ -1,0 +1,173 @@
+"""From users' frames and arrays to the numbers that splits compare.
+
+`bind` gives numeric rows as the generated C takes them: numbers as themselves, text as its code or
+-1, and NaN for missing. `encode` then turns every category into its code.
+"""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError, listing, require, suggestion
+from treecompile.ir.arrays import Array, Bools, Floats
+from treecompile.ir.feature import Feature
+
+UNSEEN_TEXT = -1.0
+
+_NUMBER_TYPES = (Real, Decimal, np.bool_)
+
+
+def bind(features: Sequence[Feature], data: Any, positional: bool = False) -> Array:
+    """Frames and mappings bind by name, and all else by position. Float arrays are not copied.
+
+    With `positional`, a frame that has none of the names binds by position too.
+    """
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        data = _frame_of_records(features, data)
+    if isinstance(data, pd.DataFrame):
+        columns = _named_columns(features, data, positional)
+    elif hasattr(data, "columns"):  # a frame of another library
+        return bind(features, _converted_frame(data), positional)
+    else:
+        array = _as_matrix(data, len(features))
+        if array.dtype.kind in "biuf":
+            for feature in features:
+                _check_dtype(feature, array.dtype)
+            is_native = array.dtype in (np.float32, np.float64)
+            return array if is_native else array.astype(np.float64)
+        columns = [pd.Series(column, dtype=object) for column in array.T]
+    rows = np.empty((len(columns[0]), len(features)), order="F")
+    for index, (feature, column) in enumerate(zip(features, columns, strict=True)):
+        rows[:, index] = _codes(feature, column) if feature.is_text else _numbers(feature, column)
+    return rows
+
+
+def encode(features: Sequence[Feature], rows: Array) -> Floats:
+    encoded = np.array(rows, np.float64, order="F")
+    for feature, column in zip(features, encoded.T, strict=True):
+        if feature.is_category:
+            codes = pd.Index(known_numbers(feature)).get_indexer(pd.Index(column))
+            present = ~np.isnan(column)
+            column[present] = np.where(codes < 0, feature.unknown_code, codes)[present]
+    return encoded
+
+
+def known_numbers(feature: Feature) -> Floats:
+    """The number that stands for each category in a numeric row."""
+    if feature.is_text:
+        return np.arange(len(feature.categories), dtype=np.float64)
+    return np.array(feature.categories, np.float64)
+
+
+def refused_cells(features: Sequence[Feature], encoded: Floats) -> Bools:
+    refused = np.zeros(encoded.shape, bool, order="F")
+    for feature, values, verdict in zip(features, encoded.T, refused.T, strict=True):
+        if feature.refuses_any:
+            verdict |= (values < feature.limits[0]) | (values > feature.limits[1])
+            verdict |= feature.refuses_missing & np.isnan(values)
+            verdict |= feature.refuses_unknown & (values == feature.unknown_code)
+    return refused
+
+
+def check_accepted(features: Sequence[Feature], encoded: Floats) -> None:
+    refused = refused_cells(features, encoded)
+    if refused.any():
+        row, index = np.argwhere(refused)[0]
+        feature, value = features[index], float(encoded[row, index])
+        known = f"an unknown category (it knows {listing(feature.categories)})"
+        what = "a missing value" if np.isnan(value) else known if feature.is_category else value
+        raise TreecompileError(
+            f"The row at position {row} has {what} for {feature.name!r}. "
+            "The library that trained this model refuses that, so there is no answer."
+        )
+
+
+def _frame_of_records(features: Sequence[Feature], records: Sequence[Any]) -> pd.DataFrame:
+    try:
+        cells = [[record[feature.name] for feature in features] for record in records]
+    except KeyError as error:
+        raise TreecompileError(f"A row has no {error}. Give None for a missing value.") from None
+    return pd.DataFrame(cells, columns=[feature.name for feature in features], dtype=object)
+
+
+def _converted_frame(frame: Any) -> pd.DataFrame:
+    names = getattr(frame, "column_names", frame.columns)
+    return pd.DataFrame({name: np.asarray(frame[name]) for name in names})
+
+
+def _named_columns(
+    features: Sequence[Feature], frame: pd.DataFrame, positional: bool
+) -> list["pd.Series[Any]"]:
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(frame.columns):
+        places.setdefault(str(name), []).append(place)
+    absent = [feature.name for feature in features if feature.name not in places]
+    if positional and len(absent) == len(features) == frame.shape[1]:
+        return [column for _, column in frame.items()]
+    if absent:
+        raise TreecompileError(
+            f"The data has no column {listing(absent)}. {suggestion(absent[0], places)}"
+        )
+    repeated = [feature.name for feature in features if len(places[feature.name]) > 1]
+    require(not repeated, f"The data has more than one column named {listing(repeated)}.")
+    return [frame[frame.columns[places[feature.name][0]]] for feature in features]
+
+
+def _as_matrix(data: Any, n_features: int) -> Array:
+    require(not hasattr(data, "toarray"), "Sparse matrices are not taken. Pass data.toarray().")
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.where(np.ma.getmaskarray(data), np.nan, data.data.astype(object))
+    # Left to itself, numpy would turn the numbers of a mixed list into text.
+    array = np.asarray(data, dtype=None if hasattr(data, "dtype") else object)
+    if array.ndim != 2 or array.shape[1] != n_features:
+        raise TreecompileError(
+            f"Expected a frame, or rows of {n_features} values each, but got shape {array.shape}."
+            + (" Put a single row in a list." if array.ndim < 2 else "")
+        )
+    return array
+
+
+def _check_dtype(feature: Feature, dtype: np.dtype[Any]) -> None:
+    if not feature.dtype_matters:
+        return
+    if np.result_type(dtype, np.float32) != np.result_type(feature.dtype, np.float32):
+        raise TreecompileError(
+            f"{feature.name!r} is {dtype}, but this model was loaded for {feature.dtype}, and its "
+            f"pipeline answers differently for the two. Convert the column to {feature.dtype}, "
+            "or load the pipeline again with sample= set to a few rows of this data."
+        )
+
+
+def _numbers(feature: Feature, column: "pd.Series[Any]") -> Floats:
+    if column.dtype.kind in "biuf":
+        _check_dtype(feature, getattr(column.dtype, "numpy_dtype", None) or np.dtype(column.dtype))  # type: ignore[arg-type]
+        return column.to_numpy(np.float64, na_value=np.nan)
+    codes, values = _distinct(feature, column, _NUMBER_TYPES, "numbers")
+    return np.array([*values, np.nan], np.float64)[codes]
+
+
+def _codes(feature: Feature, column: "pd.Series[Any]") -> Floats:
+    codes, values = _distinct(feature, column, (str,), "text")
+    code_of = feature.code_of
+    return np.array([*(code_of.get(value, UNSEEN_TEXT) for value in values), np.nan])[codes]
+
+
+def _distinct(
+    feature: Feature, column: "pd.Series[Any]", types: tuple[type, ...], expected: str
+) -> tuple[Array, list[Any]]:
+    """Each cell's position among the distinct values, which is -1 for missing, and the values."""
+    try:
+        codes, uniques = pd.factorize(column)
+    except TypeError as error:
+        raise TreecompileError(f"{feature.name!r} takes {expected}: {error}.") from None
+    values = uniques.tolist()
+    for value in values:
+        if not isinstance(value, types):
+            raise TreecompileError(
+                f"{feature.name!r} takes {expected}, but got {value!r} ({type(value).__name__})."
+            )
+    return codes, values

@@ -1,0 +1,94 @@
+"""Lists of numbers of differing lengths, held in two flat arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from treecompile.errors import require
+from treecompile.ir.arrays import Array, Bools, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """List `i` is the `lengths[i]` items that follow those of the lists before it."""
+
+    lengths: Ints
+    items: Array
+
+    def __post_init__(self) -> None:
+        require(
+            self.lengths.ndim == self.items.ndim == 1
+            and ((self.lengths >= 0) & (self.lengths <= len(self.items))).all()
+            and self.lengths.sum() == len(self.items),
+            "the lengths of some lists do not add up to their items",
+        )
+
+    @staticmethod
+    def of(lists: Sequence[ArrayLike], dtype: type = np.float64) -> Ragged:
+        arrays: list[Array] = [np.asarray(items, dtype) for items in lists]
+        lengths = np.array([len(items) for items in arrays], np.int64)
+        return Ragged(lengths, np.concatenate([np.empty(0, dtype), *arrays]))
+
+    @staticmethod
+    def where(present: Bools, items: Array) -> Ragged:
+        """One list for each row of `items`, holding the entries that are present."""
+        lengths = present.sum(axis=1) if present.ndim == 2 else present.astype(np.int64)
+        return Ragged(lengths, items[present])
+
+    @staticmethod
+    def join(parts: Sequence[Ragged]) -> Ragged:
+        return Ragged(
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.items for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, index: int) -> Array:
+        return self.items[self.starts[index] : self.starts[index + 1]]
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each list begins in `items`, and then where the last one ends."""
+        return np.concatenate([[0], np.cumsum(self.lengths)])
+
+    @cached_property
+    def owners(self) -> Ints:
+        """For each item, the list that holds it."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def places(self) -> Ints:
+        """For each item, its position in its list."""
+        return np.arange(len(self.items)) - self.starts[self.owners]
+
+    def take(self, lists: Ints) -> Ragged:
+        lengths = self.lengths[lists]
+        shifts = self.starts[lists] - (np.cumsum(lengths) - lengths)
+        return Ragged(lengths, self.items[np.repeat(shifts, lengths) + np.arange(lengths.sum())])
+
+    def replaced(self, lists: Ints, others: Ragged) -> Ragged:
+        """A copy in which `others` stand in place of the given lists."""
+        source = np.arange(len(self))
+        source[lists] = len(self) + np.arange(len(others))
+        return Ragged.join([self, others]).take(source)
+
+    def filtered(self, keep: Bools) -> Ragged:
+        """The same lists, with only the items marked to keep."""
+        return Ragged(np.bincount(self.owners[keep], minlength=len(self)), self.items[keep])
+
+    def count_below(self, lists: Ints, values: Array) -> Ints:
+        """How many items of each sorted list are less than the value that goes with it."""
+        first, length = self.starts[lists], self.lengths[lists]
+        count = np.zeros(len(lists), np.int64)
+        for power in reversed(range(int(length.max(initial=0)).bit_length())):
+            trial = count + (1 << power)
+            below = self.items.take(first + trial - 1, mode="clip") < values
+            count = np.where(below & (trial <= length), trial, count)
+        return count

@@ -1,0 +1,24 @@
+"""Results in the shapes that scikit-learn gives them."""
+
+import numpy as np
+
+from treecompile.errors import require
+from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.output import Output
+
+
+def squeezed(columns: Array) -> Array:
+    return columns[:, 0] if columns.shape[1] == 1 else columns
+
+
+def labels(output: Output, class_indices: Array) -> Array:
+    columns = [t.labels[index] for t, index in zip(output.targets, class_indices.T, strict=True)]
+    if len({column.dtype for column in columns}) > 1:
+        columns = [column.astype(object) for column in columns]
+    return squeezed(np.stack(columns, axis=1))
+
+
+def probabilities(output: Output, outputs: Floats) -> Floats | list[Floats]:
+    require(output.is_classifier, "A regression model has no probabilities. Use predict.")
+    each = [outputs[:, span] for span in output.output_spans]
+    return each[0] if len(each) == 1 else each

@@ -1,0 +1,44 @@
+"""The mark by which a later run knows a file as ours, unedited, and of which model."""
+
+import json
+import re
+from dataclasses import dataclass
+from hashlib import sha256
+
+from treecompile.ir.model import Model
+
+BLANK_STAMP = "treecompile:blank"
+EXAMPLE_FAMILY = "example"
+
+_STAMP = re.compile(r"treecompile:(\w+):([0-9a-f]{16})")
+_HEADER_LENGTH = 400
+
+
+@dataclass(frozen=True)
+class Stamp:
+    family: str
+    is_edited: bool
+
+
+def family(model: Model) -> str:
+    """Equal for models with the same features and label: one is a retraining of the other."""
+    if model.is_example:
+        return EXAMPLE_FAMILY
+    names = [sorted(model.feature_names), [target.name for target in model.output.targets]]
+    return _digest(json.dumps(names))
+
+
+def stamped(text: str, model: Model) -> str:
+    """Fill in the BLANK_STAMP, which must come before any of the user's own words."""
+    return text.replace(BLANK_STAMP, f"treecompile:{family(model)}:{_digest(text)}", 1)
+
+
+def read_stamp(text: str) -> Stamp | None:
+    found = _STAMP.search(text, endpos=_HEADER_LENGTH)
+    if found is None:
+        return None
+    return Stamp(found[1], is_edited=_digest(text.replace(found[0], BLANK_STAMP, 1)) != found[2])
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]

@@ -1,0 +1,198 @@
+"""model.json, as docs/model-format.md describes it.
+
+Keys are spelled out here, so that renaming a field in the code cannot change the format.
+"""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from treecompile.errors import TreecompileError
+from treecompile.ir.feature import Feature
+from treecompile.ir.forest import Forest, LinearLeaves
+from treecompile.ir.model import Model
+from treecompile.ir.output import Decision, Output, Target
+from treecompile.ir.ragged import Ragged
+from treecompile.ir.stamp import BLANK_STAMP, stamped
+
+FORMAT = "treecompile"
+VERSION = 1
+
+Json = dict[str, Any]
+
+
+def to_json(model: Model) -> str:
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "stamp": BLANK_STAMP,
+        "origin": model.origin,
+        "positional": model.positional,
+        "example": model.is_example,
+        "features": [_write_feature(feature) for feature in model.features],
+        "targets": [_write_target(target) for target in model.output.targets],
+        "start": model.output.start,
+        "divisor": model.output.divisor,
+        "scale": model.output.scale,
+        "bias": model.output.bias,
+        **_write_forest(model.forest),
+    }
+    lines = [
+        f'  "{key}": {json.dumps(value, separators=(",", ":"), allow_nan=False)}'
+        for key, value in document.items()
+    ]
+    return stamped("{\n" + ",\n".join(lines) + "\n}\n", model)
+
+
+def is_ours(document: Any) -> bool:
+    return isinstance(document, dict) and document.get("format") == FORMAT
+
+
+def from_document(document: Json, file_name: str) -> Model:
+    """The model in a parsed file that `is_ours`."""
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise TreecompileError(
+            f"{file_name} has format version {version}, and this release reads up to {VERSION}. "
+            "Upgrade treecompile to open it."
+        )
+    try:
+        if version != VERSION:
+            raise ValueError(f"its format version is {version!r}")
+        return _read_model(document)
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise TreecompileError(
+            f"{file_name} is damaged: {cause}. Restore it from a copy, or save the model again."
+        ) from error
+
+
+def _read_model(document: Json) -> Model:
+    output = Output(
+        targets=tuple(map(_read_target, document["targets"])),
+        start=document["start"],
+        divisor=document["divisor"],
+        scale=document["scale"],
+        bias=document["bias"],
+    )
+    return Model(
+        features=tuple(map(_read_feature, document["features"])),
+        forest=_read_forest(document),
+        output=output,
+        origin=document["origin"],
+        positional=document["positional"],
+        is_example=document["example"],
+    )
+
+
+def _write_feature(feature: Feature) -> Json:
+    return {
+        "name": feature.name,
+        "kind": feature.kind,
+        "categories": feature.categories,
+        "ordered": feature.ordered,
+        "dtype": feature.dtype,
+        "dtype_matters": feature.dtype_matters,
+        "refuses_missing": feature.refuses_missing,
+        "refuses_unknown": feature.refuses_unknown,
+        "limits": [limit if math.isfinite(limit) else None for limit in feature.limits],
+    }
+
+
+def _read_feature(entry: Json) -> Feature:
+    low, high = entry["limits"]
+    return Feature(
+        name=entry["name"],
+        kind=entry["kind"],
+        categories=tuple(entry["categories"]),
+        ordered=entry["ordered"],
+        dtype=entry["dtype"],
+        dtype_matters=entry["dtype_matters"],
+        refuses_missing=entry["refuses_missing"],
+        refuses_unknown=entry["refuses_unknown"],
+        limits=(
+            -math.inf if low is None else float(low),
+            math.inf if high is None else float(high),
+        ),
+    )
+
+
+def _write_target(target: Target) -> Json:
+    rule = target.decision
+    return {
+        "name": target.name,
+        "classes": target.classes,
+        "n_raw": target.n_raw,
+        "link": target.link,
+        "link_scale": float(target.link_scale),
+        "decision": rule and {"winner": rule.winner, "cut": float(rule.cut), "note": rule.note},
+    }
+
+
+def _read_target(entry: Json) -> Target:
+    rule = entry["decision"]
+    return Target(
+        name=entry["name"],
+        classes=tuple(entry["classes"]),
+        n_raw=entry["n_raw"],
+        link=entry["link"],
+        link_scale=entry["link_scale"],
+        decision=None if rule is None else Decision(rule["winner"], rule["cut"], rule["note"]),
+    )
+
+
+def _write_forest(forest: Forest) -> Json:
+    linear = forest.linear
+    whole_weights = forest.weight.clip(-(2**53), 2**53).astype(np.int64)
+    weight = whole_weights if (whole_weights == forest.weight).all() else forest.weight
+    return {
+        "first_score": forest.first_score.tolist(),
+        "feature": forest.feature.tolist(),
+        "n_cuts": forest.cuts.lengths.tolist(),
+        "cuts": forest.cuts.items.tolist(),
+        "missing_right": forest.missing_right.astype(np.int8).tolist(),
+        "value_row": forest.value_row.tolist(),
+        "values": forest.values.tolist(),
+        "weight": weight.tolist(),
+        "criterion": forest.criterion,
+        "impurity": None if forest.impurity is None else forest.impurity.tolist(),
+        "linear": linear
+        and {
+            "constant": linear.constant.tolist(),
+            "n_terms": linear.features.lengths.tolist(),
+            "features": linear.features.items.tolist(),
+            "coefficients": linear.coefficients.items.tolist(),
+        },
+    }
+
+
+def _read_forest(document: Json) -> Forest:
+    missing_right = np.array(document["missing_right"])
+    if not np.isin(missing_right, (0, 1)).all():
+        raise ValueError("missing_right holds something other than 0 and 1")
+    return Forest(
+        first_score=document["first_score"],
+        feature=document["feature"],
+        cuts=_read_lists(document["n_cuts"], document["cuts"]),
+        missing_right=missing_right.astype(bool),
+        value_row=document["value_row"],
+        values=document["values"],
+        weight=document["weight"],
+        impurity=document["impurity"],
+        criterion=document["criterion"],
+        linear=None if document["linear"] is None else _read_linear(document["linear"]),
+    )
+
+
+def _read_linear(entry: Json) -> LinearLeaves:
+    return LinearLeaves(
+        constant=entry["constant"],
+        features=_read_lists(entry["n_terms"], entry["features"]),
+        coefficients=_read_lists(entry["n_terms"], entry["coefficients"]),
+    )
+
+
+def _read_lists(lengths: list[int], items: list[float]) -> Ragged:
+    return Ragged(np.array(lengths), np.array(items))
