@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public tables and model files, which the repository does not carry."""
+    folder = os.environ.get("TREECOMPILE_TEST_DATA")
+    if not folder:
+        pytest.skip("TREECOMPILE_TEST_DATA does not name the folder of public test data")
+    return Path(folder)
