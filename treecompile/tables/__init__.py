@@ -1,0 +1,21 @@
+"""From files as people save them to typed columns.
+
+`source` gives lines, `records` splits them, `layout` finds the separator and the header, and
+`table` has pandas parse the rest into `Column`s. `training` then decides each column's kind with
+`kinds`, while `rows` takes the kinds from a model.
+"""
+
+from treecompile.tables.example import EXAMPLE_CREDIT, example_table
+from treecompile.tables.options import ReadOptions
+from treecompile.tables.rows import Rows, read_rows
+from treecompile.tables.training import TrainingTable, read_training_table
+
+__all__ = [
+    "EXAMPLE_CREDIT",
+    "ReadOptions",
+    "Rows",
+    "TrainingTable",
+    "example_table",
+    "read_rows",
+    "read_training_table",
+]

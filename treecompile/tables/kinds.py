@@ -1,0 +1,178 @@
+"""What a training column holds, judged from its cells."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import listing, require
+from treecompile.ir.arrays import Floats
+from treecompile.ir.feature import LARGEST_EXACT_INTEGER
+from treecompile.tables.column import Column
+from treecompile.tables.spelling import GAP_WORDS, is_number, is_plain_number
+from treecompile.tables.wording import option
+
+FEWEST_ROWS_TO_JUDGE = 20
+MOST_STRAY_WORDS = 5
+
+_CODE = re.compile(r"0\d+")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
+_COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|order|row.*|unnamed: 0|__index_level_0__|column_1")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{4}"
+    rf"|\d\d?[- ]{_MONTH}[- ,]+\d\d(\d\d)?|{_MONTH}\.? \d\d?,? \d{{4}})([ T,].*)?",
+    re.IGNORECASE,
+)
+_MEASURE = re.compile(r"-?[\d.,]+ ?(\D+)")
+
+
+@dataclass(frozen=True)
+class Typed:
+    values: "pd.Series[Any]"
+    caller_note: str = ""  # what a caller of the generated code must know
+    remarks: list[str] = field(default_factory=list)  # what only the one who trains must know
+
+
+def infer(column: Column, other_remedy: str) -> Typed:
+    """`other_remedy` tells how to have a number column with stray words read as text."""
+    if column.is_parsed:
+        return as_numbers(column)
+    if column.is_boolean:
+        return Typed(boolean_series(column.booleans()))
+    if _is_mostly_numbers(column) and not _leading_zero_code(column):
+        return as_numbers(column, other_remedy)
+    return _as_text(column)
+
+
+def as_numbers(column: Column, other_remedy: str = "") -> Typed:
+    values = pd.Series(column.numbers(other_remedy))
+    notes = []
+    if not column.is_parsed:
+        decimal = column.file_decimal or "."
+        dressed = next((word for word in column.values if not is_plain_number(word, decimal)), None)
+        if dressed:
+            notes.append(f"{dressed} is the number {column.values[dressed]:.15g}")
+    if column.gap_numbers and values.hasnans:
+        notes.append(f"give {' or '.join(column.gap_numbers)} as a missing value")
+    return Typed(values, "; ".join(notes))
+
+
+def as_categories(column: Column, order: Sequence[str] | None = None) -> Typed:
+    """Numbers stay numbers unless that would lose digits."""
+    if order is not None:
+        return _as_ordered(column, [word.strip() for word in order])
+    if column.is_boolean:
+        return Typed(boolean_series(column.booleans()))
+    if not _are_exact_numbers(column):
+        return _as_text(column)
+    typed = as_numbers(column)
+    return Typed(
+        _number_categories(typed.values, typed.values.dropna().sort_values()), typed.caller_note
+    )
+
+
+def boolean_series(flags: Floats) -> "pd.Series[Any]":
+    return pd.Series(flags).astype("boolean" if np.isnan(flags).any() else bool)
+
+
+def is_whole(numbers: "pd.Series[Any]") -> bool:
+    present = numbers.dropna().to_numpy()
+    return bool((np.abs(present) < LARGEST_EXACT_INTEGER).all() and not (present % 1).any())
+
+
+def is_mostly_distinct(values: "pd.Series[Any]") -> bool:
+    return values.count() >= FEWEST_ROWS_TO_JUDGE and values.nunique() > 0.9 * values.count()
+
+
+def reason_to_leave_out(name: str, values: "pd.Series[Any]") -> str | None:
+    """Why a model could only memorise this column, and how to proceed."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        words = [word for word in values.cat.categories.tolist() if word not in GAP_WORDS]
+        if all(map(_DATE.fullmatch, words)):
+            return "dates; add the year, month or weekday as columns, or keep with --categorical"
+        if is_mostly_distinct(values) or (_ID_NAME.fullmatch(name) and values.is_unique):
+            return "identifiers or free text; --categorical keeps them"
+    elif values.dtype.kind == "f":
+        is_id = _ID_NAME.fullmatch(name) and is_whole(values) and values.is_unique
+        is_long = len(values) >= FEWEST_ROWS_TO_JUDGE
+        if is_id or (is_long and _COUNTER_NAME.fullmatch(name) and (values.diff()[1:] == 1).all()):
+            return "row numbers or identifiers; under another name they are kept"
+    return None
+
+
+def _is_mostly_numbers(column: Column) -> bool:
+    strays = [word for word in column.strays if not is_number(word)]
+    n_cells = sum(column.words[word] for word in column.values)
+    share = sum(column.words[word] for word in strays) / max(n_cells, 1)
+    # Many different words among the numbers are codes, as on tickets.
+    return share < (0.5 if len(strays) <= MOST_STRAY_WORDS else 0.1)
+
+
+def _leading_zero_code(column: Column) -> str | None:
+    if any("." in word or "," in word for word in column.words):
+        return None
+    return next(filter(_CODE.fullmatch, column.words), None)
+
+
+def _are_exact_numbers(column: Column) -> bool:
+    exact = (abs(value) < LARGEST_EXACT_INTEGER for value in column.values.values())
+    return bool(column.values) and all(exact) and not _leading_zero_code(column)
+
+
+def _number_categories(
+    numbers: "pd.Series[Any]", known: "pd.Series[Any]", ordered: bool = False
+) -> "pd.Series[Any]":
+    categories = pd.Index(known.unique())
+    dtype = pd.CategoricalDtype(
+        categories.astype(np.int64) if is_whole(known) else categories, ordered
+    )
+    return pd.Series(
+        pd.Categorical.from_codes(categories.get_indexer(pd.Index(numbers)), dtype=dtype)
+    )
+
+
+def _as_ordered(column: Column, order: list[str]) -> Typed:
+    require(
+        all(order) and len(set(order)) == len(order),
+        f"--ordered must name each value of {column.name!r} once, but gives {listing(order)}.",
+    )
+    is_numeric = _are_exact_numbers(column) and all(map(is_plain_number, order))
+    ranks = [float(word) for word in order] if is_numeric else []
+    for word in column.values if is_numeric else column.words:
+        if word not in order and column.values.get(word) not in ranks:
+            raise column.refusal(
+                word,
+                f"but --ordered gives only {listing(order)}. Add it there, or add "
+                f"{option('--na', word)} if it means missing.",
+            )
+    if is_numeric:
+        return Typed(
+            _number_categories(pd.Series(column.numbers()), pd.Series(ranks), ordered=True)
+        )
+    return Typed(pd.Series(column.categories(order, ordered=True)))
+
+
+def _as_text(column: Column) -> Typed:
+    words = sorted(column.words)
+    code = _leading_zero_code(column)
+    remarks = [
+        f"{word} is a category; {option('--na', word)} makes it missing"
+        for word in words
+        if word in GAP_WORDS
+    ]
+    first_spelling: dict[str, str] = {}
+    for word in words:
+        first = first_spelling.setdefault(unicodedata.normalize("NFKC", word).casefold(), word)
+        if first != word:
+            remarks.append(f"{first!r} and {word!r} are different categories")
+            break
+    measure = len(words) > MOST_STRAY_WORDS and _MEASURE.fullmatch(words[0])
+    if measure and all(word.endswith(measure[1]) for word in column.values):
+        remarks.append(f"{words[0]!r} is text; remove the unit to have it read as a number")
+    caller_note = f"codes such as {code} are text, with their leading zeros" if code else ""
+    return Typed(pd.Series(column.categories(words)), caller_note, remarks)

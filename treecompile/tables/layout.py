@@ -1,0 +1,172 @@
+"""What the first lines of a file tell: its separator, its header and its decimal mark."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+
+from treecompile.errors import TreecompileError, listing, require
+from treecompile.tables.options import ReadOptions
+from treecompile.tables.records import FILLER, NO_SEPARATOR, SPACES, Record, filled_records
+from treecompile.tables.spelling import GAP_WORDS, is_number, is_plain_number, proven_decimals
+
+Head = Sequence[tuple[int, str]]
+
+_SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely inside a cell
+_EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n')
+
+
+@dataclass(frozen=True)
+class Layout:
+    sep: str
+    names: list[str]
+    widest: int  # rows may be padded with empty cells up to this many
+    header: Record | None
+    first_line: int  # where the data starts
+    decimal: str | None  # None where each column has to prove its own
+    plain_columns: frozenset[int]  # those that start with plain numbers only
+    title_lines: list[int]
+
+
+def find_layout(head: Head, options: ReadOptions, expected: Collection[str], source: str) -> Layout:
+    """`expected` are names that the caller looks for. A row that has them all is the header."""
+    sep = options.separator
+    if head and (declared := _EXCEL_SEPARATOR_LINE.fullmatch(head[0][1])):
+        sep, head = sep or declared[1], head[1:]
+    sep = sep or _separator(head, expected)
+    records = _sample(head, sep)
+    if not records:
+        next(filled_records(iter(head), sep), None)  # an open quote is the better explanation
+        raise TreecompileError(f"There is no table in {source}: it is empty.")
+
+    n_titles = _count_titles(records) if options.has_header and options.skip_lines is None else 0
+    titles, records = records[:n_titles], records[n_titles:]
+    first = records[0]
+    header = first if options.has_header or tuple(first.trimmed) == options.names else None
+    rows = [record for record in records if not header or record.trimmed != header.trimmed]
+    usual_width = _commonest(len(record.cells) for record in rows or records)
+    names = _names(header, rows, usual_width, options)
+    columns = _present_cells(rows, len(names), options.gaps | GAP_WORDS)
+    is_trusted = options.header or options.names or (expected and set(expected) <= set(names))
+    if header and not is_trusted and _looks_like_data(header.trimmed, columns):
+        raise TreecompileError(
+            f"Line {header.line} of {source} looks like data, not like column names: "
+            f"{listing(header.trimmed, 4)}. Name the columns with --names a,b,c, number them with "
+            "--no-header, or add --header if these are the names."
+        )
+
+    decimal = options.decimal or _decimal(columns, sep)
+    return Layout(
+        sep=sep,
+        names=names,
+        widest=max(usual_width, len(names), len(first.cells) if header else 0),
+        header=header,
+        first_line=header.line + len(header.text.split("\n")) - 1 if header else first.line,
+        decimal=decimal,
+        plain_columns=frozenset(
+            place
+            for place, cells in enumerate(columns)
+            if decimal and all(is_plain_number(cell, decimal) for cell in cells)
+        ),
+        title_lines=[title.line for title in titles],
+    )
+
+
+def _sample(head: Head, sep: str) -> list[Record]:
+    records: list[Record] = []
+    with suppress(TreecompileError):  # the head may end inside a quoted cell
+        records.extend(filled_records(iter(head), sep))
+    return records
+
+
+def _commonest(counts: Iterable[int]) -> int:
+    return Counter(counts).most_common(1)[0][0]
+
+
+def _separator(head: Head, expected: Collection[str]) -> str:
+    """The one that splits most lines into the same number of cells."""
+    first = next((text.strip() for _, text in head if text.strip()), "")
+
+    def agreement(sep: str) -> int:
+        widths = Counter(len(record.cells) for record in _sample(head, sep))
+        n_whole = widths.pop(1, 0)
+        return max(widths.values()) if sum(widths.values()) >= max(n_whole / 2, 1) else 0
+
+    if list(expected) == [first.strip('"')]:
+        return NO_SEPARATOR
+    # Spaces come last, and only without a rival, since they also stand between words.
+    candidates = _SEPARATORS if set(first) & set(",;|") else _SEPARATORS + SPACES
+    scores = {sep: agreement(sep) for sep in candidates}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else NO_SEPARATOR
+
+
+def _count_titles(records: Sequence[Record]) -> int:
+    """Titles and remarks above the header leave most columns empty."""
+    usual = _commonest(record.extent for record in reversed(records))
+
+    def is_title(record: Record) -> bool:
+        n_filled = sum(map(bool, record.trimmed))
+        is_remark = record.text.startswith("#") and record.extent != usual
+        return is_remark or (record.extent < usual and n_filled <= min(2, usual / 2))
+
+    return next(place for place, record in enumerate(records) if not is_title(record))
+
+
+def _names(
+    header: Record | None, rows: Sequence[Record], usual_width: int, options: ReadOptions
+) -> list[str]:
+    given = [name.rstrip(FILLER) for name in header.trimmed] if header else []
+    # Columns at the end with neither a name nor a value are padding.
+    extents = [row.extent for row in rows if len(row.cells) == usual_width]
+    width = min(max([len(given), *extents]), len(header.cells) if header else usual_width)
+    if options.names:
+        require(
+            width <= len(options.names) <= max(width, usual_width),
+            f"--names gives {len(options.names)} names, but the table has {width} columns.",
+        )
+        given = [name.strip() for name in options.names]
+    given += [""] * (width - len(given))
+    return [name or f"column_{place}" for place, name in enumerate(given, 1)]
+
+
+def _present_cells(rows: Sequence[Record], width: int, gaps: Collection[str]) -> list[list[str]]:
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for row in rows:
+        for column, cell in zip(columns, row.trimmed, strict=False):
+            if cell not in gaps:
+                column.append(cell)
+    return columns
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def _looks_like_data(first: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
+    """Numbers, and words that come again below, are data. A word above numbers is a name."""
+    numbers: list[str] = []
+    n_recurring = n_above_numbers = n_above_categories = 0
+    for cell, below in zip(first, columns, strict=False):
+        if is_number(cell):
+            numbers.append(cell)
+        elif cell in below:
+            n_recurring += 1
+        elif cell not in GAP_WORDS | {"", "?"}:
+            n_above_numbers += _holds_numbers(below)
+            n_above_categories += 0 < 5 * len(set(below)) <= len(below)
+    # Years or positions, beside a word that is clearly a name.
+    is_run = len(numbers) > 2 and all(
+        a.isdecimal() and b == str(int(a) + 1) for a, b in pairwise(numbers)
+    )
+    n_numbers = 0 if is_run and n_above_numbers + n_above_categories else len(numbers)
+    return n_numbers + n_recurring >= max(n_above_numbers, 1)
+
+
+def _decimal(columns: Sequence[Sequence[str]], sep: str) -> str | None:
+    cells = {cell for column in columns if _holds_numbers(column) for cell in column}
+    if proven := proven_decimals(cells):
+        return proven.pop() if len(proven) == 1 else None
+    # Semicolons are used where the comma is the decimal mark, so there 1.500 may be 1500.
+    return None if sep == ";" or any("," in cell for cell in cells) else "."

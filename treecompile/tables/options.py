@@ -1,0 +1,45 @@
+"""What a user can say about a file. Each field is the command-line option of the same name."""
+
+from dataclasses import dataclass
+
+from treecompile.errors import require
+
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    names: tuple[str, ...] | None = None  # the file has no header, unless `header` is set too
+    no_header: bool = False  # the columns are column_1, column_2...
+    header: bool = False  # the first row is the header, although it looks like data
+    sep: str | None = None
+    encoding: str | None = None
+    na: tuple[str, ...] = ()
+    decimal: str | None = None
+    skip_lines: int | None = None  # lines above the table
+    sheet: str | None = None
+    skip_unlabelled: bool = False  # train without the rows that have no label
+
+    def __post_init__(self) -> None:
+        sep = self.separator
+        require(not (self.header and self.no_header), "Give --header or --no-header, not both.")
+        require(self.decimal in (None, ".", ","), f"--decimal is . or , but not {self.decimal!r}.")
+        require((self.skip_lines or 0) >= 0, "--skip-lines cannot be negative.")
+        require(
+            sep is None or (len(sep) == 1 and sep.isascii() and sep not in '"\r\n'),
+            f"--sep is one ASCII character, 'tab' or 'space', but not {sep!r}.",
+        )
+
+    @property
+    def separator(self) -> str | None:
+        """The character that `sep` names. A space stands for any run of spaces and tabs."""
+        return self.sep and _SEPARATOR_NAMES.get(self.sep, self.sep)
+
+    @property
+    def has_header(self) -> bool:
+        return self.header or not (self.no_header or self.names)
+
+    @property
+    def gaps(self) -> frozenset[str]:
+        """The cells that are missing in a column of any kind."""
+        return frozenset(["", "?", *map(str.strip, self.na)])

@@ -1,0 +1,64 @@
+"""Where each row starts and how many cells it has: pandas tells neither, and pads short rows."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+from treecompile.errors import TreecompileError
+
+NumberedLines: TypeAlias = Iterator[tuple[int, str]]
+
+SPACES = " "  # as a separator: any run of spaces and tabs
+NO_SEPARATOR = "\x1f"  # for a table of one column
+FILLER = ",; \t\n"  # what spreadsheets pad rows with
+
+
+class Record(NamedTuple):
+    line: int
+    text: str
+    cells: list[str]
+
+    @property
+    def trimmed(self) -> list[str]:
+        """The cells up to the last that holds something, without the spaces around them."""
+        return [cell.strip() for cell in self.cells[: self.extent]]
+
+    @property
+    def extent(self) -> int:
+        extent = len(self.cells)
+        while extent and not self.cells[extent - 1].strip(FILLER):
+            extent -= 1
+        return extent
+
+
+def read_record(line: int, text: str, rest: NumberedLines, sep: str) -> Record:
+    """The row that starts with `text`. It takes lines from `rest` while a quote is open."""
+    if sep == SPACES:
+        text = text.replace("\t", " ").strip(" \n") + "\n"
+    taken = [text]
+
+    def continuation() -> Iterator[str]:
+        for _, more in rest:
+            taken.append(more)
+            yield more
+        raise csv.Error
+
+    try:
+        cells = _cells(chain([text], continuation()), sep)
+        if len(taken) > 1:  # a stray quote would swallow the rows up to the next one
+            _cells(taken, sep, strict=True)
+    except csv.Error:
+        raise TreecompileError(
+            f'Line {line} opens a quote (") that is not closed. Close it or remove it.'
+        ) from None
+    return Record(line, "".join(taken), cells)
+
+
+def filled_records(lines: NumberedLines, sep: str) -> Iterator[Record]:
+    records = (read_record(line, text, lines, sep) for line, text in lines)
+    return (record for record in records if record.extent)
+
+
+def _cells(lines: Iterator[str] | Sequence[str], sep: str, strict: bool = False) -> list[str]:
+    return next(csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict))

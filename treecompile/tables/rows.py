@@ -1,0 +1,75 @@
+"""A file as rows for a model, each column read as the kind that the model takes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.ir import Feature
+from treecompile.tables.column import Column
+from treecompile.tables.kinds import boolean_series
+from treecompile.tables.options import ReadOptions
+from treecompile.tables.table import open_table
+
+CELLS_PER_CHUNK = 1_000_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: pd.DataFrame
+    kept: pd.DataFrame
+    notes: list[str]  # lines for the user, on what was skipped since the chunk before
+
+
+def read_rows(
+    path: Path,
+    options: ReadOptions,
+    features: Sequence[Feature],
+    *,
+    keep: Sequence[str] = (),
+    positional: bool = False,
+) -> Iterator[Rows]:
+    """With `positional`, a file with a column per feature, under other names, binds in order."""
+    names = [feature.name.strip() for feature in features]
+    with open_table(path, options, names) as table:
+        in_order = positional and len(table.names) == len(names) and not {*names} & {*table.names}
+        places = range(len(names)) if in_order else list(map(table.place, names))
+        feature_at = list(zip(places, features, strict=True))
+        kept_at = {name: table.place(name) for name in keep}
+        as_text = {*kept_at.values(), *(p for p, f in feature_at if f.is_text or f.is_boolean)}
+        n_rows = CELLS_PER_CHUNK / len(table.names)
+        for block in table.blocks({*places, *as_text}, as_text, n_rows):
+            frame = pd.DataFrame({f.name: _values(f, block[place]) for place, f in feature_at})
+            kept = {name: block[place].cells for name, place in kept_at.items()}
+            yield Rows(frame, pd.DataFrame(kept, index=frame.index), table.take_notes())
+
+
+def _values(feature: Feature, column: Column) -> "pd.Series[Any]":
+    if feature.is_text:
+        return _text(feature, column)
+    is_boolean = not column.is_parsed and column.is_boolean
+    if feature.is_boolean:
+        for word, value in column.values.items():
+            if not is_boolean and value not in (0, 1):
+                raise column.refusal(word, "where the model takes true or false.")
+    numbers = column.booleans() if is_boolean else column.numbers()
+    if feature.is_boolean:
+        return boolean_series(numbers)
+    is_narrow = feature.dtype_matters or feature.dtype == "float32"
+    with np.errstate(over="ignore"):
+        return pd.Series(numbers.astype(np.result_type(feature.dtype, "f4") if is_narrow else "f8"))
+
+
+def _text(feature: Feature, column: Column) -> "pd.Series[Any]":
+    known = list(map(str, feature.categories))
+    unseen = sorted(column.words.keys() - map(str.strip, known))
+    padded = {word.lstrip("0"): word for word in known if word.isdecimal() and word[0] == "0"}
+    for word in unseen:
+        if code := padded.get(word.lstrip("0")):
+            raise column.refusal(
+                word, f"but the model knows {code!r}. Save the column as text, with its zeros."
+            )
+    return pd.Series(column.categories(known + unseen))

@@ -1,0 +1,69 @@
+"""How people write numbers, booleans and gaps."""
+
+import math
+import re
+from collections.abc import Iterable
+
+BOOLEANS = {"true": True, "false": False}
+# Missing among numbers and booleans. Among text they may be real: NA is North America.
+GAP_WORDS = frozenset(
+    spelling
+    for word in ("NA", "N/A", "#N/A", "NaN", "<NA>", "Null", "None", r"\N")
+    for spelling in (word, word.lower(), word.upper())
+)
+UNIT = re.compile("[%$€£¥₹₩₽₺₪]")
+
+_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
+_DECORATED = re.compile(rf"([-+]?) *(?:{UNIT.pattern} *)?([-+]?)(.*?) *{UNIT.pattern}?")
+_PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
+_DIGITS = {
+    # Thousands come in threes, or in twos before the last three as in India.
+    decimal: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}([{group} '])(\d{{3}}\2)*\d{{3}}|[1-9]\d?(,\d\d)+,\d{{3}})"
+        rf"([{decimal}]\d*)?([eE][-+]?\d+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+
+
+def is_plain_number(cell: str, decimal: str = ".") -> bool:
+    """Whether a program would have written it: no unit and no thousands."""
+    if decimal == ",":
+        return "." not in cell and is_plain_number(cell.replace(",", "."))
+    return _PLAIN.fullmatch(cell) is not None
+
+
+def parse_number(cell: str, decimal: str) -> float:
+    """The correctly rounded value of `1.5`, `$1,200`, `12%` or `(30)`, and NaN for a word."""
+    if is_plain_number(cell, decimal):
+        return float(cell.replace(",", "."))
+    cell = cell.translate(_TYPOGRAPHY)
+    if cell.startswith("(") and cell.endswith(")"):
+        cell = "-" + cell[1:-1]
+    parts = _DECORATED.fullmatch(cell)
+    if not parts or not _DIGITS[decimal].fullmatch(parts[3]):
+        return math.nan
+    digits = re.sub(rf"[^\deE{decimal}+-]", "", parts[3]).replace(",", ".")
+    plain = parts[1] + parts[2] + digits
+    return float(plain) if is_plain_number(plain) else math.nan
+
+
+def is_number(cell: str) -> bool:
+    return bool(possible_decimals(cell))
+
+
+def possible_decimals(cell: str) -> set[str]:
+    return {decimal for decimal in ".," if not math.isnan(parse_number(cell, decimal))}
+
+
+def proven_decimals(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that some cell needs: `1,5` needs the comma, but `1,500` may be either."""
+    proven: set[str] = set()
+    for cell in cells:
+        if "." in cell or "," in cell:
+            possible = possible_decimals(cell)
+            if len(possible) == 1:
+                proven |= possible
+            elif possible and cell.startswith(("$", "£")):
+                proven.add(".")
+    return proven

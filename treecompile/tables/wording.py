@@ -1,0 +1,12 @@
+"""Phrases that the notes and the messages share."""
+
+from shlex import quote
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def option(flag: str, value: str) -> str:
+    """An option as it can be pasted into a shell."""
+    return f"{flag}{'=' if value.startswith('-') else ' '}{quote(value)}"
