@@ -1,0 +1,194 @@
+"""What a node predicts, and how good a split is, for each kind of label.
+
+A criterion gives each sample a few whole numbers, and scores a split from their sums on either
+side. Whole numbers add up exactly in any order, so equal splits tie on every machine.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treecompile.ir import Ragged
+from treecompile.ir.arrays import Array, Bools, Floats, Ints
+from treecompile.train.histogram import Histogram
+from treecompile.train.impurity import Entropy, Gini, Impurity
+from treecompile.train.labels import Labels
+from treecompile.train.level import Level
+from treecompile.train.runs import Runs
+from treecompile.train.tally import Amounts, group, tally
+
+_RESIDUAL_STEPS = 2.0**52  # the residuals of a node are rounded to this many steps in all
+_POWER_ITERATIONS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The nodes of a level, and then its samples."""
+
+    weight: Array
+    impurity: Floats
+    is_pure: Bools
+    values: Ragged  # what each node would predict; a class that is absent is left out
+    value_columns: Ints  # the raw score that each of those values belongs to
+    amounts: Amounts
+    classes: Ints | None = None  # where histograms must keep them apart
+
+
+class Criterion(ABC):
+    name: str
+    class_bits = 0
+
+    @abstractmethod
+    def summarise(self, level: Level) -> Summary: ...
+
+    @abstractmethod
+    def score(self, left: Amounts, right: Amounts) -> Floats:
+        """Higher is better, among the splits of one node."""
+
+    def category_scores(self, histogram: Histogram) -> Floats:
+        """An order in which to cut categories. By mean label, it holds the best of all sets."""
+        return histogram.sums[1] / histogram.sums[0]
+
+    def additive(self, histogram: Histogram) -> Histogram:
+        """One entry for each rank, whose sums on either side of a cut are what `score` takes."""
+        return histogram
+
+
+class SquaredError(Criterion):
+    name = "squared_error"
+
+    def __init__(self, targets: Floats) -> None:
+        self._targets = targets
+
+    def summarise(self, level: Level) -> Summary:
+        nodes, weights = level.nodes, level.weights.astype(np.float64)
+        residuals = self._targets.take(level.rows)
+        # Measuring from one of the node's own targets removes any offset before it can round a sum.
+        origin = residuals[nodes.starts]
+        residuals -= nodes.spread(origin)
+        weight = nodes.sums(weights)
+        mean = nodes.sums(residuals * weights) / weight
+        residuals -= nodes.spread(mean)
+        weighted = residuals * weights
+        spread = nodes.sums(np.abs(weighted))
+        is_pure = spread == 0
+        shares = weighted / nodes.spread(np.where(is_pure, 1, spread))
+        return Summary(
+            weight=weight,
+            impurity=nodes.sums(weighted * residuals) / weight,
+            is_pure=is_pure,
+            values=Ragged(np.ones(len(nodes), np.int64), origin + mean),
+            value_columns=np.zeros(len(nodes), np.int64),
+            amounts=[level.weights, (shares * _RESIDUAL_STEPS).astype(np.int64)],
+        )
+
+    def score(self, left: Amounts, right: Amounts) -> Floats:
+        left_part, right_part = (
+            np.square(side[1], dtype=np.float64) / side[0] for side in (left, right)
+        )
+        return left_part + right_part
+
+
+class _Classes(Criterion):
+    def __init__(self, classes: Ints, n_classes: int, impurity: Impurity) -> None:
+        self.name = impurity.name
+        self._classes = classes
+        self._n_classes = n_classes
+        self._impurity = impurity
+
+    def _summarise(self, level: Level, classes: Ints, amounts: Amounts) -> Summary:
+        first_key = np.arange(len(level.nodes)) * self._n_classes
+        keys = level.nodes.spread(first_key) + classes
+        keys, (counts,) = tally(keys, len(first_key) * self._n_classes, [level.weights])
+        present = Runs.of_equal(keys // self._n_classes)
+        weight = present.sums(counts)
+        return Summary(
+            weight=weight,
+            impurity=self._impurity.of_node(weight, present.sums(self._impurity.term(counts))),
+            is_pure=present.lengths == 1,
+            values=Ragged(present.lengths, counts / present.spread(weight)),
+            value_columns=keys - present.spread(first_key),
+            amounts=amounts,
+        )
+
+
+class TwoClasses(_Classes):
+    def summarise(self, level: Level) -> Summary:
+        classes = self._classes.take(level.rows)
+        return self._summarise(level, classes, [level.weights, level.weights * classes])
+
+    def score(self, left: Amounts, right: Amounts) -> Floats:
+        return self._purity(left[0], left[1]) + self._purity(right[0], right[1])
+
+    def _purity(self, weight: Ints, second: Ints) -> Floats:
+        term = self._impurity.term
+        return self._impurity.purity(weight, term(second) + term(weight - second))
+
+
+class ManyClasses(_Classes):
+    """Neither time nor memory grows with the number of classes.
+
+    An entry that crosses the cut changes the term of its own class only, so the sum of terms on
+    each side is a running sum of those changes.
+    """
+
+    def __init__(self, classes: Ints, n_classes: int, impurity: Impurity) -> None:
+        super().__init__(classes, n_classes, impurity)
+        self.class_bits = (n_classes - 1).bit_length()
+
+    def summarise(self, level: Level) -> Summary:
+        classes = self._classes.take(level.rows)
+        return replace(self._summarise(level, classes, [level.weights]), classes=classes)
+
+    def score(self, left: Amounts, right: Amounts) -> Floats:
+        purity = self._impurity.purity
+        return purity(left[0], left[1]) + purity(right[0], right[2])
+
+    def category_scores(self, histogram: Histogram) -> Floats:
+        """Each category's class shares, along the direction in which they vary most in the node."""
+        candidates, weights = histogram.candidates, histogram.sums[0].astype(np.float64)
+        categories = Runs.of_equal(histogram.bins)
+        category_weight, node_weight = categories.sums(weights), candidates.sums(weights)
+        classes, order = self._by_class(histogram)
+        class_of_entry = _unsorted(classes.owners(), order)
+        # Any start will do that favours no direction; it must not depend on other candidates.
+        direction = np.sqrt(_classes_of(histogram) + 2.0)
+        for _ in range(_POWER_ITERATIONS):
+            direction -= candidates.spread(candidates.sums(direction * weights) / node_weight)
+            scores = categories.spread(categories.sums(direction * weights) / category_weight)
+            direction = np.bincount(class_of_entry, scores * weights).take(class_of_entry)
+        return scores
+
+    def additive(self, histogram: Histogram) -> Histogram:
+        term = self._impurity.term
+        classes, order = self._by_class(histogram)
+        weights = histogram.sums[0].take(order)
+        left, right = classes.sums_either_side(weights)
+        gained = _unsorted(term(left) - term(left - weights), order)
+        lost = _unsorted(term(right + weights) - term(right), order)
+        return histogram.without_classes([histogram.sums[0], gained, lost, *histogram.sums[1:]])
+
+    def _by_class(self, histogram: Histogram) -> tuple[Runs, Ints]:
+        first_key = np.arange(len(histogram.candidates)) * self._n_classes
+        keys = histogram.candidates.spread(first_key) + _classes_of(histogram)
+        return group(keys, len(first_key) * self._n_classes)
+
+
+def _classes_of(histogram: Histogram) -> Ints:
+    assert histogram.classes is not None
+    return histogram.classes
+
+
+def _unsorted(values: Ints, order: Ints) -> Ints:
+    original = np.empty_like(values)
+    original[order] = values
+    return original
+
+
+def criterion_for(labels: Labels, name: str) -> Criterion:
+    n_classes = len(labels.target.classes)
+    if not n_classes:
+        return SquaredError(labels.values)
+    impurity: Impurity = Gini() if name == "gini" else Entropy(len(labels.values))
+    return (TwoClasses if n_classes <= 2 else ManyClasses)(labels.values, n_classes, impurity)

@@ -1,0 +1,69 @@
+"""The nodes at one depth of several trees, with the rows that reached them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecompile.ir.arrays import Array, Bools, Ints
+from treecompile.train.ranks import Ranks
+from treecompile.train.runs import Runs
+from treecompile.train.seeds import Seeds, draw
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """A sample is a row of the table within one tree. Each node owns one run of the samples."""
+
+    depth: int
+    nodes: Runs
+    rows: Ints
+    weights: Ints
+    seeds: Seeds
+    is_constant: Bools  # nodes by features, as far as is known; the search adds what it finds
+
+    @staticmethod
+    def of_roots(weights: Ints, seeds: Seeds, n_features: int) -> Level:
+        """`weights` has a row for each tree, and zero for the rows that the tree leaves out."""
+        is_used = weights > 0
+        used = np.flatnonzero(is_used)
+        return Level(
+            depth=0,
+            nodes=Runs.of_lengths(is_used.sum(axis=1)),
+            rows=used % weights.shape[1],
+            weights=weights.take(used),
+            seeds=seeds,
+            is_constant=np.zeros((len(seeds), n_features), bool),
+        )
+
+    def read(self, ranks: Ranks, nodes: Ints, columns: Ints) -> Reading:
+        """The samples of each node, as ranked by the column that goes with it."""
+        runs, samples = self.nodes.select(nodes)
+        cells = self.rows.take(samples)
+        cells += runs.spread(columns * ranks.n_rows)
+        return Reading(nodes, runs, samples, ranks.columns.take(cells))
+
+    def below(self, parents: Reading, goes_right: Bools) -> Level:
+        """The next level: every left child in the order of `parents`, then every right child."""
+        lefts, rights = np.flatnonzero(~goes_right), np.flatnonzero(goes_right)
+        ends = [side.searchsorted(parents.runs.ends) for side in (lefts, rights)]
+        samples = parents.samples.take(np.concatenate([lefts, rights]))
+        return Level(
+            depth=self.depth + 1,
+            nodes=Runs(np.concatenate([ends[0], len(lefts) + ends[1]])),
+            rows=self.rows.take(samples),
+            weights=self.weights.take(samples),
+            seeds=draw(~self.seeds[parents.nodes], 2).T.ravel(),
+            is_constant=self.is_constant.take(np.tile(parents.nodes, 2), axis=0),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One run of samples, and of their ranks, for each of `nodes`."""
+
+    nodes: Ints
+    runs: Runs
+    samples: Ints
+    ranks: Array

@@ -1,0 +1,24 @@
+"""Random numbers as a pure function of a seed (SplitMix64).
+
+Every tree and node has a seed of its own, so a tree does not depend on which others grew beside
+it, nor on the release of numpy.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Seeds: TypeAlias = NDArray[np.uint64]
+
+
+def draw(seeds: Seeds | int, count: int) -> Seeds:
+    """`count` random words from each seed, along a new last axis. Each can serve as a seed."""
+    steps = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    words = np.asarray(seeds, np.uint64)[..., None] + steps
+    words ^= words >> np.uint64(30)
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> np.uint64(27)
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> np.uint64(31)
+    return words

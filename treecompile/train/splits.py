@@ -1,0 +1,69 @@
+"""Splits while trees grow, in terms of ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from treecompile.ir import Ragged
+from treecompile.ir.arrays import Bools, Floats, Ints
+from treecompile.train.level import Reading
+from treecompile.train.ranks import Ranks
+from treecompile.train.tally import is_among
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Each is a cut in a line of the ranks that occur in its node."""
+
+    node: Ints
+    column: Ints
+    score: Floats  # minus infinity where no cut is allowed
+    n_ranks: Ints  # in the line
+    n_left: Ints  # of those, before the cut
+    last_left: Ints  # the rank just before the cut
+    first_right: Ints  # and just after it
+    ends_with_missing: Bools
+    categories: Ragged  # the whole line, for a split by set; other lines simply ascend
+
+    def __len__(self) -> int:
+        return len(self.node)
+
+    @staticmethod
+    def none() -> Splits:
+        no = np.empty(0, np.int64)
+        return Splits(no, no, np.empty(0), no, no, no, no, np.empty(0, bool), Ragged(no, no))
+
+    @staticmethod
+    def join(parts: Sequence[Splits]) -> Splits:
+        parts = [part for part in parts if len(part)]
+        if len(parts) <= 1:
+            return parts[0] if parts else Splits.none()
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS}
+        return Splits(**arrays, categories=Ragged.join([part.categories for part in parts]))
+
+    def take(self, chosen: Ints) -> Splits:
+        arrays = {name: getattr(self, name)[chosen] for name in _ARRAYS}
+        return Splits(**arrays, categories=self.categories.take(chosen))
+
+    def category_goes_right(self) -> Bools:
+        """For each item of `categories`."""
+        return self.categories.places >= self.n_left[self.categories.owners]
+
+    def goes_right(self, ranks: Ranks, reading: Reading) -> Bools:
+        """For each sample, given the reading of each split's own node and column."""
+        right = reading.ranks > reading.runs.spread(self.last_left.astype(reading.ranks.dtype))
+        by_set = ranks.splits_by_set[self.column]
+        if by_set.any():
+            n_keys = np.where(by_set, ranks.missing_rank[self.column] + 1, 0)
+            first_key = n_keys.cumsum() - n_keys
+            members = first_key[self.categories.owners] + self.categories.items
+            runs, samples = reading.runs.select(np.flatnonzero(by_set))
+            keys = runs.spread(first_key[by_set]) + reading.ranks.take(samples)
+            right[samples] = is_among(keys, members[self.category_goes_right()], n_keys.sum())
+        return right
+
+
+_ARRAYS = [field.name for field in fields(Splits) if field.name != "categories"]

@@ -1,0 +1,119 @@
+"""From a user's frame, array or rows to features and their columns of numbers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError, listing, require
+from treecompile.ir import Feature, Label
+from treecompile.ir.arrays import Floats, Ints
+
+Content = Literal["numbers", "text", "booleans"]
+
+_CONTENT_OF_OBJECTS: dict[str, Content] = {
+    "boolean": "booleans",
+    "decimal": "numbers",
+    "empty": "numbers",
+    "floating": "numbers",
+    "integer": "numbers",
+    "mixed-integer-float": "numbers",
+    "string": "text",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    features: tuple[Feature, ...]
+    encoded: Floats  # as splits see it: numbers as themselves, categories as codes, NaN for missing
+    positional: bool
+
+    def __len__(self) -> int:
+        return len(self.encoded)
+
+    def take(self, rows: Ints) -> Table:
+        return replace(self, encoded=self.encoded[rows])
+
+
+def read_table(data: Any) -> Table:
+    frame = _named_frame(data)
+    positional = frame is None
+    if frame is None:
+        frame = _numbered_frame(data)
+    require(frame.shape[0], "There are no rows to train on.")
+    require(frame.shape[1], "There are no feature columns to train on.")
+    names = [str(name) for name in frame.columns]
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    require(not repeated, f"More than one column is named {listing(repeated)}. Rename them.")
+    features, encoded = [], np.empty(frame.shape, order="F")
+    for index, (_, column) in enumerate(frame.items()):
+        feature, encoded[:, index] = _read_column(names[index], column)
+        features.append(feature)
+    return Table(tuple(features), encoded, positional)
+
+
+def content_of(column: pd.Series[Any], about: str) -> Content:
+    """What a column holds, gaps aside. Anything that no split can test is refused."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return content_of(column.cat.categories.to_series(), about)
+    if column.dtype.kind in "iuf":
+        return "numbers"
+    present = column.dropna()
+    content = _CONTENT_OF_OBJECTS.get(pd.api.types.infer_dtype(present))
+    if content is None:
+        types = " and ".join(sorted({type(value).__name__ for value in present}))
+        raise TreecompileError(
+            f"{about} holds {types or column.dtype} values. "
+            "Convert it to all numbers, all text or all booleans."
+        )
+    return content
+
+
+def plain_labels(values: pd.Index[Any]) -> tuple[Label, ...]:
+    """Python's own values, in place of numpy's."""
+    return tuple(v.item() if isinstance(v, np.generic) else v for v in values.tolist())
+
+
+def _named_frame(data: Any) -> pd.DataFrame | None:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        return pd.DataFrame(list(data))
+    if hasattr(data, "columns"):  # a frame of another library
+        names = getattr(data, "column_names", data.columns)
+        return pd.DataFrame({name: np.asarray(data[name]) for name in names})
+    return None
+
+
+def _numbered_frame(data: Any) -> pd.DataFrame:
+    require(not hasattr(data, "toarray"), "Sparse matrices are not taken. Pass X.toarray().")
+    # Left to itself, numpy would turn the numbers of a mixed list into text.
+    array = np.asanyarray(data, dtype=None if hasattr(data, "dtype") else object)
+    require(array.shape != (0,), "There are no rows to train on.")
+    require(
+        array.ndim == 2,
+        f"X must be a frame, or rows of equal length, but has shape {array.shape}.",
+    )
+    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+
+
+def _read_column(name: str, column: pd.Series[Any]) -> tuple[Feature, Floats]:
+    content = content_of(column, f"Column {name!r}")
+    if content == "booleans":
+        return Feature(name, "category", (False, True)), _numbers(column)
+    if content == "numbers" and not isinstance(column.dtype, pd.CategoricalDtype):
+        return Feature(name), _numbers(column)
+    coded = pd.Categorical(column)
+    codes = np.where(coded.codes < 0, np.nan, coded.codes)
+    if coded.categories.empty:
+        return Feature(name), codes
+    return Feature(name, "category", plain_labels(coded.categories), bool(coded.ordered)), codes
+
+
+def _numbers(column: pd.Series[Any]) -> Floats:
+    return column.to_numpy(np.float64, na_value=np.nan)

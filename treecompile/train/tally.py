@@ -1,0 +1,72 @@
+"""Sorting and adding up by integer key. All of it is exact, so no result depends on the CPU."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from treecompile.ir.arrays import Array, Bools, Ints
+from treecompile.train.runs import Runs
+
+# Columns of whole numbers to add up. The first is a weight, and is positive.
+Amounts: TypeAlias = list[Ints]
+
+_CELLS_PER_KEY = 3  # beyond this, sorting keys is faster than walking a table of them all
+_LARGEST_LOOK_UP = 1 << 24
+
+
+def suits_table(n_keys: Ints | int, key_range: Ints | int) -> Bools:
+    return np.less_equal(key_range, _CELLS_PER_KEY * n_keys)
+
+
+def tally(keys: Ints, key_range: int, amounts: Amounts) -> tuple[Ints, Amounts]:
+    """The distinct keys in ascending order, and the sums of the amounts of each."""
+    if not suits_table(len(keys), key_range):
+        keys, order = stable_sort(keys, key_range)
+        return merge_neighbours(keys, [column.take(order) for column in amounts])
+    tables = [np.zeros(key_range, np.int64) for _ in amounts]
+    for table, column in zip(tables, amounts, strict=True):
+        np.add.at(table, keys, column)
+    present = np.flatnonzero(tables[0] > 0)
+    return present, [table.take(present) for table in tables]
+
+
+def merge_neighbours(keys: Ints, amounts: Amounts) -> tuple[Ints, Amounts]:
+    """`tally` for keys whose equals already lie together."""
+    is_last = np.append(keys[1:] != keys[:-1], True)
+    if is_last.all():
+        return keys, amounts
+    lasts = np.flatnonzero(is_last)
+    sums = [column.cumsum().take(lasts) for column in amounts]
+    for running in sums:
+        running[1:] = running[1:] - running[:-1]
+    return keys.take(lasts), sums
+
+
+def stable_sort(keys: Ints, key_range: int) -> tuple[Ints, Ints]:
+    """The keys in ascending order, and where each came from."""
+    place_bits = len(keys).bit_length()
+    n_bits = key_range.bit_length() + place_bits
+    if n_bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    # numpy's plain sort is vectorised, and its stable one is not.
+    packed: Array = keys.astype(np.int32 if n_bits < 32 else np.int64)
+    packed <<= place_bits
+    packed |= np.arange(len(keys), dtype=packed.dtype)
+    packed.sort()
+    wide = packed.astype(np.int64, copy=False)
+    return wide >> place_bits, wide & ((1 << place_bits) - 1)
+
+
+def group(keys: Ints, key_range: int) -> tuple[Runs, Ints]:
+    """The order that brings equal keys together, and the runs that they then form."""
+    keys, order = stable_sort(keys, key_range)
+    return Runs.of_equal(keys), order
+
+
+def is_among(keys: Ints, members: Ints, key_range: int) -> Bools:
+    if key_range > _LARGEST_LOOK_UP:
+        return np.isin(keys, members, kind="sort")
+    table = np.zeros(key_range, bool)
+    table[members] = True
+    return table.take(keys)
