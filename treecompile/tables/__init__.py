@@ -1,8 +1,8 @@
 """From files as people save them to typed columns.
 
-`source` gives lines, `records` splits them, `layout` finds the separator and the header, and
-`table` has pandas parse the rest into `Column`s. `training` then decides each column's kind with
-`kinds`, while `rows` takes the kinds from a model.
+`source` gives lines, `records` splits them, `layout` finds the separator and the header,
+`checking` refuses ragged rows, and `table` has pandas parse the others into `Column`s. `training`
+then decides each column's kind with `kinds` and `labels`, while `rows` takes them from a model.
 """
 
 from treecompile.tables.example import EXAMPLE_CREDIT, example_table

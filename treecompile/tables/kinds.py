@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from treecompile.errors import listing, require
 from treecompile.ir.arrays import Floats
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 from treecompile.tables.column import Column
-from treecompile.tables.spelling import GAP_WORDS, is_number, is_plain_number
+from treecompile.tables.spelling import GAP_WORDS, NONE_WORDS, is_number, is_plain_number
 from treecompile.tables.wording import option
 
 FEWEST_ROWS_TO_JUDGE = 20
@@ -43,7 +43,7 @@ def infer(column: Column, other_remedy: str) -> Typed:
     if column.is_parsed:
         return as_numbers(column)
     if column.is_boolean:
-        return Typed(boolean_series(column.booleans()))
+        return _as_booleans(column)
     if _is_mostly_numbers(column) and not _leading_zero_code(column):
         return as_numbers(column, other_remedy)
     return _as_text(column)
@@ -59,7 +59,7 @@ def as_numbers(column: Column, other_remedy: str = "") -> Typed:
             notes.append(f"{dressed} is the number {column.values[dressed]:.15g}")
     if column.gap_numbers and values.hasnans:
         notes.append(f"give {' or '.join(column.gap_numbers)} as a missing value")
-    return Typed(values, "; ".join(notes))
+    return Typed(values, "; ".join(notes), _gap_remarks(column))
 
 
 def as_categories(column: Column, order: Sequence[str] | None = None) -> Typed:
@@ -67,13 +67,12 @@ def as_categories(column: Column, order: Sequence[str] | None = None) -> Typed:
     if order is not None:
         return _as_ordered(column, [word.strip() for word in order])
     if column.is_boolean:
-        return Typed(boolean_series(column.booleans()))
+        return _as_booleans(column)
     if not _are_exact_numbers(column):
         return _as_text(column)
     typed = as_numbers(column)
-    return Typed(
-        _number_categories(typed.values, typed.values.dropna().sort_values()), typed.caller_note
-    )
+    known = typed.values.dropna().sort_values()
+    return replace(typed, values=_number_categories(typed.values, known))
 
 
 def boolean_series(flags: Floats) -> "pd.Series[Any]":
@@ -82,7 +81,7 @@ def boolean_series(flags: Floats) -> "pd.Series[Any]":
 
 def is_whole(numbers: "pd.Series[Any]") -> bool:
     present = numbers.dropna().to_numpy()
-    return bool((np.abs(present) < LARGEST_EXACT_INTEGER).all() and not (present % 1).any())
+    return bool(((np.abs(present) < LARGEST_EXACT_INTEGER) & (present == np.floor(present))).all())
 
 
 def is_mostly_distinct(values: "pd.Series[Any]") -> bool:
@@ -93,16 +92,25 @@ def reason_to_leave_out(name: str, values: "pd.Series[Any]") -> str | None:
     """Why a model could only memorise this column, and how to proceed."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         words = [word for word in values.cat.categories.tolist() if word not in GAP_WORDS]
-        if all(map(_DATE.fullmatch, words)):
+        if 2 * sum(_DATE.fullmatch(word) is not None for word in words) > len(words):
             return "dates; add the year, month or weekday as columns, or keep with --categorical"
         if is_mostly_distinct(values) or (_ID_NAME.fullmatch(name) and values.is_unique):
             return "identifiers or free text; --categorical keeps them"
     elif values.dtype.kind == "f":
-        is_id = _ID_NAME.fullmatch(name) and is_whole(values) and values.is_unique
-        is_long = len(values) >= FEWEST_ROWS_TO_JUDGE
-        if is_id or (is_long and _COUNTER_NAME.fullmatch(name) and (values.diff()[1:] == 1).all()):
+        is_id = _ID_NAME.fullmatch(name) or (_COUNTER_NAME.fullmatch(name) and _counts_rows(values))
+        if is_id and is_whole(values) and values.is_unique:
             return "row numbers or identifiers; under another name they are kept"
     return None
+
+
+def _counts_rows(values: "pd.Series[Any]") -> bool:
+    """From 0 or 1 upwards, allowing for a few deleted rows."""
+    is_long = len(values) >= FEWEST_ROWS_TO_JUDGE
+    return (
+        is_long
+        and values.is_monotonic_increasing
+        and values.between(0, 1.1 * len(values)).all().item()
+    )
 
 
 def _is_mostly_numbers(column: Column) -> bool:
@@ -134,6 +142,15 @@ def _number_categories(
     return pd.Series(
         pd.Categorical.from_codes(categories.get_indexer(pd.Index(numbers)), dtype=dtype)
     )
+
+
+def _gap_remarks(column: Column) -> list[str]:
+    words = () if column.is_parsed else column.words
+    return [f"{word} is read as missing" for word in sorted(NONE_WORDS.intersection(words))]
+
+
+def _as_booleans(column: Column) -> Typed:
+    return Typed(boolean_series(column.booleans()), remarks=_gap_remarks(column))
 
 
 def _as_ordered(column: Column, order: list[str]) -> Typed:

@@ -24,7 +24,7 @@ def read_labels(column: Column, task: Task | None) -> kinds.Typed:
     return kinds.infer(column, as_classes)
 
 
-def refuse_gaps(column: Column, labels: "pd.Series[Any]") -> None:
+def _refuse_gaps(column: Column, labels: "pd.Series[Any]") -> None:
     lines = column.lines[labels.isna()]
     if len(lines):
         raise TreecompileError(
@@ -37,7 +37,8 @@ def refuse_gaps(column: Column, labels: "pd.Series[Any]") -> None:
 def settle(
     column: Column, labels: "pd.Series[Any]", task: Task | None
 ) -> tuple["pd.Series[Any]", Task]:
-    """Labels without gaps as plain values, and the task."""
+    """The labels as plain values, and the task."""
+    _refuse_gaps(column, labels)
     name, n_distinct = column.name, labels.nunique()
     labels = pd.Series(labels.to_numpy(), name=name).infer_objects()
     if n_distinct == 1:

@@ -27,11 +27,11 @@ class Layout:
     first_line: int  # where the data starts
     decimal: str | None  # None where each column has to prove its own
     plain_columns: frozenset[int]  # those that start with plain numbers only
-    title_lines: list[int]
+    n_titles: int
 
 
 def find_layout(head: Head, options: ReadOptions, expected: Collection[str], source: str) -> Layout:
-    """`expected` are names that the caller looks for. A row that has them all is the header."""
+    """A first row that has all the `expected` names is the header, whatever it looks like."""
     sep = options.separator
     if head and (declared := _EXCEL_SEPARATOR_LINE.fullmatch(head[0][1])):
         sep, head = sep or declared[1], head[1:]
@@ -42,7 +42,7 @@ def find_layout(head: Head, options: ReadOptions, expected: Collection[str], sou
         raise TreecompileError(f"There is no table in {source}: it is empty.")
 
     n_titles = _count_titles(records) if options.has_header and options.skip_lines is None else 0
-    titles, records = records[:n_titles], records[n_titles:]
+    records = records[n_titles:]
     first = records[0]
     header = first if options.has_header or tuple(first.trimmed) == options.names else None
     rows = [record for record in records if not header or record.trimmed != header.trimmed]
@@ -63,14 +63,14 @@ def find_layout(head: Head, options: ReadOptions, expected: Collection[str], sou
         names=names,
         widest=max(usual_width, len(names), len(first.cells) if header else 0),
         header=header,
-        first_line=header.line + len(header.text.split("\n")) - 1 if header else first.line,
+        first_line=header.line + header.text[:-1].count("\n") + 1 if header else first.line,
         decimal=decimal,
         plain_columns=frozenset(
             place
             for place, cells in enumerate(columns)
             if decimal and all(is_plain_number(cell, decimal) for cell in cells)
         ),
-        title_lines=[title.line for title in titles],
+        n_titles=n_titles,
     )
 
 
@@ -90,9 +90,11 @@ def _separator(head: Head, expected: Collection[str]) -> str:
     first = next((text.strip() for _, text in head if text.strip()), "")
 
     def agreement(sep: str) -> int:
-        widths = Counter(len(record.cells) for record in _sample(head, sep))
-        n_whole = widths.pop(1, 0)
-        return max(widths.values()) if sum(widths.values()) >= max(n_whole / 2, 1) else 0
+        records = _sample(head, sep)
+        if 3 * sum(len(record.cells) > 1 for record in records) < len(records):
+            return 0
+        widths = Counter(len(record.cells) for record in records if record.extent > 1)
+        return max(widths.values(), default=0)
 
     if list(expected) == [first.strip('"')]:
         return NO_SEPARATOR

@@ -26,8 +26,9 @@ class ReadOptions:
         require(self.decimal in (None, ".", ","), f"--decimal is . or , but not {self.decimal!r}.")
         require((self.skip_lines or 0) >= 0, "--skip-lines cannot be negative.")
         require(
-            sep is None or (len(sep) == 1 and sep.isascii() and sep not in '"\r\n'),
-            f"--sep is one ASCII character, 'tab' or 'space', but not {sep!r}.",
+            sep is None
+            or (len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'),
+            f"--sep is one punctuation mark, 'tab' or 'space', but not {sep!r}.",
         )
 
     @property

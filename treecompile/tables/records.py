@@ -1,7 +1,7 @@
 """Where each row starts and how many cells it has: pandas tells neither, and pads short rows."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
@@ -45,9 +45,9 @@ def read_record(line: int, text: str, rest: NumberedLines, sep: str) -> Record:
         raise csv.Error
 
     try:
-        cells = _cells(chain([text], continuation()), sep)
+        cells = next(split_cells(chain([text], continuation()), sep))
         if len(taken) > 1:  # a stray quote would swallow the rows up to the next one
-            _cells(taken, sep, strict=True)
+            next(split_cells(taken, sep, strict=True))
     except csv.Error:
         raise TreecompileError(
             f'Line {line} opens a quote (") that is not closed. Close it or remove it.'
@@ -60,5 +60,5 @@ def filled_records(lines: NumberedLines, sep: str) -> Iterator[Record]:
     return (record for record in records if record.extent)
 
 
-def _cells(lines: Iterator[str] | Sequence[str], sep: str, strict: bool = False) -> list[str]:
-    return next(csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict))
+def split_cells(lines: Iterable[str], sep: str, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict)

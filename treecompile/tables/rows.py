@@ -41,10 +41,10 @@ def read_rows(
         kept_at = {name: table.place(name) for name in keep}
         as_text = {*kept_at.values(), *(p for p, f in feature_at if f.is_text or f.is_boolean)}
         n_rows = CELLS_PER_CHUNK / len(table.names)
-        for block in table.blocks({*places, *as_text}, as_text, n_rows):
+        for block, notes in table.blocks({*places, *as_text}, as_text, n_rows):
             frame = pd.DataFrame({f.name: _values(f, block[place]) for place, f in feature_at})
             kept = {name: block[place].cells for name, place in kept_at.items()}
-            yield Rows(frame, pd.DataFrame(kept, index=frame.index), table.take_notes())
+            yield Rows(frame, pd.DataFrame(kept, index=frame.index), notes)
 
 
 def _values(feature: Feature, column: Column) -> "pd.Series[Any]":

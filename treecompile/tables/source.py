@@ -47,9 +47,10 @@ def read_lines(path: Path, options: ReadOptions, notes: list[str]) -> Generator[
             yield from _text_lines(path, options.encoding or "utf-8-sig")
     except TreecompileError:
         raise
-    except UnicodeError as error:
+    except UnicodeDecodeError as error:
+        near = error.object[max(error.start - 16, 0) : error.end + 8]
         raise TreecompileError(
-            f"Cannot read {name} as {options.encoding or 'UTF-8'} text ({error}). Name its "
+            f"Cannot read {name} as {options.encoding or 'UTF-8'} text, near {near!r}. Name its "
             "encoding, such as --encoding cp1252 or --encoding utf-16."
         ) from None
     except (OSError, EOFError, ValueError, LookupError, BadZipFile, zlib.error) as error:
@@ -60,7 +61,7 @@ def read_lines(path: Path, options: ReadOptions, notes: list[str]) -> Generator[
 def _text_lines(path: Path, encoding: str) -> Iterator[str]:
     opened: Any = nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")
     with opened as file:
-        stream = file if hasattr(file, "peek") else io.BufferedReader(file)
+        stream = io.BufferedReader(file)
         is_gzip = stream.peek(2).startswith(_GZIP_START)
         with io.TextIOWrapper(gzip.open(stream) if is_gzip else stream, encoding) as text:
             yield text.readline().removeprefix("\ufeff")  # --encoding utf-8 keeps the mark

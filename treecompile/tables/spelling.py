@@ -11,6 +11,7 @@ GAP_WORDS = frozenset(
     for word in ("NA", "N/A", "#N/A", "NaN", "<NA>", "Null", "None", r"\N")
     for spelling in (word, word.lower(), word.upper())
 )
+NONE_WORDS = frozenset(["None", "none", "NONE"])  # gap words that could also mean zero
 UNIT = re.compile("[%$€£¥₹₩₽₺₪]")
 
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
@@ -34,12 +35,14 @@ def is_plain_number(cell: str, decimal: str = ".") -> bool:
 
 
 def parse_number(cell: str, decimal: str) -> float:
-    """The correctly rounded value of `1.5`, `$1,200`, `12%` or `(30)`, and NaN for a word."""
+    """The nearest double to `1.5`, `$1,200`, `12%`, `(30)` or `30-`, and NaN for a word."""
     if is_plain_number(cell, decimal):
         return float(cell.replace(",", "."))
     cell = cell.translate(_TYPOGRAPHY)
     if cell.startswith("(") and cell.endswith(")"):
         cell = "-" + cell[1:-1]
+    elif cell.endswith("-"):
+        cell = "-" + cell[:-1]
     parts = _DECORATED.fullmatch(cell)
     if not parts or not _DIGITS[decimal].fullmatch(parts[3]):
         return math.nan

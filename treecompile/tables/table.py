@@ -1,25 +1,26 @@
-"""An open file, read in blocks of checked rows that pandas parses."""
+"""An open file, whose checked rows pandas parses block by block."""
 
 import io
 import re
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from treecompile.errors import TreecompileError, require, suggestion
+from treecompile.tables.checking import CheckedRows, checked_rows
 from treecompile.tables.column import Column
-from treecompile.tables.layout import find_layout
+from treecompile.tables.layout import Layout, find_layout
 from treecompile.tables.options import ReadOptions
-from treecompile.tables.records import FILLER, SPACES, Record, filled_records, read_record
+from treecompile.tables.records import NumberedLines
 from treecompile.tables.source import read_lines, settled_by_format, source_name
-from treecompile.tables.spelling import GAP_WORDS
+from treecompile.tables.spelling import GAP_WORDS, NONE_WORDS
 from treecompile.tables.wording import count
 
 HEAD_LINES = 200
@@ -29,31 +30,22 @@ _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _CORRECT_ROUNDING: dict[str, Any] = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
 
 
-@contextmanager
-def open_table(path: Path, options: ReadOptions, expected: Collection[str]) -> Iterator["Table"]:
-    notes: list[str] = []
-    with closing(read_lines(path, options, notes)) as lines:
-        yield Table(source_name(path), lines, settled_by_format(path, options), expected, notes)
+class Block(NamedTuple):
+    columns: dict[int, Column]  # by position in the file
+    notes: list[str]  # what was skipped since the block before
 
 
+@dataclass(frozen=True)
 class Table:
-    def __init__(
-        self,
-        source: str,
-        lines: Iterator[str],
-        options: ReadOptions,
-        expected: Collection[str],
-        notes: list[str],
-    ) -> None:
-        self.source, self.options, self._notes = source, options, notes
-        numbered = islice(enumerate(lines, 1), options.skip_lines, None)
-        head = list(islice(numbered, HEAD_LINES))
-        for line, text in head:
-            _refuse_binary(line, text)
-        self.layout = find_layout(head, options, expected, source)
-        self.names = self.layout.names
-        self._lines = chain((pair for pair in head if pair[0] >= self.layout.first_line), numbered)
-        self._skipped = Counter({"title line": len(self.layout.title_lines)})
+    source: str
+    layout: Layout
+    gaps: frozenset[str]
+    lines: NumberedLines
+    opening_notes: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return self.layout.names
 
     def place(self, name: str) -> int:
         places = [place for place, known in enumerate(self.names) if known == name.strip()]
@@ -67,131 +59,88 @@ class Table:
         )
         return places[0]
 
-    def take_notes(self) -> list[str]:
-        """What was passed over since the last call."""
-        skipped = [count(n, what) for what, n in self._skipped.items() if n]
-        notes = self._notes + ([f"Skipped {', '.join(skipped)}."] if skipped else [])
-        self._notes, self._skipped = [], Counter()
-        return notes
-
     def blocks(
         self, places: Collection[int], as_text: Collection[int], n_rows: float
-    ) -> Iterator[dict[int, Column]]:
+    ) -> Iterator[Block]:
         """The columns at `places`, in at least one block. Those `as_text` keep their spelling."""
-        for lines, texts in self._checked_rows(n_rows):
-            yield self._parse(lines, texts, sorted(set(places)), as_text)
-
-    def _checked_rows(self, n_rows: float) -> Iterator[tuple[list[int], list[str]]]:
-        sep, header = self.layout.sep, self.layout.header
-        header_text, filler = header and header.text, FILLER + sep
-        n_separators = -1 if sep == SPACES else self.layout.widest - 1
-        is_padded = self.layout.widest > len(self.names)
-        lines: list[int] = []
-        texts: list[str] = []
-        for line, text in self._lines:
-            is_ordinary = text.count(sep) == n_separators and '"' not in text and text.strip(filler)
-            if is_padded or not is_ordinary or text == header_text:
-                record = read_record(line, text, self._lines, sep)
-                if self._is_header(record):
-                    self._skipped["repeated header"] += 1
-                    if texts and read_record(lines[-1], texts[-1], iter(()), sep).extent == 1 < len(
-                        self.names
-                    ):
-                        self._skipped["title line"] += 1
-                        del lines[-1], texts[-1]
-                    continue
-                if not self._is_data(record):
-                    continue
-                text = record.text
-            if len(texts) >= n_rows:
-                yield lines, texts
-                lines, texts = [], []
-            lines.append(line)
-            texts.append(text)
-        yield lines, texts
-
-    def _is_header(self, record: Record | None) -> bool:
-        header = self.layout.header
-        return bool(header and record and record.cells == header.cells and len(self.names) > 1)
-
-    def _is_data(self, record: Record) -> bool:
-        """False for a row that holds nothing. A ragged row is refused."""
-        width, n_cells, extent = len(self.names), len(record.cells), record.extent
-        if not extent and not (width == 1 and '"' in record.text):
-            self._skipped["empty row"] += n_cells >= width
-            return False
-        if extent <= width <= n_cells <= self.layout.widest:
-            return True
-        if extent == 1 and self._is_header(
-            next(filled_records(self._lines, self.layout.sep), None)
-        ):
-            self._skipped.update(["title line", "repeated header"])
-            return False
-        raise TreecompileError(
-            f"Line {record.line} of {self.source} has {count(n_cells, 'cell')}, but the table has "
-            f"{count(width, 'column')}: {record.text.strip()[:60]!r}. Correct the line, or give "
-            "--sep or --skip-lines if the separator or the header was mistaken."
-        )
+        notes = self.opening_notes
+        for rows in checked_rows(self.lines, self.layout, n_rows):
+            if skipped := [count(n, what) for what, n in rows.skipped.items() if n]:
+                notes = [*notes, f"Skipped {', '.join(skipped)}."]
+            yield Block(self._parse(rows, sorted(places), as_text), notes)
+            notes = []
 
     def _parse(
-        self,
-        lines: Sequence[int],
-        texts: Sequence[str],
-        places: list[int],
-        as_text: Collection[int],
+        self, rows: CheckedRows, places: Sequence[int], as_text: Collection[int]
     ) -> dict[int, Column]:
-        data = "".join(texts).encode()
+        sep = self.layout.sep
+        # A header of full width spares pandas from guessing it, even when there are no rows.
+        header = sep.join(map(_key, range(self.layout.widest))) + "\n"
+        data = "".join([header, *rows.texts]).encode()
         if b"\0" in data:
-            for line, text in zip(lines, texts, strict=True):
-                _refuse_binary(line, text)
-        plain = self.layout.plain_columns.difference(as_text)
+            _refuse_binary(zip(rows.lines, rows.texts, strict=True))
+        plain = self.layout.plain_columns.intersection(places).difference(as_text)
         cells = self._read_csv(data, places, plain)
-        # Where the first lines misled, the spelling is needed after all.
-        doubtful = [place for place in plain & set(places) if cells[place].dtype.kind not in "if"]
-        whole = [p for p in plain & set(places) if p not in doubtful and not (cells[p] % 1).any()]
-        if whole and _has_leading_zero(data, self.layout.sep):
-            doubtful += whole
+
+        # Where pandas found a word, or may have dropped a leading zero, the spelling is needed.
+        doubtful = {place for place in plain if cells[place].dtype.kind not in "if"}
+        whole = {p for p in plain - doubtful if not (cells[p] > np.floor(cells[p])).any()}
+        if whole and any(re.search(rf'\{s}[ "]*0\d'.encode(), data) for s in (sep, "\n")):
+            doubtful |= whole
         if doubtful:
-            cells |= self._read_csv(data, doubtful, frozenset())
-        numbers = np.array(lines, np.int64)
+            cells |= self._read_csv(data, sorted(doubtful), ())
+        lines = np.array(rows.lines, np.int64)
         return {
-            place: Column(
-                self.names[place], cells[place], numbers, self.options.gaps, self.layout.decimal
-            )
+            place: Column(self.names[place], cells[place], lines, self.gaps, self.layout.decimal)
             for place in places
         }
 
     def _read_csv(
-        self, data: bytes, places: Sequence[int], plain: frozenset[int]
-    ) -> dict[int, "pd.Series[float | str]"]:
-        # A first line of full width spares pandas from guessing it, even when there are no rows.
-        header = self.layout.sep.join(f"c{place}" for place in range(self.layout.widest)) + "\n"
+        self, data: bytes, places: Sequence[int], plain: Collection[int]
+    ) -> dict[int, "pd.Series[Any]"]:
+        gaps = sorted(GAP_WORDS - NONE_WORDS | self.gaps)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again
             frame = pd.read_csv(
-                io.BytesIO(header.encode() + data),
+                io.BytesIO(data),
                 sep=self.layout.sep,
                 usecols=list(places),
                 index_col=False,
-                dtype={f"c{place}": object for place in places if place not in plain},
+                dtype={_key(place): object for place in places if place not in plain},
                 keep_default_na=False,
-                na_values={f"c{place}": [*GAP_WORDS, *self.options.gaps] for place in plain},
+                na_values={_key(place): gaps for place in plain},
                 decimal=self.layout.decimal or ".",
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 **_CORRECT_ROUNDING,
             )
-        return {place: frame[f"c{place}"] for place in places}
+        return {place: frame[_key(place)] for place in places}
 
 
-def _has_leading_zero(data: bytes, sep: str) -> bool:
-    padded = b"\n" + data
-    return any(re.search(re.escape(start).encode() + rb'[ "]*0\d', padded) for start in (sep, "\n"))
+@contextmanager
+def open_table(path: Path, options: ReadOptions, expected: Collection[str]) -> Iterator[Table]:
+    """`expected` are names that the caller looks for, which help to find the header."""
+    source, notes = source_name(path), list[str]()
+    with closing(read_lines(path, options, notes)) as lines:
+        options = settled_by_format(path, options)
+        numbered = islice(enumerate(lines, 1), options.skip_lines, None)
+        head = list(islice(numbered, HEAD_LINES))
+        _refuse_binary(iter(head))
+        layout = find_layout(head, options, expected, source)
+        if layout.n_titles:
+            notes.append(f"Skipped {count(layout.n_titles, 'title line')} above the header.")
+        rest = chain((pair for pair in head if pair[0] >= layout.first_line), numbered)
+        yield Table(source, layout, options.gaps, rest, notes)
 
 
-def _refuse_binary(line: int, text: str) -> None:
-    if "\0" in text:
-        raise TreecompileError(
-            f"Line {line} holds a zero byte, which is not text. If the file is UTF-16, add "
-            "--encoding utf-16-le."
-        )
+def _key(place: int) -> str:
+    return f"c{place}"
+
+
+def _refuse_binary(lines: NumberedLines) -> None:
+    for line, text in lines:
+        if "\0" in text:
+            raise TreecompileError(
+                f"Line {line} holds a zero byte, which is not text. If the file is UTF-16, add "
+                "--encoding utf-16-le."
+            )

@@ -14,7 +14,7 @@ import pandas as pd
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.tables import kinds
 from treecompile.tables.column import Column
-from treecompile.tables.labels import Task, read_labels, refuse_gaps, settle
+from treecompile.tables.labels import Task, read_labels, settle
 from treecompile.tables.options import ReadOptions
 from treecompile.tables.spelling import is_number
 from treecompile.tables.table import open_table
@@ -58,25 +58,25 @@ def read_training_table(
         orders |= {table.place(name): order for name, order in (ordered or {}).items()}
         given_task = task or ("classification" if label_place in orders else None)
         as_text = {*orders, label_place} if given_task == "classification" else set(orders)
-        [columns] = table.blocks(places, as_text, math.inf)
+        [(columns, skipped)] = table.blocks(places, as_text, math.inf)
 
     n_rows = len(columns[label_place].lines)
     require(n_rows, f"There are no rows under the header of {table.source}.")
     notes = [
         f"Read {count(n_rows, 'row')} of {count(len(table.names), 'column')} from {table.source}."
     ]
-    notes += table.take_notes()
+    notes += skipped
     if table.layout.decimal == ",":
         notes.append("The decimal mark is the comma.")
     _refuse_total_row(list(columns.values()))
 
-    labelled = read_labels(columns[label_place], given_task).values.notna().to_numpy()
-    if options.skip_unlabelled and labelled.any() and not labelled.all():
+    if options.skip_unlabelled:
+        labelled = read_labels(columns[label_place], given_task).values.notna().to_numpy()
+        require(labelled.any(), f"The label {table.names[label_place]!r} is missing in every row.")
         notes.append(f"Skipped {count(n_rows - labelled.sum(), 'row')} without a label.")
         columns = {place: column.select(labelled) for place, column in columns.items()}
     label_column = columns.pop(label_place)
     typed_label = read_labels(label_column, given_task)
-    refuse_gaps(label_column, typed_label.values)
     labels, task = settle(label_column, typed_label.values, given_task)
     notes += _label_notes(labels, task, label is None, given_task is None)
 
@@ -97,7 +97,7 @@ def _refuse_total_row(columns: Sequence[Column]) -> None:
     words = [str(column.cells.iloc[-1]) for column in columns]
     if any(map(_TOTAL.fullmatch, words)):
         for column in columns:
-            if column.is_parsed or not (column.strays or not column.values):
+            if column.is_parsed or not column.strays:
                 *above, last = column.numbers()
                 if len(above) > 1 and last and math.isclose(np.nansum(above), last, rel_tol=1e-3):
                     raise TreecompileError(

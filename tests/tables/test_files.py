@@ -1,0 +1,210 @@
+"""The same table, saved in many ways."""
+
+import gzip
+import io
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from treecompile.errors import TreecompileError
+from treecompile.tables import ReadOptions, example_table, read_training_table
+
+HEADER = "size,colour,ripe,grade\n"
+BODY = "1.5,red,true,good\n1200.25,green,false,bad\n-3,red,true,bad\n"
+CLEAN = HEADER + BODY
+NAMES = ("size", "colour", "ripe", "grade")
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+QUOTED = re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN)
+MANY_ROWS = "x,c,y\n" + "1,u,a\n2,v,b\n" * 600
+
+
+def assert_clean(table, times=1):
+    assert table.features.to_dict("list") == {
+        "size": [1.5, 1200.25, -3] * times,
+        "colour": ["red", "green", "red"] * times,
+        "ripe": [True, False, True] * times,
+    }
+    assert list(map(str, table.features.dtypes)) == ["float64", "category", "bool"]
+    assert (table.labels.name, table.labels.tolist()) == ("grade", ["good", "bad", "bad"] * times)
+
+
+SAME = {
+    "clean": CLEAN,
+    "decimal commas": SEMICOLONS,
+    "thousands points": SEMICOLONS.replace("1200", "1.200"),
+    "thousands spaces": SEMICOLONS.replace("1200", "1\u00a0200"),
+    "thousands commas": CLEAN.replace("1200.25", '"1,200.25"'),
+    "padded with commas": SEMICOLONS.replace("\n", ";;,\n").replace("grade;;,", "grade,,,"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "doubled tabs": CLEAN.replace(",", "\t").replace("green\t", "green\t\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned with spaces": CLEAN.replace(",", "   ").replace("-3", "  -3"),
+    "spaces around cells": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "quotes": QUOTED,
+    "spaces before quotes": QUOTED.replace(",", ", "),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no final newline": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n \n"),
+    "separator-only rows": CLEAN.replace("\n", "\n,,,\n") + '"","","",""\n',
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators under the header": HEADER + BODY.replace("\n", ",\n"),
+    "title": "Apples of 2024\n\n" + CLEAN,
+    "padded title": "Apples,,,\nExported:,today,,\n" + CLEAN,
+    "remark": "# picked, washed, sorted\n" + CLEAN,
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "capital booleans": CLEAN.replace("true", "TRUE").replace("false", "False"),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_reads_as_the_clean_file(read, content):
+    assert_clean(read(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options"),
+    [
+        (BODY, "Line 1 .* looks like data.*--names", {"names": NAMES}),
+        (CLEAN.encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16-le"), "--encoding utf-16-le", {"encoding": "utf-16-le"}),
+        (("Größe\n" + CLEAN).encode("cp1252"), "--encoding cp1252", {"encoding": "cp1252"}),
+        (CLEAN.replace(",", ":"), "--sep", {"sep": ":"}),
+        ("a,b,c\n" + CLEAN, "Line 2 has 4 cells.*--skip-lines", {"skip_lines": 1}),
+        (
+            CLEAN.replace("ripe", "size"),
+            "Columns 1 and 3 .* 'size'.*--header --names",
+            {"header": True, "names": NAMES},
+        ),
+    ],
+)
+def test_the_message_names_the_option_that_settles_it(read, content, message, options):
+    with pytest.raises(TreecompileError, match=message):
+        read(content)
+    assert_clean(read(content, **options))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        (HEADER.strip(), "no rows"),
+        (CLEAN + "1,red,true\n", "Line 5 has 3 cells"),
+        (CLEAN + "1,5,red,true,bad\n", "Line 5 has 5 cells"),
+        (CLEAN + "1,5,red,true,\n", "Line 5 has 5 cells"),
+        (CLEAN + "Source: the orchard\n", "Line 5 has 1 cell,"),
+        (CLEAN + '1,"dark\nred",true,bad\n\n2,red\n', "Line 8 has 2 cells"),
+        (CLEAN + '1,red,true,"bad\n2,red,true,bad\n', "Line 5 opens a quote"),
+        (CLEAN + '1,red,true,"bad\n2,red,true,"bad"\n', "Line 5 opens a quote"),
+        (CLEAN + "1198.75,Total,,\n", "Line 5 is the total"),
+        (MANY_ROWS + "1,u\n2,v,b,c\n", "Line 1202 has 2 cells"),
+        (MANY_ROWS + '1,"u,a"\n', "Line 1202 has 2 cells"),
+        (MANY_ROWS + "1,u\0v,a\n", "Line 1202 holds a zero byte"),
+        (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+        ("red,good\ngreen,bad\nred,bad\ngreen,good\n", "Line 1 .* looks like data"),
+        ("1,2,3,a\n4,5,6,b\n7,8,9,c\n", "Line 1 .* looks like data"),
+    ],
+    ids=lambda value: repr(value[-24:]),
+)
+def test_refuses(read, content, message):
+    with pytest.raises(TreecompileError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"names": ("a", "b")}, "--names gives 2 names, but the table has 4"),
+        ({"sep": "::"}, "--sep is one"),
+        ({"decimal": ";"}, "--decimal is"),
+        ({"header": True, "no_header": True}, "not both"),
+        ({"encoding": "klingon"}, "unknown encoding"),
+        ({"label": "Grade"}, "no column 'Grade'.*Did you mean 'grade'"),
+        ({"drop": ["sise"]}, "no column 'sise'"),
+        ({"label": "grade", "drop": ["grade"]}, "is the label"),
+    ],
+)
+def test_refuses_options(read, options, message):
+    with pytest.raises(TreecompileError, match=message):
+        read(CLEAN, **options)
+
+
+def test_no_such_file(tmp_path):
+    with pytest.raises(TreecompileError, match="absent.csv: No such file"):
+        read_training_table(tmp_path / "absent.csv", ReadOptions())
+
+
+@pytest.mark.parametrize("title", ["South,,,\n", "South\n\n"])
+def test_a_second_title_and_header_are_skipped_and_counted(read, title):
+    table = read(CLEAN + title + CLEAN)
+    assert_clean(table, times=2)
+    assert any("1 title line" in note and "1 repeated header" in note for note in table.notes)
+
+
+def test_names_that_repeat_the_header_do_not_make_it_a_row(read):
+    assert_clean(read(CLEAN, names=NAMES))
+
+
+def test_columns_without_names_are_numbered(read):
+    assert list(read(BODY, no_header=True).features) == ["column_1", "column_2", "column_3"]
+
+
+def test_years_are_names_beside_a_word_that_is_one(read):
+    table = read("kind,2020,2021,2022\n" + "a,5,6,7\nb,1,2,4\n" * 5, label="2022")
+    assert list(table.features) == ["kind", "2020", "2021"]
+
+
+def test_quoted_line_breaks_may_cross_the_ends_of_the_head_and_of_batches(read):
+    table = read("x,c,y\n" + '1,"u\nv\nw",a\n2,"u,v",b\n' * 400)
+    assert table.features["c"].tolist() == ["u\nv\nw", "u,v"] * 400
+
+
+@pytest.mark.parametrize("content", [CLEAN.encode(), SAME["gzip"]], ids=["plain", "gzip"])
+def test_standard_input(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert_clean(read_training_table(Path("-"), ReadOptions()))
+
+
+def test_parquet(tmp_path):
+    pytest.importorskip("pyarrow")
+    path, frame = tmp_path / "table.parquet", pd.read_csv(io.StringIO(CLEAN))
+    frame.astype({"colour": "category"}).to_parquet(path)
+    assert_clean(read_training_table(path, ReadOptions()))
+
+    narrow = (frame["size"] / 7).astype("float32")
+    frame.assign(size=narrow).to_parquet(path)
+    assert read_training_table(path, ReadOptions()).features["size"].tolist() == narrow.tolist()
+
+
+def test_excel(tmp_path):
+    pytest.importorskip("openpyxl")
+    path = tmp_path / "table.xlsx"
+    with pd.ExcelWriter(path) as book:
+        for sheet, start in ("first", 0), ("offset", 2):
+            frame = pd.read_csv(io.StringIO(CLEAN))
+            frame.to_excel(book, sheet_name=sheet, index=False, startrow=start, startcol=start)
+    table = read_training_table(path, ReadOptions())
+    assert_clean(table)
+    assert "--sheet" in table.notes[1]
+    assert_clean(read_training_table(path, ReadOptions(sheet="offset")))
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [("t.parquet", "pyarrow", "parquet"), ("t.xlsx", "openpyxl", "excel")],
+)
+def test_an_absent_extra_is_named(monkeypatch, save, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(TreecompileError, match=rf"treecompile\[{extra}\]"):
+        read_training_table(save(b"", name), ReadOptions())
+
+
+def test_the_example():
+    table = read_training_table(example_table(), ReadOptions())
+    assert table.labels.value_counts().to_dict() == {"Adelie": 152, "Gentoo": 124, "Chinstrap": 68}
+    assert table.features.isna().sum().tolist() == [0, 2, 2, 2, 2, 11]

@@ -1,0 +1,166 @@
+"""Reading by a model's kinds, and its agreement with reading for training."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from treecompile.errors import TreecompileError
+from treecompile.ir import Feature
+from treecompile.ir.inputs import bind, encode
+from treecompile.tables import ReadOptions, read_rows, read_training_table, rows
+
+X = Feature("x")
+CODE = Feature("code", "category", ("020", "1", "a"))
+FLAG = Feature("flag", "category", (False, True))
+DEFAULTS = ReadOptions()
+
+
+def encoded(path, features, options=DEFAULTS, **keywords):
+    chunks = read_rows(path, options, features, **keywords)
+    return np.vstack([encode(features, bind(features, chunk.features)) for chunk in chunks])
+
+
+def assert_reads_again_alike(path, options, table):
+    features = [
+        Feature(name, "category", tuple(column.cat.categories.tolist()))
+        if column.dtype == "category"
+        else Feature(name)
+        for name, column in table.features.items()
+    ]
+    expected = encode(features, bind(features, table.features))
+    np.testing.assert_array_equal(encoded(path, features, options), expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "features", "expected"),
+    [
+        ("y,code,x,y\nb,1,007,b\n,020,12,\n", [X, CODE], [[7, 1], [12, 0]]),
+        ("code,x\nNA,NA\n?,1\n", [X, CODE], [[np.nan, 3], [1, np.nan]]),
+        ("flag,x\nTRUE,true\n,false\n", [FLAG, X], [[1, 1], [np.nan, 0]]),
+        ("flag\n0\n1\n", [FLAG], [[0], [1]]),
+        ('x\n1,5\n""\n2\n', [X], [[1.5], [np.nan], [2]]),
+        ("c\nNew York\nSan Jose\n", [Feature("c", "category", ("San Jose",))], [[1], [0]]),
+        ("c,x\n?,1\n a,2\n", [Feature("c", "category", (" a", "?"))], [[1], [0]]),
+        ("7,3\n1,2\n", [Feature("3"), Feature("7")], [[2, 1]]),
+        ("n,x\n20.0,1\n5,1\n", [Feature("n", "category", (10, 20))], [[1], [2]]),
+        ("x,code,flag\n", [X, CODE, FLAG], np.empty((0, 3))),
+    ],
+)
+def test_columns_take_the_kinds_of_the_model(save, content, features, expected):
+    np.testing.assert_array_equal(encoded(save(content), features), expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "features", "message"),
+    [
+        ("X,code\n1,a\n", [X], "no column 'x'.*Did you mean 'X'"),
+        ("x,x\n1,2\n", [X], "same name"),
+        ("x,code\nlots,a\n", [X], "Line 2 has 'lots'.*--na lots"),
+        ("x,code\n1,20\n", [CODE], "Line 2 has '20'.*knows '020'"),
+        ("x,flag\n1,yes\n", [FLAG], "Line 2 has 'yes'.*true or false"),
+        ("1,2\n", [X, CODE], "looks like data"),
+    ],
+)
+def test_refuses(save, content, features, message):
+    with pytest.raises(TreecompileError, match=message):
+        encoded(save(content), features)
+
+
+def test_binds_by_position_only_when_no_name_matches(save):
+    features = [Feature("f0"), Feature("f1")]
+    assert encoded(save("a,b\n1,2\n"), features, positional=True).tolist() == [[1, 2]]
+    assert encoded(save("f1,f0\n1,2\n"), features, positional=True).tolist() == [[2, 1]]
+    with pytest.raises(TreecompileError, match="no column 'f0'"):
+        encoded(save("a,b,c\n1,2,3\n"), features, positional=True)
+
+
+def test_kept_columns_keep_their_text_and_float32_is_narrowed(save):
+    path = save("id,x\n007,0.10\nNA,\n")
+    [chunk] = read_rows(path, DEFAULTS, [replace(X, dtype="float32")], keep=["x", "id"])
+    assert chunk.kept.to_dict("list") == {"x": ["0.10", ""], "id": ["007", "NA"]}
+    pd.testing.assert_series_equal(
+        chunk.features["x"], pd.Series([0.1, None], None, "float32", "x")
+    )
+
+
+def test_streams_and_reports_skipped_rows(monkeypatch, save):
+    monkeypatch.setattr(rows, "CELLS_PER_CHUNK", 1000)
+    path = save("x,c\n,\n" + "".join(f"{n},a\n" for n in range(3000)) + "ragged\n")
+    chunks = read_rows(path, DEFAULTS, [X])
+    first, second = next(chunks), next(chunks)
+    assert (first.notes, second.notes) == (["Skipped 1 empty row."], [])
+    seen = [*first.features["x"], *second.features["x"]]
+    assert seen == list(range(len(seen)))
+    with pytest.raises(TreecompileError, match="Line 3003"):
+        list(chunks)
+
+
+WORDS = st.text("abé\"',;|\t\n 0.", max_size=5).map("w{}w".format)
+ROWS = st.lists(
+    st.tuples(st.none() | st.floats(allow_nan=False), st.none() | WORDS, st.none() | st.booleans()),
+    max_size=8,
+)
+
+
+@settings(max_examples=150)
+@given(
+    ROWS,
+    st.sampled_from([",.", ";.", ";,", "\t.", "\t,", "|.", ",,"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_round_trip(tmp_path_factory, drawn, marks, quoting):
+    sep, decimal = marks
+    drawn = [(0.5, "w", True), (2.0, "v", False), *drawn]
+    path = tmp_path_factory.getbasetemp() / "round_trip.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=sep, quoting=quoting)
+        writer.writerow(["x", "word", "flag", "y"])
+        for row, (x, word, flag) in enumerate(drawn):
+            number = "" if x is None else repr(x).replace(".", decimal)
+            writer.writerow([number, word, flag, "ab"[row % 2]])
+    table = read_training_table(path, DEFAULTS)
+    found = table.features.astype(object).where(table.features.notna(), None)
+    assert list(found.itertuples(index=False, name=None)) == drawn
+    assert_reads_again_alike(path, DEFAULTS, table)
+
+
+NO_HEADER = {"no_header": True}
+PUBLIC = [
+    ("tutorial/drug200.csv", {}, "Drug", (200, 5), 5),
+    ("tutorial/seeds_dataset.txt", {"names": tuple("abcdefgh")}, "h", (210, 7), 3),
+    ("tables/adult_train.csv.gz", NO_HEADER, None, (32561, 14), 2),
+    ("tables/ames_housing.tsv", {}, "SalePrice", (2930, 79), None),
+    ("tables/bank_marketing.csv.gz", {}, "y", (41188, 20), 2),
+    ("tables/california_housing.csv.gz", {}, "median_house_value", (20640, 9), None),
+    ("tables/covtype_sample.csv.gz", {}, "Cover_Type", (10000, 54), 7),
+    ("tables/higgs_sample.tsv.gz", NO_HEADER, "column_1", (7000, 28), 2),
+    ("tables/letter_recognition.csv", {}, "Letter", (20000, 16), 26),
+    ("tables/winequality_white.csv", {}, "quality", (4898, 11), 7),
+    ("messy/air_quality_decimal_comma.csv", {}, "C6H6(GT)", (9357, 13), None),
+    ("messy/algerian_fires_title_rows.csv", {"na": ("14.6 9",)}, "Classes", (244, 13), 2),
+    ("messy/auto_imports_question_marks.csv", NO_HEADER, None, (201, 25), None),
+    ("messy/drinks_na_category.csv", {}, "continent", (193, 4), 6),
+    ("messy/fish_bom.csv", {}, "Species", (159, 6), 7),
+    ("messy/seoul_bike_latin1.csv", {"encoding": "cp1252"}, None, (8760, 12), None),
+    ("messy/special_elections_currency.csv", {}, None, (200, 5), None),
+]
+
+
+@pytest.mark.parametrize(("name", "options", "label", "shape", "n_classes"), PUBLIC)
+def test_public_tables(shared_data, name, options, label, shape, n_classes):
+    path, options = shared_data / name, ReadOptions(**options)
+    table = read_training_table(path, options, label=label)
+    assert table.features.shape == shape
+    assert (table.labels.nunique() if table.task == "classification" else None) == n_classes
+    assert_reads_again_alike(path, options, table)
+
+
+def test_a_public_table_with_unlabelled_rows(shared_data):
+    options = ReadOptions(encoding="utf-16", skip_unlabelled=True)
+    table = read_training_table(shared_data / "messy/population_utf16.csv", options, label="2016")
+    assert (table.features.shape, table.task) == ((262, 59), "regression")
