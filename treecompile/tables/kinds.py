@@ -154,12 +154,12 @@ def _as_booleans(column: Column) -> Typed:
 
 
 def _as_ordered(column: Column, order: list[str]) -> Typed:
-    require(
-        all(order) and len(set(order)) == len(order),
-        f"--ordered must name each value of {column.name!r} once, but gives {listing(order)}.",
-    )
     is_numeric = _are_exact_numbers(column) and all(map(is_plain_number, order))
     ranks = [float(word) for word in order] if is_numeric else []
+    require(
+        all(order) and len(set(ranks or order)) == len(order),
+        f"--ordered must name each value of {column.name!r} once, but gives {listing(order)}.",
+    )
     for word in column.values if is_numeric else column.words:
         if word not in order and column.values.get(word) not in ranks:
             raise column.refusal(

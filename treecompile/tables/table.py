@@ -47,11 +47,14 @@ class Table:
     def names(self) -> list[str]:
         return self.layout.names
 
-    def place(self, name: str) -> int:
-        places = [place for place, known in enumerate(self.names) if known == name.strip()]
-        if not places:
+    def require_column(self, name: str) -> None:
+        if name.strip() not in self.names:
             hint = suggestion(name, self.names)
             raise TreecompileError(f"There is no column {name!r} in {self.source}. {hint}")
+
+    def place(self, name: str) -> int:
+        self.require_column(name)
+        places = [place for place, known in enumerate(self.names) if known == name.strip()]
         require(
             len(places) == 1,
             f"Columns {' and '.join(str(place + 1) for place in places)} of {self.source} have the "

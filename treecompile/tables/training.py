@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import TreecompileError, listing, require
+from treecompile.errors import listing, require
 from treecompile.tables import kinds
 from treecompile.tables.column import Column
 from treecompile.tables.labels import Task, read_labels, settle
 from treecompile.tables.options import ReadOptions
 from treecompile.tables.spelling import is_number
-from treecompile.tables.table import open_table
+from treecompile.tables.table import Table, open_table
 from treecompile.tables.wording import count, option
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum)\W*", re.IGNORECASE)
@@ -43,15 +43,7 @@ def read_training_table(
     ordered: Mapping[str, Sequence[str]] | None = None,
 ) -> TrainingTable:
     with open_table(path, options, [label] if label and not is_number(label) else []) as table:
-        dropped = {name.strip() for name in drop}
-        for name in sorted(dropped.difference(table.names)):
-            table.place(name)
-        places = [table.place(name) for name in table.names if name not in dropped]
-        require(
-            len(places) > 1,
-            f"Training needs a label and a feature, but {table.source} gives "
-            f"{count(len(places), 'column')}. If its separator was not found, give --sep.",
-        )
+        places = _places_without(table, drop)
         label_place = places[-1] if label is None else table.place(label)
         require(label_place in places, f"{label!r} is the label, so --drop cannot leave it out.")
         orders: dict[int, Sequence[str] | None] = dict.fromkeys(map(table.place, categorical))
@@ -93,16 +85,29 @@ def read_training_table(
     )
 
 
+def _places_without(table: Table, drop: Sequence[str]) -> list[int]:
+    for name in drop:
+        table.require_column(name)
+    dropped = set(map(str.strip, drop))
+    places = [table.place(name) for name in table.names if name not in dropped]
+    require(
+        len(places) > 1,
+        f"Training needs a label and a feature, but {table.source} gives "
+        f"{count(len(places), 'column')}. If its separator was not found, give --sep.",
+    )
+    return places
+
+
 def _refuse_total_row(columns: Sequence[Column]) -> None:
-    words = [str(column.cells.iloc[-1]) for column in columns]
-    if any(map(_TOTAL.fullmatch, words)):
-        for column in columns:
-            if column.is_parsed or not column.strays:
-                *above, last = column.numbers()
-                if len(above) > 1 and last and math.isclose(np.nansum(above), last, rel_tol=1e-3):
-                    raise TreecompileError(
-                        f"Line {column.lines[-1]} is the total of the rows above it. Delete it."
-                    )
+    if not any(_TOTAL.fullmatch(str(column.cells.iloc[-1])) for column in columns):
+        return
+    for column in columns:
+        if column.is_parsed or not column.strays:
+            *above, last = column.numbers()
+            is_sum = len(above) > 1 and last and math.isclose(np.nansum(above), last, rel_tol=1e-3)
+            require(
+                not is_sum, f"Line {column.lines[-1]} is the total of the rows above. Delete it."
+            )
 
 
 def _read_features(
