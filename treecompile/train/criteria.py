@@ -20,6 +20,7 @@ from treecompile.train.tally import Amounts, group, tally
 
 _RESIDUAL_STEPS = 2.0**52  # the residuals of a node are rounded to this many steps in all
 _POWER_ITERATIONS = 6
+_HALF_BITS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +47,9 @@ class Criterion(ABC):
     def score(self, left: Amounts, right: Amounts) -> Floats:
         """Higher is better, among the splits of one node."""
 
+    @abstractmethod
     def category_scores(self, histogram: Histogram) -> Floats:
-        """An order in which to cut categories. By mean label, it holds the best of all sets."""
-        return histogram.sums[1] / histogram.sums[0]
+        """The order in which to line up categories. By mean label, one cut is the best set."""
 
     def additive(self, histogram: Histogram) -> Histogram:
         """One entry for each rank, whose sums on either side of a cut are what `score` takes."""
@@ -89,6 +90,9 @@ class SquaredError(Criterion):
         )
         return left_part + right_part
 
+    def category_scores(self, histogram: Histogram) -> Floats:
+        return histogram.sums[1] / histogram.sums[0]
+
 
 class _Classes(Criterion):
     def __init__(self, classes: Ints, n_classes: int, impurity: Impurity) -> None:
@@ -114,16 +118,22 @@ class _Classes(Criterion):
 
 
 class TwoClasses(_Classes):
+    """One amount holds both classes' weights, the second's in its high half: half the adding."""
+
     def summarise(self, level: Level) -> Summary:
         classes = self._classes.take(level.rows)
-        return self._summarise(level, classes, [level.weights, level.weights * classes])
+        return self._summarise(level, classes, [level.weights << (_HALF_BITS * classes)])
 
     def score(self, left: Amounts, right: Amounts) -> Floats:
-        return self._purity(left[0], left[1]) + self._purity(right[0], right[1])
+        return self._purity(*_halves(left[0])) + self._purity(*_halves(right[0]))
 
-    def _purity(self, weight: Ints, second: Ints) -> Floats:
+    def category_scores(self, histogram: Histogram) -> Floats:
+        first, second = _halves(histogram.sums[0])
+        return second / (first + second)
+
+    def _purity(self, first: Ints, second: Ints) -> Floats:
         term = self._impurity.term
-        return self._impurity.purity(weight, term(second) + term(weight - second))
+        return self._impurity.purity(first + second, term(first) + term(second))
 
 
 class ManyClasses(_Classes):
@@ -173,6 +183,10 @@ class ManyClasses(_Classes):
         first_key = np.arange(len(histogram.candidates)) * self._n_classes
         keys = histogram.candidates.spread(first_key) + _classes_of(histogram)
         return group(keys, len(first_key) * self._n_classes)
+
+
+def _halves(packed: Ints) -> tuple[Ints, Ints]:
+    return packed & ((1 << _HALF_BITS) - 1), packed >> _HALF_BITS
 
 
 def _classes_of(histogram: Histogram) -> Ints:

@@ -13,7 +13,7 @@ from treecompile.train.criteria import Criterion
 from treecompile.train.level import Level
 from treecompile.train.ranks import Ranks
 from treecompile.train.search import Search
-from treecompile.train.seeds import Seeds, draw
+from treecompile.train.seeds import Seeds, draw, offspring
 from treecompile.train.settings import Settings
 from treecompile.train.splits import Splits
 
@@ -43,15 +43,15 @@ def grow(
     n_rows, n_features = ranks.n_rows, ranks.n_features
     at_once = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // n_features) // n_rows)
     for first in range(0, settings.n_trees, at_once):
-        row_seeds, root_seeds = draw(seeds[first : first + at_once], 2).T
-        weights = _row_weights(row_seeds, n_rows, settings.bootstrap)
-        roots = Level.of_roots(weights, root_seeds, n_features)
+        trees = seeds[first : first + at_once]
+        weights = row_weights(trees, n_rows, settings.bootstrap)
+        roots = Level.of_roots(weights, offspring(trees, 1), n_features)
         for layer, done in _grow_together(ranks, criterion, settings, roots):
             yield layer
-            on_progress((first + done * len(root_seeds)) / settings.n_trees)
+            on_progress((first + done * len(trees)) / settings.n_trees)
 
 
-def _row_weights(seeds: Seeds, n_rows: int, bootstrap: bool) -> Ints:
+def row_weights(seeds: Seeds, n_rows: int, bootstrap: bool) -> Ints:
     """How often each tree draws each row."""
     if not bootstrap:
         return np.ones((len(seeds), n_rows), np.int64)

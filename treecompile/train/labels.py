@@ -11,7 +11,7 @@ import pandas as pd
 from treecompile.errors import TreecompileError, require
 from treecompile.ir import Target
 from treecompile.ir.arrays import Array, Ints
-from treecompile.train.table import content_of, plain_labels
+from treecompile.train.table import content_of, numbers_of, plain_labels
 
 _LARGEST_TARGET = 1e140  # sums of squares must stay finite
 
@@ -37,7 +37,7 @@ def read_classes(data: Any, n_rows: int) -> Labels:
                 "Train a regression model, or give the labels as text."
             )
     codes, classes = pd.factorize(column.astype(object) if is_declared else column, sort=True)
-    return Labels(Target(name, plain_labels(pd.Index(classes)), n_raw=len(classes)), codes)
+    return Labels(Target(name, plain_labels(classes), n_raw=len(classes)), codes)
 
 
 def read_numbers(data: Any, n_rows: int) -> Labels:
@@ -82,7 +82,7 @@ def _as_series(data: Any) -> pd.Series[Any]:
 
 
 def _finite_numbers(name: str, column: pd.Series[Any]) -> Array:
-    numbers = column.to_numpy(np.float64)
+    numbers = numbers_of(column, f"The label {name!r}")
     n_infinite = np.isinf(numbers).sum()
     require(
         not n_infinite,

@@ -9,7 +9,7 @@ import numpy as np
 from treecompile.ir.arrays import Array, Bools, Ints
 from treecompile.train.ranks import Ranks
 from treecompile.train.runs import Runs
-from treecompile.train.seeds import Seeds, draw
+from treecompile.train.seeds import Seeds, offspring
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Level:
             nodes=Runs(np.concatenate([ends[0], len(lefts) + ends[1]])),
             rows=self.rows.take(samples),
             weights=self.weights.take(samples),
-            seeds=draw(~self.seeds[parents.nodes], 2).T.ravel(),
+            seeds=offspring(self.seeds[parents.nodes], 2),
             is_constant=self.is_constant.take(np.tile(parents.nodes, 2), axis=0),
         )
 

@@ -12,7 +12,7 @@ from treecompile.train.runs import batches
 from treecompile.train.splits import Splits
 from treecompile.train.tally import suits_table
 
-_SAMPLES_AT_ONCE = 1 << 15  # few enough for the working arrays to stay in cache
+_SAMPLES_AT_ONCE = 1 << 16  # few enough for the working arrays to stay in cache
 
 
 class Search:

@@ -22,3 +22,8 @@ def draw(seeds: Seeds | int, count: int) -> Seeds:
     words *= np.uint64(0x94D049BB133111EB)
     words ^= words >> np.uint64(31)
     return words
+
+
+def offspring(seeds: Seeds, count: int) -> Seeds:
+    """A first new seed from each, then a second, and so on; unrelated to their own draws."""
+    return draw(~seeds, count).T.ravel()

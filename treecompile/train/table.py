@@ -12,7 +12,7 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.ir import Feature, Label
-from treecompile.ir.arrays import Floats, Ints
+from treecompile.ir.arrays import Array, Floats, Ints
 
 Content = Literal["numbers", "text", "booleans"]
 
@@ -63,6 +63,8 @@ def content_of(column: pd.Series[Any], about: str) -> Content:
         return content_of(column.cat.categories.to_series(), about)
     if column.dtype.kind in "iuf":
         return "numbers"
+    if isinstance(column.dtype, pd.StringDtype):
+        return "text"
     present = column.dropna()
     content = _CONTENT_OF_OBJECTS.get(pd.api.types.infer_dtype(present))
     if content is None:
@@ -74,7 +76,14 @@ def content_of(column: pd.Series[Any], about: str) -> Content:
     return content
 
 
-def plain_labels(values: pd.Index[Any]) -> tuple[Label, ...]:
+def numbers_of(column: pd.Series[Any], about: str) -> Floats:
+    try:
+        return column.to_numpy(np.float64, na_value=np.nan)
+    except OverflowError:
+        raise TreecompileError(f"{about} holds a number too large for a float.") from None
+
+
+def plain_labels(values: pd.Index[Any] | Array) -> tuple[Label, ...]:
     """Python's own values, in place of numpy's."""
     return tuple(v.item() if isinstance(v, np.generic) else v for v in values.tolist())
 
@@ -103,17 +112,19 @@ def _numbered_frame(data: Any) -> pd.DataFrame:
 
 
 def _read_column(name: str, column: pd.Series[Any]) -> tuple[Feature, Floats]:
-    content = content_of(column, f"Column {name!r}")
+    about = f"Column {name!r}"
+    content = content_of(column, about)
     if content == "booleans":
-        return Feature(name, "category", (False, True)), _numbers(column)
+        return Feature(name, "category", (False, True)), numbers_of(column, about)
     if content == "numbers" and not isinstance(column.dtype, pd.CategoricalDtype):
-        return Feature(name), _numbers(column)
-    coded = pd.Categorical(column)
-    codes = np.where(coded.codes < 0, np.nan, coded.codes)
-    if coded.categories.empty:
-        return Feature(name), codes
-    return Feature(name, "category", plain_labels(coded.categories), bool(coded.ordered)), codes
-
-
-def _numbers(column: pd.Series[Any]) -> Floats:
-    return column.to_numpy(np.float64, na_value=np.nan)
+        return Feature(name), numbers_of(column, about)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, categories = column.cat.codes.to_numpy(), column.cat.categories.to_numpy()
+        ordered = bool(column.cat.ordered)
+    else:
+        codes, categories = pd.factorize(np.asarray(column), sort=True)
+        ordered = False
+    encoded = np.where(codes < 0, np.nan, codes)
+    if not len(categories):
+        return Feature(name), encoded
+    return Feature(name, "category", plain_labels(categories), ordered), encoded

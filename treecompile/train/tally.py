@@ -7,10 +7,10 @@ import numpy as np
 from treecompile.ir.arrays import Array, Bools, Ints
 from treecompile.train.runs import Runs
 
-# Columns of whole numbers to add up. The first is a weight, and is positive.
+# Columns of whole numbers to add up. Those of the first column are positive.
 Amounts: TypeAlias = list[Ints]
 
-_CELLS_PER_KEY = 3  # beyond this, sorting keys is faster than walking a table of them all
+_CELLS_PER_KEY = 4  # beyond this, sorting keys is faster than walking a table of them all
 _LARGEST_LOOK_UP = 1 << 24
 
 
