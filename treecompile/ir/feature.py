@@ -32,11 +32,13 @@ class Feature:
     refuses_missing: bool = False
     refuses_unknown: bool = False
     limits: tuple[float, float] = NO_LIMITS  # numbers outside these are refused
+    note: str = ""  # what a caller must know, for headers: "12% is the number 12"
 
     def __post_init__(self) -> None:
         about = f"feature {self.name!r}"
         flags = self.ordered, self.dtype_matters, self.refuses_missing, self.refuses_unknown
         require(isinstance(self.name, str), f"the name of {about} is not text")
+        require(isinstance(self.note, str), f"the note on {about} is not text")
         require(all(isinstance(flag, bool) for flag in flags), f"a flag of {about} is no boolean")
         require(np.dtype(self.dtype).kind in "biuf", f"the dtype of {about} is not numeric")
         require(len(self.limits) == 2 and self.limits[0] <= self.limits[1], f"{about} is empty")

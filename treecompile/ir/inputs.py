@@ -73,7 +73,7 @@ def refused_cells(features: Sequence[Feature], encoded: Floats) -> Bools:
     return refused
 
 
-def check_accepted(features: Sequence[Feature], encoded: Floats) -> None:
+def check_accepted(features: Sequence[Feature], encoded: Floats, first_row: int = 0) -> None:
     refused = refused_cells(features, encoded)
     if refused.any():
         row, index = np.argwhere(refused)[0]
@@ -81,7 +81,7 @@ def check_accepted(features: Sequence[Feature], encoded: Floats) -> None:
         known = f"an unknown category (it knows {listing(feature.categories)})"
         what = "a missing value" if np.isnan(value) else known if feature.is_category else value
         raise TreecompileError(
-            f"The row at position {row} has {what} for {feature.name!r}. "
+            f"Row {first_row + row + 1:,} of the data has {what} for {feature.name!r}. "
             "The library that trained this model refuses that, so there is no answer."
         )
 

@@ -170,6 +170,11 @@ class Output:
         """Each target's place among the outputs."""
         return _spans([target.n_outputs for target in self.targets])
 
+    def steps(self, bias: float) -> list[tuple[str, float]]:
+        """The operations from a sum to its raw score, less those that change nothing."""
+        steps = [("/", self.divisor, 1), ("*", self.scale, 1), ("+", bias, 0)]
+        return [(operator, operand) for operator, operand, idle in steps if operand != idle]
+
     def raw_scores(self, sums: Floats) -> Floats:
         """`sums` already include `start`."""
         return sums / self.divisor * self.scale + np.array(self.bias)

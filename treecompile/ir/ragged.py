@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -82,6 +83,15 @@ class Ragged:
     def filtered(self, keep: Bools) -> Ragged:
         """The same lists, with only the items marked to keep."""
         return Ragged(np.bincount(self.owners[keep], minlength=len(self)), self.items[keep])
+
+    def distinct(self) -> tuple[Ragged, Ints]:
+        """The distinct lists in order of first use, and each list's position among them."""
+        data = self.items.tobytes()
+        ends = (self.starts * self.items.itemsize).tolist()
+        first_use: dict[bytes, int] = {}
+        firsts = [first_use.setdefault(data[a:b], i) for i, (a, b) in enumerate(pairwise(ends))]
+        lists, position = np.unique(np.array(firsts, np.int64), return_inverse=True)
+        return self.take(lists), position
 
     def count_below(self, lists: Ints, values: Array) -> Ints:
         """How many items of each sorted list are less than the value that goes with it."""

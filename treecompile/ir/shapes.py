@@ -1,4 +1,4 @@
-"""Results in the shapes that scikit-learn gives them."""
+"""Results as users get them: scikit-learn's shapes, and the names of their columns."""
 
 import numpy as np
 
@@ -22,3 +22,14 @@ def probabilities(output: Output, outputs: Floats) -> Floats | list[Floats]:
     require(output.is_classifier, "A regression model has no probabilities. Use predict.")
     each = [outputs[:, span] for span in output.output_spans]
     return each[0] if len(each) == 1 else each
+
+
+def column_names(output: Output) -> tuple[list[str], list[str]]:
+    """The names of the predictions and of the probabilities, in a CSV file or a query."""
+    several = len(output.targets) > 1
+    suffixes = [f"_{target.name}" if several else "" for target in output.targets]
+    pairs = zip(output.targets, suffixes, strict=True)
+    return (
+        [f"prediction{suffix}" for suffix in suffixes],
+        [f"probability{suffix}_{label}" for target, suffix in pairs for label in target.classes],
+    )

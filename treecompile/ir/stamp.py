@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -20,17 +21,19 @@ class Stamp:
     is_edited: bool
 
 
-def family(model: Model) -> str:
+def family(features: Iterable[str], targets: Iterable[str], is_example: bool) -> str:
     """Equal for models with the same features and label: one is a retraining of the other."""
-    if model.is_example:
-        return EXAMPLE_FAMILY
-    names = [sorted(model.feature_names), [target.name for target in model.output.targets]]
-    return _digest(json.dumps(names))
+    return EXAMPLE_FAMILY if is_example else _digest(json.dumps([sorted(features), list(targets)]))
+
+
+def family_of(model: Model) -> str:
+    targets = [target.name for target in model.output.targets]
+    return family(model.feature_names, targets, model.is_example)
 
 
 def stamped(text: str, model: Model) -> str:
     """Fill in the BLANK_STAMP, which must come before any of the user's own words."""
-    return text.replace(BLANK_STAMP, f"treecompile:{family(model)}:{_digest(text)}", 1)
+    return text.replace(BLANK_STAMP, f"treecompile:{family_of(model)}:{_digest(text)}", 1)
 
 
 def read_stamp(text: str) -> Stamp | None:

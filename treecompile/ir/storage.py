@@ -98,6 +98,7 @@ def _write_feature(feature: Feature) -> Json:
         "refuses_missing": feature.refuses_missing,
         "refuses_unknown": feature.refuses_unknown,
         "limits": [limit if math.isfinite(limit) else None for limit in feature.limits],
+        "note": feature.note,
     }
 
 
@@ -116,6 +117,7 @@ def _read_feature(entry: Json) -> Feature:
             -math.inf if low is None else float(low),
             math.inf if high is None else float(high),
         ),
+        note=entry["note"],
     )
 
 

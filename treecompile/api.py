@@ -1,0 +1,53 @@
+"""The functions that `import treecompile` offers. Each takes whatever `load` takes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from treecompile.backends import BACK_ENDS, emit_files
+from treecompile.emit_options import EmitOptions, check_target
+from treecompile.errors import TreecompileError
+from treecompile.loading import load
+from treecompile.runtime import CompiledModel
+from treecompile.showing import text_lines
+from treecompile.verification import Check, Report, Verifier
+
+__all__ = ["compile", "emit", "load", "show", "verify"]
+
+
+def emit(model: object, target: str, **options: Any) -> dict[str, str]:
+    """Code for `"python"`, `"sql"` or `"c"`, as the text of each file by its name.
+
+    The options are `name`, `layout`, `dialect`, `table` and `keep`.
+    """
+    return emit_files(load(model), target, EmitOptions.from_keywords(options))
+
+
+def compile(model: object, *, layout: str = "auto") -> CompiledModel:
+    """Build the model's C, to predict from frames and arrays at its speed."""
+    return CompiledModel(load(model), EmitOptions(layout=layout))
+
+
+def verify(
+    model: object,
+    data: Any = None,
+    *,
+    targets: str | Sequence[str] = tuple(BACK_ENDS),
+    **options: Any,
+) -> Report:
+    """Emit each target with `options`, and run it against the model on `data` and probe rows."""
+    loaded, chosen = load(model), EmitOptions.from_keywords(options)
+    verifier = Verifier(loaded, None if data is None else loaded.encode(data))
+    checks = []
+    for target in map(check_target, [targets] if isinstance(targets, str) else targets):
+        try:
+            files = emit_files(loaded, target, chosen)
+        except TreecompileError as refusal:
+            checks.append(Check(target, "NOT RUN", str(refusal)))
+        else:
+            checks.append(verifier.check(target, files, chosen))
+    return Report(tuple(checks))
+
+
+def show(model: object, *, tree: int = 1, max_depth: int | None = None) -> None:
+    """Print one tree, counting from 1, with each node's rows and impurity."""
+    print(*text_lines(load(model), tree, max_depth), sep="\n")

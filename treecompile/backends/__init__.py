@@ -1,0 +1,23 @@
+"""Back ends: each lowers a model to a plan, which its templates print."""
+
+from collections.abc import Callable
+
+from treecompile.backends.c import emit_c
+from treecompile.backends.python import emit_python
+from treecompile.backends.sql import emit_sql
+from treecompile.emit_options import EmitOptions, check_target
+from treecompile.ir import Model
+from treecompile.ir.stamp import stamped
+from treecompile.passes import simplify
+
+BACK_ENDS: dict[str, Callable[[Model, EmitOptions], dict[str, str]]] = {
+    "python": emit_python,
+    "sql": emit_sql,
+    "c": emit_c,
+}
+
+
+def emit_files(model: Model, target: str, options: EmitOptions) -> dict[str, str]:
+    """The text of each file of one target, by file name."""
+    files = BACK_ENDS[check_target(target)](simplify(model), options)
+    return {name: stamped(text, model) for name, text in files.items()}

@@ -1,0 +1,26 @@
+"""C99 that also builds as C++: nested ifs for small models, and tables for the rest."""
+
+from treecompile.backends.c.plan import lower
+from treecompile.backends.c.spelling import comment, double, string
+from treecompile.backends.header import header_lines
+from treecompile.backends.templating import render
+from treecompile.emit_options import EmitOptions
+from treecompile.ir import Model
+
+
+def emit_c(model: Model, options: EmitOptions) -> dict[str, str]:
+    plan = lower(model, options)
+    values = {
+        "header": [comment(line) for line in header_lines(model)],
+        "name": options.name,
+        "prefix": options.c_prefix,
+        "PREFIX": options.c_prefix.upper(),
+        "model": model,
+        "output": model.output,
+        "plan": plan,
+        "double": double,
+        "string": string,
+    }
+    return {
+        f"{options.name}.{suffix}": render(f"c/predict.{suffix}.j2", **values) for suffix in "ch"
+    }

@@ -1,0 +1,107 @@
+"""Ranks: each value is replaced by how many of its feature's cuts lie below it.
+
+Every test is then an exact comparison of small integers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecompile.ir import Feature, Model, Ragged
+from treecompile.ir.arrays import Bools, Floats, Ints
+from treecompile.ir.inputs import known_numbers
+
+
+@dataclass(frozen=True)
+class Input:
+    """One feature that some split tests. Its ranks are 0 to `n_steps`, and one more for missing."""
+
+    feature: int
+    n_steps: int
+    first_step: int
+    height: int  # of its search tree
+    first_key: int
+    first_remap: int  # or -1; a category's place among the keys is not yet its rank
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A step is a distinct test `x > cut`, together with whether missing values pass it.
+
+    A row goes right at a split when it passes an odd number of the split's steps.
+    """
+
+    inputs: list[Input]
+    step_input: Ints
+    step_takes_missing: Bools
+    steps: Ragged  # for each node, its steps in ascending order
+    keys: Floats
+    remap: Ints
+
+    @property
+    def most_ranks(self) -> int:
+        return max(entry.n_steps for entry in self.inputs) + 2
+
+    @property
+    def step_place(self) -> Ints:
+        """Each step's position within its input. A rank above it passes."""
+        first_steps = np.array([entry.first_step for entry in self.inputs])
+        return np.arange(len(self.step_input)) - first_steps[self.step_input]
+
+
+def rank_splits(model: Model) -> Ranking:
+    forest = model.forest
+    # "Is missing" becomes a step that no present value passes.
+    uncut = forest.splits[forest.cuts.lengths[forest.splits] == 0]
+    cuts = forest.cuts.replaced(uncut, Ragged.of([[np.inf]] * len(uncut)))
+    takes_missing = forest.missing_right[cuts.owners] & (cuts.places == 0)
+
+    values, value_rank = np.unique(cuts.items, return_inverse=True)
+    packed = (forest.feature[cuts.owners] * len(values) + value_rank) * 2 + takes_missing
+    distinct, step_of_cut = np.unique(packed, return_inverse=True)
+    step_feature, step_value = np.divmod(distinct // 2, len(values))
+    features, first_steps, step_input, counts = np.unique(
+        step_feature, return_index=True, return_inverse=True, return_counts=True
+    )
+
+    inputs: list[Input] = []
+    keys: list[Floats] = []
+    remaps: list[Ints] = []
+    n_keys = n_remaps = 0
+    for index, first, count in zip(features.tolist(), first_steps, counts.tolist(), strict=True):
+        feature, own_cuts = model.features[index], values[step_value[first : first + count]]
+        first_remap = -1
+        if feature.is_category:
+            own_cuts, remap = _category_keys(feature, own_cuts)
+            first_remap, n_remaps = n_remaps, n_remaps + len(remap)
+            remaps.append(remap)
+        keys.append(_search_tree(own_cuts))
+        inputs.append(Input(index, count, first, len(own_cuts).bit_length(), n_keys, first_remap))
+        n_keys += len(keys[-1])
+    return Ranking(
+        inputs=inputs,
+        step_input=step_input,
+        step_takes_missing=distinct % 2 == 1,
+        steps=Ragged(cuts.lengths, step_of_cut),
+        keys=np.concatenate(keys),
+        remap=np.concatenate([np.empty(0, np.int64), *remaps]),
+    )
+
+
+def _category_keys(feature: Feature, cuts: Floats) -> tuple[Floats, Ints]:
+    """Keys that fence in each known value, and the rank of what lies between each pair of keys."""
+    known = known_numbers(feature)
+    order = np.argsort(known)
+    keys = np.stack([np.nextafter(known[order], -np.inf), known[order]], axis=1).ravel()
+    codes = np.full(len(keys) + 1, feature.unknown_code)
+    codes[1::2] = order
+    return keys, np.searchsorted(cuts, codes)
+
+
+def _search_tree(ascending: Floats) -> Floats:
+    """A complete binary tree in level order from index 1: the children of k are 2k and 2k + 1."""
+    height = len(ascending).bit_length()
+    padded = np.full(2**height - 1, np.inf)
+    padded[: len(ascending)] = ascending
+    strides = [2 ** (height - depth) for depth in range(height)]
+    return np.concatenate([[0.0], *(padded[stride // 2 - 1 :: stride] for stride in strides)])

@@ -1,0 +1,104 @@
+"""Splits as the conditions that a person would write, for back ends that print branches."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treecompile.backends.spelling import number
+from treecompile.ir import Feature, Model
+from treecompile.ir.arrays import Bools
+from treecompile.ir.feature import NO_LIMITS
+
+
+class Bound(NamedTuple):
+    value: float
+    inclusive: bool
+
+
+class Interval(NamedTuple):
+    low: Bound | None
+    high: Bound | None
+
+    def comparisons(self, name: str, literal: Callable[[float], str]) -> list[str]:
+        """What must all hold, in the operators that Python, SQL and C share."""
+        return [
+            f"{name} {operator}{'=' * bound.inclusive} {literal(bound.value)}"
+            for operator, bound in ((">", self.low), ("<", self.high))
+            if bound is not None
+        ]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Holds for a value that any one of its parts describes."""
+
+    feature: int
+    intervals: tuple[Interval, ...] = ()
+    codes: tuple[int, ...] = ()
+    present: bool = False
+    missing: bool = False
+
+
+def named_side_is_right(model: Model) -> Bools:
+    """For each split, the side that its condition describes.
+
+    That is the side which missing numbers and unknown categories do not take. Those fail every
+    comparison, so they reach the `else` with no test of their own.
+    """
+    forest = model.forest
+    is_category = np.array([feature.is_category for feature in model.features])
+    takes_missing = np.array([not feature.refuses_missing for feature in model.features])
+    return np.where(
+        is_category[forest.feature],
+        forest.cuts.lengths % 2 == 0,
+        ~forest.missing_right & takes_missing[forest.feature],
+    )
+
+
+def side_condition(model: Model, split: int, right: bool) -> Condition:
+    """The numbers that go to one side, or the categories of the side that unknown does not take."""
+    index = int(model.forest.feature[split])
+    feature, cuts = model.features[index], model.forest.cuts[split].tolist()
+    if feature.is_category:
+        missing = bool(model.forest.missing_right[split]) == right and not feature.refuses_missing
+        starts = [0, *(int(cut) + 1 for cut in cuts)]
+        runs = map(range, starts[right::2], starts[right + 1 :: 2])
+        return Condition(index, codes=tuple(code for run in runs for code in run), missing=missing)
+    if not cuts:
+        return Condition(index, present=True)
+    edges = [None, *cuts, None]
+    spans = zip(edges[right::2], edges[right + 1 :: 2], strict=False)
+    return Condition(index, tuple(Interval(_above(low), _up_to(high)) for low, high in spans))
+
+
+def accepted_values(model: Model) -> list[Condition]:
+    """What a row must satisfy to get an answer."""
+    return [_accepted(index, f) for index, f in enumerate(model.features) if f.refuses_any]
+
+
+def _accepted(index: int, feature: Feature) -> Condition:
+    missing = not feature.refuses_missing
+    if feature.refuses_unknown:
+        return Condition(index, codes=tuple(range(feature.unknown_code)), missing=missing)
+    if feature.limits != NO_LIMITS:
+        low, high = (Bound(end, True) if math.isfinite(end) else None for end in feature.limits)
+        return Condition(index, (Interval(low, high),), missing=missing)
+    return Condition(index, present=True)
+
+
+def _up_to(cut: float | None) -> Bound | None:
+    """`x <= cut`, or the same test as `x < the next double` where that is shorter."""
+    if cut is None:
+        return None
+    following = math.nextafter(cut, math.inf)
+    if math.isfinite(following) and len(number(following)) < len(number(cut)):
+        return Bound(following, inclusive=False)
+    return Bound(cut, inclusive=True)
+
+
+def _above(cut: float | None) -> Bound | None:
+    bound = _up_to(cut)
+    return bound and Bound(bound.value, not bound.inclusive)

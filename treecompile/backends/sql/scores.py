@@ -1,0 +1,117 @@
+"""The stages that add up the trees, in order, to give the raw scores."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from treecompile.backends.outline import Outline
+from treecompile.backends.sql.dialects import Dialect
+from treecompile.backends.sql.expressions import DEEPEST_CASE, Expressions, Lines, between
+from treecompile.backends.sql.stages import Stages
+from treecompile.errors import require
+from treecompile.ir import Draft, Model
+from treecompile.passes.equal_leaves import merge_equal_leaves
+
+MOST_SPLITS = 150_000  # engines take minutes to plan more
+_TREES_PER_STAGE = 200  # engines refuse a sum of about 1,000 terms, and brackets would reorder it
+
+
+def check_size(n_splits: int) -> None:
+    require(
+        n_splits <= MOST_SPLITS,
+        f"This model would be at least {n_splits:,} WHEN clauses of SQL, which would take minutes "
+        f"to plan; the limit is {MOST_SPLITS:,}. Use --target c, or train a smaller model with "
+        "--max-depth, --min-samples-leaf or --n-estimators.",
+    )
+
+
+def add_raw_scores(model: Model, dialect: Dialect, sql: Expressions, stages: Stages) -> list[str]:
+    """Append the stages, and give the column that holds each raw score."""
+    forest, output = model.forest, model.output
+    is_vector = forest.width > 1
+    parts = _scalar_models(model) if is_vector and not dialect.has_arrays else [model]
+    writers = [_TreeWriter(part, sql) for part in parts]
+    sums = [[sql.double(start)] for start in output.start]
+    carried: list[str] = []
+    for first in range(0, forest.n_trees, _TREES_PER_STAGE):
+        trees = range(first, min(first + _TREES_PER_STAGE, forest.n_trees))
+        is_last = trees.stop == forest.n_trees
+        still_needed = () if is_last else list(sql.prepared.values())
+        tree_columns = {}
+        for tree in trees:
+            for writer in writers:
+                if writer.gives_leaf_numbers or dialect.column_per_tree:
+                    column = stages.names.claim(f"tree_{tree + 1}")
+                    tree_columns[column], terms = writer.column(tree, column)
+                else:
+                    terms = writer.terms(tree)
+                for score, lines in terms.items():
+                    sums[score] += between("+ ", lines, "")
+        if tree_columns:
+            stages.add("trees", tree_columns, [*still_needed, *carried])
+        if is_last:
+            sums = [_finished(model, sql, *pair) for pair in zip(sums, output.bias, strict=True)]
+        carried = [
+            stages.names.claim(f"{'raw' if is_last else 'sum'}_{k}") for k in range(len(sums))
+        ]
+        stages.add("scores", dict(zip(carried, sums, strict=True)), still_needed)
+        sums = [[column] for column in carried]
+    return carried
+
+
+def _finished(model: Model, sql: Expressions, total: Lines, bias: float) -> Lines:
+    steps = "".join(f" {sign} {sql.double(by)}" for sign, by in model.output.steps(bias))
+    return between("(", total, f"){steps}") if steps else total
+
+
+def _scalar_models(model: Model) -> list[Model]:
+    """One forest for each raw score, each without the splits that make no difference to it."""
+    forest, parts, n_splits = model.forest, [], 0
+    for score, values in enumerate(forest.values.T):
+        first_score = np.full(forest.n_trees, score)
+        draft = replace(Draft.of(forest), values=values[:, None], first_score=first_score)
+        parts.append(merge_equal_leaves(replace(model, forest=draft.finish())))
+        n_splits += len(parts[-1].forest.splits)
+        check_size(n_splits)
+    return parts
+
+
+class _TreeWriter:
+    def __init__(self, model: Model, sql: Expressions) -> None:
+        self._forest = model.forest
+        self._sql = sql
+        self._outline = Outline(model, DEEPEST_CASE)
+        self.gives_leaf_numbers = model.forest.width > 1
+
+    def terms(self, tree: int) -> dict[int, Lines]:
+        """What a tree with one value in each leaf adds, by raw score."""
+        return {int(self._forest.first_score[tree]): self._case(tree, self._leaf_value)}
+
+    def column(self, tree: int, name: str) -> tuple[Lines, dict[int, Lines]]:
+        """A column for the tree, and what to add to each raw score from that column."""
+        if not self.gives_leaf_numbers:
+            ((score, lines),) = self.terms(tree).items()
+            return lines, {score: [name]}
+        numbers: dict[int, int] = {}
+        lines = self._case(tree, lambda row: str(numbers.setdefault(row, len(numbers) + 1)))
+        lookups = {
+            score: [f"[{', '.join(map(self._sql.double, values))}][{name}]"]
+            for score, values in zip(count(), self._forest.values[list(numbers)].T.tolist())
+            if any(values)
+        }
+        return lines, lookups
+
+    def _case(self, tree: int, value_of: Callable[[int], str]) -> Lines:
+        return self._sql.case(self._outline.arms(tree), value_of)
+
+    def _leaf_value(self, row: int) -> str:
+        double, linear = self._sql.double, self._forest.linear
+        plain = double(self._forest.values[row, 0].item())
+        if linear is None:
+            return plain
+        terms = zip(linear.coefficients[row].tolist(), linear.features[row].tolist(), strict=True)
+        products = "".join(f" + {double(c)} * {self._sql.value(feature)}" for c, feature in terms)
+        total = double(linear.constant[row].item()) + products
+        return f"COALESCE({total}, {plain})" if products else total

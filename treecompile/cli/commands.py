@@ -1,0 +1,146 @@
+"""The commands. Each imports its work when it runs, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from treecompile.cli import options as shared
+from treecompile.cli.console import BAD_INPUT, result, stop
+from treecompile.cli.options import PATH
+from treecompile.errors import TreecompileError
+
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except TreecompileError as error:
+            stop(f"Error: {error}", BAD_INPUT)
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            stop(f"Error: {where}{error.strerror or error}.", BAD_INPUT)
+        except KeyboardInterrupt:
+            stop("Interrupted.", _INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="treecompile")
+def treecompile() -> None:
+    """Compile decision trees and forests to exact, standalone Python, SQL and fast C.
+
+    To see it work: treecompile train-and-emit --target c
+    """
+
+
+@treecompile.command("train-and-emit")
+@click.argument("data", type=PATH, required=False)
+@shared.emitting
+@shared.training
+@shared.reading
+def train_and_emit(data: Path | None, **options: Any) -> None:
+    """Train on a table, and write verified code and model.json.
+
+    Without DATA, trains on a small built-in table of penguins.
+    """
+    from treecompile.cli.emitting import Emission
+    from treecompile.cli.training import Training
+
+    emission = Emission.of(options)
+    training = Training(data, options)
+    emission.check_room(training.family, with_model=True)
+    model = training.fit()
+    files = emission.generate(model)
+    training.report(model)
+    emission.deliver(model, files, model.encode(training.table.features), with_model=True)
+
+
+@treecompile.command()
+@click.argument("data", type=PATH)
+@click.option("-o", "--out", type=PATH, default="model.json", help="[default: model.json]")
+@shared.force
+@shared.training
+@shared.reading
+def train(data: Path, out: Path, force: bool, **options: Any) -> None:
+    """Train on a table, and save the model."""
+    from treecompile.cli.ownership import check_replaceable
+    from treecompile.cli.training import Training
+
+    training = Training(data, options)
+    check_replaceable([out], training.family, force)
+    model = training.fit()
+    training.report(model)
+    model.save(out)
+    result(f"Wrote {out}")
+
+
+@treecompile.command()
+@click.argument("model", type=PATH)
+@shared.emitting
+def emit(model: Path, **options: Any) -> None:
+    """Write verified code for a saved model."""
+    from treecompile.cli.emitting import Emission
+    from treecompile.ir.stamp import family_of
+    from treecompile.loading import load
+
+    emission, loaded = Emission.of(options), load(model)
+    emission.check_room(family_of(loaded), with_model=False)
+    emission.deliver(loaded, emission.generate(loaded), None, with_model=False)
+
+
+@treecompile.command()
+@click.argument("model", type=PATH)
+@click.argument("data", type=PATH)
+@click.option("--proba", is_flag=True, help="Add each class's probability.")
+@click.option("--raw", is_flag=True, help="Add the scores before the link.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column of DATA. May repeat.")
+@click.option("-o", "--out", type=PATH, help="[default: standard output]")
+@shared.force
+@shared.reading
+def predict(model: Path, data: Path, out: Path | None, force: bool, **options: Any) -> None:
+    """Write CSV with one prediction for each row of a table."""
+    from treecompile.cli.predicting import Columns, write_predictions
+    from treecompile.loading import load
+    from treecompile.tables import ReadOptions
+
+    columns, reading = shared.pick(Columns, options), shared.pick(ReadOptions, options)
+    write_predictions(load(model), data, reading, columns, out, force)
+
+
+@treecompile.command()
+@click.argument("model", type=PATH)
+@click.option("--data", type=PATH, help="A table to check on, beside the probe rows.")
+@click.option(
+    "--dir", "folder", type=PATH, metavar="DIR", help="Check the files in this folder as they are."
+)
+@shared.targets(required=False)
+@shared.shaping
+@shared.reading
+def verify(model: Path, data: Path | None, folder: Path | None, **options: Any) -> None:
+    """Run a model's code and compare it with the model.
+
+    Exits 1 on a mismatch, and 2 if some code could not be run.
+    """
+    from treecompile.cli.verifying import verify_command
+
+    verify_command(model, data, folder, options)
+
+
+@treecompile.command()
+@click.argument("model", type=PATH)
+@click.option("--tree", type=int, default=1, metavar="N", help="Which tree. [default: 1]")
+@click.option("--max-depth", type=click.IntRange(0), metavar="N", help="Stop at this depth.")
+def show(model: Path, tree: int, max_depth: int | None) -> None:
+    """Print a tree, with each node's rows and impurity."""
+    from treecompile.loading import load
+    from treecompile.showing import text_lines
+
+    for line in text_lines(load(model), tree, max_depth):
+        result(line)

@@ -1,0 +1,83 @@
+"""Generate code, verify it, and only then put it in place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from treecompile.atomic import write_files
+from treecompile.backends import emit_files
+from treecompile.cli.console import MISMATCH, note, progress, result, stop
+from treecompile.cli.options import pick
+from treecompile.cli.ownership import check_replaceable
+from treecompile.emit_options import SUFFIXES, EmitOptions
+from treecompile.errors import require
+from treecompile.ir import Model
+from treecompile.ir.arrays import Floats
+from treecompile.ir.storage import to_json
+from treecompile.verification import Verifier
+
+FilesByTarget: TypeAlias = dict[str, dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Emission:
+    targets: tuple[str, ...]
+    options: EmitOptions
+    folder: Path
+    verifies: bool
+    force: bool
+
+    @staticmethod
+    def of(options: Mapping[str, Any]) -> "Emission":
+        targets, folder = tuple(dict.fromkeys(options["targets"])), options["out"]
+        for name in ("dialect", "table"):
+            require(options[name] is None or "sql" in targets, f"--{name} is for --target sql.")
+        require(
+            folder.is_dir() or not (folder.exists() or folder.suffix in (".py", ".sql", ".c")),
+            f"-o names a folder, and {folder} is a file's name. --name names the files.",
+        )
+        chosen = pick(EmitOptions, options)
+        return Emission(targets, chosen, folder, not options["no_verify"], options["force"])
+
+    def check_room(self, family: str, with_model: bool) -> None:
+        names = [name for target in self.targets for name in self.options.file_names(target)]
+        names += [self.options.model_file] * with_model
+        check_replaceable([self.folder / name for name in names], family, self.force)
+
+    def generate(self, model: Model) -> FilesByTarget:
+        with progress("Generating"):
+            return {target: emit_files(model, target, self.options) for target in self.targets}
+
+    def deliver(
+        self, model: Model, files: FilesByTarget, encoded_data: Floats | None, with_model: bool
+    ) -> None:
+        if self.verifies:
+            self._verify(model, files, encoded_data)
+        texts = {self.folder / name: text for each in files.values() for name, text in each.items()}
+        if with_model:
+            saved = self.folder / self.options.model_file
+            texts[saved] = to_json(model)
+            if saved.exists() and saved.read_bytes() != texts[saved].encode():
+                self._note_stale_code()
+        write_files(texts)
+        dialect = f" (SQL for {self.options.dialect})" * ("sql" in self.targets)
+        result(f"Wrote {', '.join(map(str, texts))}{dialect}")
+
+    def _verify(self, model: Model, files: FilesByTarget, encoded_data: Floats | None) -> None:
+        with progress("Building probe rows"):
+            verifier = Verifier(model, encoded_data)
+        for target in self.targets:
+            with progress(f"Verifying {target}"):
+                check = verifier.check(target, files[target], self.options)
+            result(str(check))
+            if check.outcome == "MISMATCH":
+                stop("Error: the code does not match the model, so nothing was written.", MISMATCH)
+
+    def _note_stale_code(self) -> None:
+        for target in SUFFIXES:
+            path = self.folder / self.options.file_names(target)[0]
+            if target not in self.targets and path.exists():
+                note(
+                    f"{path} is still that of the earlier model. Add --target {target} to renew it."
+                )

@@ -1,0 +1,179 @@
+"""The groups of options that several commands share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from treecompile.emit_options import LAYOUTS, SUFFIXES
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Record = TypeVar("Record")
+
+PATH = click.Path(path_type=Path, allow_dash=True)
+
+
+def pick(record: type[Record], options: Mapping[str, Any]) -> Record:
+    """The dataclass whose fields are named after some of the options, from those given."""
+    names = [field.name for field in fields(record)]  # type: ignore[arg-type]
+    return record(**{name: options[name] for name in names if options.get(name) not in (None, ())})
+
+
+def _group(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorate in reversed(decorators):
+            command = decorate(command)
+        return command
+
+    return apply
+
+
+def _split_names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+def _order(text: str) -> tuple[str, tuple[str, ...]]:
+    column, equals, levels = text.partition("=")
+    if not equals:
+        raise click.BadParameter(f"write it as {text}=LOW,NORMAL,HIGH")
+    return column.strip(), _split_names(levels)
+
+
+def _count_or_fraction(text: str) -> int | float | str:
+    """As in scikit-learn, `1` is a count and `1.0` a fraction. The trainer judges the rest."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _target(text: str) -> str:
+    if text.lower() not in SUFFIXES:
+        raise click.BadParameter(
+            f"it is the output language: {', '.join(SUFFIXES)}. "
+            f"To name the column to predict, use --label {text}"
+        )
+    return text.lower()
+
+
+def targets(*, required: bool) -> Callable[[Command], Command]:
+    return click.option(
+        "--target",
+        "targets",
+        type=_target,
+        multiple=True,
+        required=required,
+        metavar="|".join(SUFFIXES),
+        help="The output language. May repeat.",
+    )
+
+
+force = click.option("--force", is_flag=True, help="Replace files that are in the way.")
+
+reading = _group(
+    click.option(
+        "--names",
+        type=_split_names,
+        metavar="A,B,C",
+        help="Names for the columns of a file with no header.",
+    ),
+    click.option("--no-header", is_flag=True, help="Name the columns column_1, column_2..."),
+    click.option(
+        "--header", is_flag=True, help="The first row is the header, though it looks like data."
+    ),
+    click.option("--sep", metavar="MARK", help="The separator, or tab or space. [default: found]"),
+    click.option("--decimal", metavar=".|,", help="The decimal mark. [default: found]"),
+    click.option("--encoding", metavar="NAME", help="The file's encoding. [default: UTF-8]"),
+    click.option("--na", multiple=True, metavar="TEXT", help="Also means missing. May repeat."),
+    click.option("--skip-lines", type=int, metavar="N", help="Lines above the table."),
+    click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
+)
+
+training = _group(
+    click.option("--label", metavar="COLUMN", help="The column to predict. [default: the last]"),
+    click.option(
+        "--task", type=click.Choice(["classification", "regression"]), help="[default: inferred]"
+    ),
+    click.option("--model", type=click.Choice(["tree", "forest"]), help="[default: tree]"),
+    click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. May repeat."),
+    click.option(
+        "--categorical",
+        multiple=True,
+        metavar="COLUMN",
+        help="Its numbers are categories. May repeat.",
+    ),
+    click.option(
+        "--ordered",
+        type=_order,
+        multiple=True,
+        metavar="COLUMN=LOW,HIGH",
+        help="Its categories have this order. May repeat.",
+    ),
+    click.option("--skip-unlabelled", is_flag=True, help="Leave out the rows that have no label."),
+    click.option(
+        "--seed",
+        "--random-state",
+        "random_state",
+        type=int,
+        metavar="N",
+        default=0,
+        help="[default: 0]",
+    ),
+    click.option(
+        "--criterion",
+        metavar="gini|entropy|squared_error",
+        help="[default: gini, or squared_error]",
+    ),
+    click.option("--max-depth", type=int, metavar="N", help="[default: no limit]"),
+    click.option(
+        "--min-samples-split",
+        type=_count_or_fraction,
+        metavar="N",
+        help="Rows that a node needs to split. [default: 2]",
+    ),
+    click.option(
+        "--min-samples-leaf",
+        type=_count_or_fraction,
+        metavar="N",
+        help="Rows that a leaf needs. [default: 1]",
+    ),
+    click.option(
+        "--max-features",
+        type=_count_or_fraction,
+        metavar="N|sqrt|log2",
+        help="Columns tried at each split; 1.0 is all.",
+    ),
+    click.option("--n-estimators", type=int, metavar="N", help="Trees in a forest. [default: 100]"),
+    click.option(
+        "--bootstrap/--no-bootstrap",
+        default=None,
+        help="Resample the rows for each tree of a forest. [default: on]",
+    ),
+)
+
+shaping = _group(
+    click.option("--name", metavar="NAME", help="For the files and C symbols. [default: predict]"),
+    click.option("--layout", type=click.Choice(LAYOUTS), help="Of the C. [default: auto]"),
+    click.option(
+        "--dialect", metavar="NAME", help="Of the SQL: sqlite or duckdb. [default: sqlite]"
+    ),
+    click.option("--table", metavar="NAME", help="Write a whole SQL query over this table."),
+    click.option(
+        "--keep",
+        multiple=True,
+        metavar="COLUMN",
+        help="A column for that query to give. May repeat.",
+    ),
+)
+
+emitting = _group(
+    targets(required=True),
+    click.option("-o", "--out", type=PATH, default=".", metavar="DIR", help="[default: .]"),
+    shaping,
+    click.option("--no-verify", is_flag=True, help="Do not run the code before writing it."),
+    force,
+)

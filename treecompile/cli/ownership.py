@@ -1,0 +1,30 @@
+"""Which existing files a run may replace."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from treecompile.errors import require
+from treecompile.ir.stamp import EXAMPLE_FAMILY, read_stamp
+
+
+def check_replaceable(paths: Iterable[Path], family: str, force: bool) -> None:
+    """Only our own unedited files, of the built-in table or of an earlier model of this family."""
+    for path in paths:
+        require(path.is_file() or not path.exists(), f"{path} is in the way, and is not a file.")
+        problem = None if force or not path.exists() else _reason_to_keep(path, family)
+        require(
+            problem is None,
+            f"{path} {problem}. Nothing was written. Choose another place with -o, "
+            "or replace it with --force.",
+        )
+
+
+def _reason_to_keep(path: Path, family: str) -> str | None:
+    stamp = read_stamp(path.read_text(encoding="utf-8", errors="replace"))
+    if stamp is None:
+        return "exists, and treecompile did not write it"
+    if stamp.is_edited:
+        return "was edited after treecompile wrote it"
+    if stamp.family not in (family, EXAMPLE_FAMILY):
+        return "belongs to a model with other features or another label"
+    return None

@@ -1,0 +1,66 @@
+"""`verify`: fresh code, or the files in a folder as they are."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from treecompile import api
+from treecompile.cli.console import BAD_INPUT, MISMATCH, progress, result, stop
+from treecompile.cli.options import pick
+from treecompile.emit_options import SUFFIXES, EmitOptions
+from treecompile.errors import require
+from treecompile.ir import Model
+from treecompile.tables import ReadOptions, read_rows
+from treecompile.verification import Report, Verifier
+
+
+def verify_command(
+    path: Path, data: Path | None, folder: Path | None, options: Mapping[str, Any]
+) -> None:
+    model, chosen, frame = api.load(path), pick(EmitOptions, options), None
+    if data is not None:
+        chunks = read_rows(
+            data, pick(ReadOptions, options), model.features, positional=model.positional
+        )
+        frame = pd.concat([rows.features for rows in chunks])
+    with progress("Verifying"):
+        if folder is None:
+            report = api.verify(
+                model, frame, targets=options["targets"] or tuple(SUFFIXES), **asdict(chosen)
+            )
+        else:
+            if options["name"] is None and path.name.endswith(".model.json"):
+                chosen = replace(chosen, name=path.name.removesuffix(".model.json"))
+            report = _verify_folder(model, frame, folder, options["targets"], chosen)
+    result(str(report))
+    if report.mismatched:
+        raise SystemExit(MISMATCH)
+    if report.skipped:
+        stop(
+            "Error: some code was not run. To leave it out, name the rest with --target.", BAD_INPUT
+        )
+
+
+def _verify_folder(
+    model: Model,
+    frame: pd.DataFrame | None,
+    folder: Path,
+    targets: tuple[str, ...],
+    options: EmitOptions,
+) -> Report:
+    paths = {target: [folder / name for name in options.file_names(target)] for target in SUFFIXES}
+    found = targets or [target for target, each in paths.items() if any(map(Path.exists, each))]
+    require(
+        found,
+        f"{folder} has none of {', '.join(each[0].name for each in paths.values())}. "
+        "If the files have another name, give it with --name.",
+    )
+    verifier = Verifier(model, None if frame is None else model.encode(frame))
+    checks = []
+    for target in found:
+        files = {p.name: p.read_text(encoding="utf-8-sig", errors="replace") for p in paths[target]}
+        checks.append(verifier.check(target, files, options))
+    return Report(tuple(checks))

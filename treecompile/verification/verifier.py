@@ -1,0 +1,77 @@
+"""Chooses the rows, runs each target's code on them, and words the result."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from treecompile.emit_options import EmitOptions
+from treecompile.ir import Model
+from treecompile.ir.arrays import Floats
+from treecompile.ir.inputs import encode
+from treecompile.runtime import RUNNERS, Answers, CodeFailed, Unavailable
+from treecompile.verification.comparison import first_difference, reference_answers
+from treecompile.verification.probes import make_probes, raw_columns
+from treecompile.verification.report import Check
+
+# Rows times the work of one row: this keeps the slowest target to a few seconds.
+_WORK = 2_000_000
+_FEWEST_ROWS, _MOST_ROWS = 1_000, 50_000
+
+
+def row_budget(model: Model) -> int:
+    """How many rows of data, and about how many probe rows, verification takes at most."""
+    forest = model.forest
+    work_per_row = forest.n_trees * max(1, forest.width // 4) + len(model.features) + forest.depth
+    return min(max(_WORK // work_per_row, _FEWEST_ROWS), _MOST_ROWS)
+
+
+class Verifier:
+    def __init__(self, model: Model, encoded_data: Floats | None = None) -> None:
+        self._model = model
+        budget = row_budget(model)
+        probes = make_probes(model, budget)
+        n_splits = len(model.forest.splits)
+        aim = "all" if probes.n_splits == n_splits else f"{probes.n_splits:,} of"
+        self._about_rows = f"{len(probes.encoded):,} probe rows (at {aim} {n_splits:,} splits)"
+        self._encoded = probes.encoded
+        if encoded_data is not None:
+            sample = np.sort(np.random.default_rng(0).permutation(len(encoded_data))[:budget])
+            share = "" if len(sample) == len(encoded_data) else f"{len(sample):,} of "
+            self._about_rows = f"{share}{len(encoded_data):,} data rows and {self._about_rows}"
+            self._encoded = np.concatenate([encoded_data[sample], probes.encoded])
+        self._columns = raw_columns(model, self._encoded)
+
+    def check(self, target: str, files: Mapping[str, str], options: EmitOptions) -> Check:
+        try:
+            run = RUNNERS[target](files, options, self._model, self._columns)
+        except Unavailable as reason:
+            return Check(target, "NOT RUN", str(reason))
+        except CodeFailed as failure:
+            return Check(target, "MISMATCH", str(failure))
+        for answers in run.answers:
+            expected = self._expected_for_float32 if answers.took_float32 else self._expected
+            if found := first_difference(self._model.output, expected, answers):
+                cells = [column[found.row : found.row + 1].tolist()[0] for column in self._columns]
+                row = dict(zip(self._model.feature_names, cells, strict=True))
+                return Check(
+                    target,
+                    "MISMATCH",
+                    f"{found.n_rows:,} of {len(self._encoded):,} rows differ "
+                    f"({run.engine}, {answers.entry_point}). The first:\n"
+                    f"  row:   {row}\n  model: {found.expected}\n  code:  {found.got}",
+                )
+        detail = f"The code, {run.engine}, equals the model on {self._about_rows}."
+        return Check(target, "verified", detail)
+
+    @cached_property
+    def _expected(self) -> Answers:
+        return reference_answers(self._model, self._encoded)
+
+    @cached_property
+    def _expected_for_float32(self) -> Answers:
+        pairs = zip(self._columns, self._encoded.T, strict=True)
+        rows = np.stack([codes if raw.dtype == object else raw for raw, codes in pairs], axis=1)
+        with np.errstate(over="ignore"):
+            rounded = rows.astype(np.float32)
+        return reference_answers(self._model, encode(self._model.features, rounded))
