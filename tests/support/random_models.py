@@ -148,8 +148,10 @@ def random_model(seed, most_trees=9, depth=5):
     numbers = [index for index, feature in enumerate(features) if not feature.is_category]
     if is_linear and numbers and style == "real":
         terms = [_sample(random, numbers, random.integers(3)) for _ in draft.values]
-        # Small, so that no product overflows.
-        coefficients = Ragged.of([random.normal(size=len(each)) / 1000 for each in terms])
+        features = tuple(
+            f if f.is_category else replace(f, limits=(-1e100, 1e100)) for f in features
+        )
+        coefficients = Ragged.of([random.normal(size=len(each)) for each in terms])
         constants = random.normal(size=len(terms))
         draft = replace(draft, linear=LinearLeaves(constants, Ragged.of(terms, int), coefficients))
     output = Output(targets)

@@ -97,7 +97,7 @@ def test_callers_are_told_of_conversions(read):
     assert table.column_notes == {
         "p": "12% is the number 12",
         "code": "codes such as 020 are text, with their leading zeros",
-        "t": "give -200 as a missing value",
+        "t": "-200 means missing",
     }
 
 

@@ -56,6 +56,8 @@ def _write(model: Model, data: Path, reading: ReadOptions, columns: Columns, fil
             index=False,
             lineterminator="\n",
         )
+        for line in rows.notes:
+            note(line)
         n_written += len(rows.features)
     if escaper.example is not None:
         note(f"Cells such as {escaper.example!r} begin with ' so that no spreadsheet runs them.")

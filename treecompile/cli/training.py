@@ -10,6 +10,7 @@ from treecompile.cli.console import note, progress, result
 from treecompile.cli.options import pick
 from treecompile.errors import require
 from treecompile.ir import Model
+from treecompile.ir.sentinels import with_sentinels
 from treecompile.ir.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, ReadOptions, example_table, read_training_table
 
@@ -48,6 +49,7 @@ class Training:
         table = self.table
         with progress("Training") as advance:
             model = self._estimator.fit(table.features, table.labels, on_progress=advance).model_
+        model = with_sentinels(model, table.sentinels)
         features = [replace(f, note=table.column_notes.get(f.name, "")) for f in model.features]
         return replace(model, features=tuple(features), is_example=self._is_example)
 

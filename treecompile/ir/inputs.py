@@ -30,8 +30,8 @@ def bind(features: Sequence[Feature], data: Any, positional: bool = False) -> Ar
         data = _frame_of_records(features, data)
     if isinstance(data, pd.DataFrame):
         columns = _named_columns(features, data, positional)
-    elif hasattr(data, "columns"):  # a frame of another library
-        return bind(features, _converted_frame(data), positional)
+    elif hasattr(data, "columns"):
+        return bind(features, converted_frame(data), positional)
     else:
         array = _as_matrix(data, len(features))
         if array.dtype.kind in "biuf":
@@ -94,7 +94,8 @@ def _frame_of_records(features: Sequence[Feature], records: Sequence[Any]) -> pd
     return pd.DataFrame(cells, columns=[feature.name for feature in features], dtype=object)
 
 
-def _converted_frame(frame: Any) -> pd.DataFrame:
+def converted_frame(frame: Any) -> pd.DataFrame:
+    """A frame of another library, such as Polars or Arrow."""
     names = getattr(frame, "column_names", frame.columns)
     return pd.DataFrame({name: np.asarray(frame[name]) for name in names})
 
@@ -117,12 +118,16 @@ def _named_columns(
     return [frame[frame.columns[places[feature.name][0]]] for feature in features]
 
 
-def _as_matrix(data: Any, n_features: int) -> Array:
-    require(not hasattr(data, "toarray"), "Sparse matrices are not taken. Pass data.toarray().")
+def as_array(data: Any) -> Array:
+    require(not hasattr(data, "toarray"), "Sparse matrices are not taken. Pass X.toarray().")
     if isinstance(data, np.ma.MaskedArray):
-        data = np.where(np.ma.getmaskarray(data), np.nan, data.data.astype(object))
+        return np.ma.filled(data if data.dtype.kind == "f" else data.astype(object), np.nan)
     # Left to itself, numpy would turn the numbers of a mixed list into text.
-    array = np.asarray(data, dtype=None if hasattr(data, "dtype") else object)
+    return np.asarray(data, dtype=None if hasattr(data, "dtype") else object)
+
+
+def _as_matrix(data: Any, n_features: int) -> Array:
+    array = as_array(data)
     if array.ndim != 2 or array.shape[1] != n_features:
         raise TreecompileError(
             f"Expected a frame, or rows of {n_features} values each, but got shape {array.shape}."
@@ -144,7 +149,7 @@ def _check_dtype(feature: Feature, dtype: np.dtype[Any]) -> None:
 
 def _numbers(feature: Feature, column: "pd.Series[Any]") -> Floats:
     if column.dtype.kind in "biuf":
-        _check_dtype(feature, getattr(column.dtype, "numpy_dtype", None) or np.dtype(column.dtype))  # type: ignore[arg-type]
+        _check_dtype(feature, np.dtype(column.dtype.type))
         return column.to_numpy(np.float64, na_value=np.nan)
     codes, values = _distinct(feature, column, _NUMBER_TYPES, "numbers")
     return np.array([*values, np.nan], np.float64)[codes]

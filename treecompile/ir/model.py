@@ -49,11 +49,13 @@ class Model:
             ((codes >= 0) & (codes < limit) & (codes == np.floor(codes))).all(),
             "a split tests an unknown category",
         )
-        require(
-            forest.linear is None
-            or np.isin(forest.linear.features.items, np.flatnonzero(n_categories == 0)).all(),
-            "a linear leaf reads a feature that is not a number",
-        )
+        if forest.linear is not None:
+            # An infinite input could make a sum NaN, for which SQL has no value.
+            bounded = [i for i, f in enumerate(self.features) if np.isfinite(f.limits).all()]
+            require(
+                np.isin(forest.linear.features.items, bounded).all(),
+                "a linear leaf reads a feature that is not a number within limits",
+            )
 
     def __repr__(self) -> str:
         return f"<treecompile.Model: {self.origin}, {self.size}>"

@@ -48,6 +48,13 @@ class Ragged:
             np.concatenate([part.items for part in parts]),
         )
 
+    @staticmethod
+    def chain(parts: Sequence[Ragged]) -> Ragged:
+        """List `i` of the result is list `i` of every part, one after another."""
+        order = np.argsort(np.concatenate([part.owners for part in parts]), kind="stable")
+        lengths = np.sum([part.lengths for part in parts], axis=0)
+        return Ragged(lengths, Ragged.join(parts).items[order])
+
     def __len__(self) -> int:
         return len(self.lengths)
 

@@ -58,7 +58,7 @@ def as_numbers(column: Column, other_remedy: str = "") -> Typed:
         if dressed:
             notes.append(f"{dressed} is the number {column.values[dressed]:.15g}")
     if column.gap_numbers and values.hasnans:
-        notes.append(f"give {' or '.join(column.gap_numbers)} as a missing value")
+        notes.append(f"{' or '.join(column.gap_numbers)} means missing")
     return Typed(values, "; ".join(notes), _gap_remarks(column))
 
 

@@ -30,6 +30,7 @@ class TrainingTable:
     task: Task
     notes: list[str]  # lines for the user
     column_notes: dict[str, str]  # by feature, what a caller of the generated code must know
+    sentinels: list[float]  # the numbers that meant missing
 
 
 def read_training_table(
@@ -82,6 +83,7 @@ def read_training_table(
         task,
         notes,
         {name: typed.caller_note for name, typed in features.items() if typed.caller_note},
+        sorted(filter(math.isfinite, set(label_column.gap_numbers.values()))),
     )
 
 

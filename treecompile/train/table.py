@@ -13,6 +13,7 @@ import pandas as pd
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.ir import Feature, Label
 from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.ir.inputs import as_array, converted_frame
 
 Content = Literal["numbers", "text", "booleans"]
 
@@ -93,16 +94,11 @@ def _named_frame(data: Any) -> pd.DataFrame | None:
         return data
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         return pd.DataFrame(list(data))
-    if hasattr(data, "columns"):  # a frame of another library
-        names = getattr(data, "column_names", data.columns)
-        return pd.DataFrame({name: np.asarray(data[name]) for name in names})
-    return None
+    return converted_frame(data) if hasattr(data, "columns") else None
 
 
 def _numbered_frame(data: Any) -> pd.DataFrame:
-    require(not hasattr(data, "toarray"), "Sparse matrices are not taken. Pass X.toarray().")
-    # Left to itself, numpy would turn the numbers of a mixed list into text.
-    array = np.asanyarray(data, dtype=None if hasattr(data, "dtype") else object)
+    array = as_array(data)
     require(array.shape != (0,), "There are no rows to train on.")
     require(
         array.ndim == 2,

@@ -9,9 +9,9 @@ from treecompile.emit_options import EmitOptions
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
 from treecompile.ir.inputs import encode
+from treecompile.probing import make_probes, raw_columns
 from treecompile.runtime import RUNNERS, Answers, CodeFailed, Unavailable
 from treecompile.verification.comparison import first_difference, reference_answers
-from treecompile.verification.probes import make_probes, raw_columns
 from treecompile.verification.report import Check
 
 # Rows times the work of one row: this keeps the slowest target to a few seconds.

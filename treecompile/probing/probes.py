@@ -10,7 +10,7 @@ import numpy as np
 from treecompile.ir import Feature, Model
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.inputs import known_numbers, refused_cells
-from treecompile.verification.paths import steer
+from treecompile.probing.paths import steer
 
 _ROWS_PER_SPLIT = 4
 _MOST_CUTS_PER_SPLIT = 16
@@ -91,14 +91,11 @@ def _random_rows(model: Model, n_rows: int, random: np.random.Generator) -> Floa
 
 def _special_rows(model: Model, random: np.random.Generator) -> Floats:
     """One odd value in each row: every category, the extremes, and the edges of what is refused."""
-    linear = model.forest.linear
-    # Arithmetic on an extreme gives inf - inf, for which SQL has no value.
-    computed = set() if linear is None else set(linear.features.items.tolist())
     cells: list[tuple[int, float]] = []
     for index, feature in enumerate(model.features):
         edges = np.array([limit for limit in feature.limits if np.isfinite(limit)])
         odd = [*_EXTREMES, *edges, *_beside(edges, -np.inf), *_beside(edges, np.inf)]
-        if feature.is_category or index in computed:
+        if feature.is_category:
             odd = list(range(feature.unknown_code + 1))
         cells += [(index, value) for value in [np.nan, *odd]]
     chosen = np.array(cells)[random.permutation(len(cells))[:_MOST_SPECIAL_ROWS]]

@@ -1,0 +1,189 @@
+"""The C as users build it: under several compilers, flags and instruction sets."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import treecompile as tc
+from tests.support.models import Split, balanced, model_of
+from tests.support.random_models import random_model
+from tests.support.running import COMPILERS, STRICT_C, assert_verifies, run, write
+from tests.support.tables import classes_of, mixed_table
+from treecompile.backends.c.tables import lower_tables
+from treecompile.ir import Feature, Target
+from treecompile.ir.inputs import bind
+from treecompile.probing import make_probes, raw_columns
+from treecompile.verification.comparison import agree, reference_answers
+
+DRIVER = Path(__file__).with_name("driver.c")
+SANITIZERS = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+STRICT_CPP = ["-x", "c++", "-std=c++17", *STRICT_C[1:]]
+
+
+def forest(n_rows, n_classes, **options):
+    frame, amount = mixed_table(n_rows)
+    kind = tc.RandomForestClassifier if n_classes else tc.RandomForestRegressor
+    labels = classes_of(amount, range(n_classes)) if n_classes else amount
+    return tc.load(kind(random_state=0, **options).fit(frame, labels))
+
+
+KERNELS = {
+    "nested": lambda: forest(100, 3, n_estimators=3, max_depth=3),
+    "sliced": lambda: forest(500, 15, n_estimators=9, max_depth=6),
+    "sliced, over 256 leaves": lambda: forest(2000, 3, n_estimators=5),
+    "walked, with sets": lambda: forest(40_000, 0, n_estimators=2),
+    "walked, over 65,536 cuts": lambda: model_of(balanced(17), balanced(3)),
+    "with refusals and links": lambda: next(
+        model
+        for model in (random_model(seed, most_trees=40, depth=6)[0] for seed in range(999))
+        if model.n_nodes > 900
+        and model.output.has_link
+        and any(f.refuses_unknown for f in model.features)
+    ),
+}
+
+
+@cache
+def kernel_model(name):
+    return KERNELS[name]()
+
+
+def assert_program_agrees(model, folder, *command):
+    write(folder, tc.emit(model, "c"))
+    run(*command, "-O2", "-I.", "predict.c", DRIVER, "-o", "driver", "-lm", "-pthread", cwd=folder)
+    encoded = make_probes(model, 3000).encoded
+    rows = bind(model.features, list(zip(*raw_columns(model, encoded), strict=True)))
+    done = subprocess.run(
+        [folder / "driver", str(len(rows))], input=rows.tobytes(), capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    expected = reference_answers(model, encoded).outputs
+    outputs = np.frombuffer(done.stdout).reshape(8, *expected.shape)
+    assert agree(expected, outputs, 1e-12 * model.output.has_link).all()
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in KERNELS if name.startswith(("sliced", "walked"))]
+)
+def test_each_model_takes_the_kernel_that_it_is_meant_to_test(name):
+    tables = lower_tables(kernel_model(name))
+    assert (tables.slices is not None) == name.startswith("sliced")
+    assert (tables.rank_bytes == 4) == ("65,536" in name)
+    assert (tables.slices is not None and tables.slices.leaf_bits > 8) == ("256" in name)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("name", KERNELS)
+def test_strict_c99_under_sanitizers_from_eight_threads(tmp_path, name, compiler):
+    assert_program_agrees(kernel_model(name), tmp_path, compiler, *STRICT_C, *SANITIZERS)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("name", KERNELS)
+def test_strict_cpp(tmp_path, name, compiler):
+    assert_program_agrees(kernel_model(name), tmp_path, compiler, *STRICT_CPP)
+
+
+@pytest.mark.parametrize("bits", [64, 128, 256])
+@pytest.mark.parametrize("name", ["sliced", "sliced, over 256 leaves"])
+def test_narrower_instruction_sets(tmp_path, name, bits):
+    flag = f"-DTREECOMPILE_VECTOR_BITS={bits}"
+    assert_program_agrees(kernel_model(name), tmp_path, "cc", *STRICT_C, flag)
+
+
+@pytest.mark.parametrize("name", ["sliced", "walked, with sets"])
+def test_a_batch_is_right_when_memory_runs_out(monkeypatch, tmp_path, name):
+    (tmp_path / "no_memory.h").write_text("#include <stdlib.h>\n#define malloc(n) NULL\n")
+    monkeypatch.setenv("CC", f"cc -include {tmp_path / 'no_memory.h'}")
+    assert_verifies(kernel_model(name), "c-tables")
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("seed", range(12))
+def test_random_models_build_without_warnings(monkeypatch, compiler, seed):
+    # Products must stay unfused even where the processor could fuse them.
+    monkeypatch.setenv("CC", " ".join([compiler, *STRICT_C, "-ffp-contract=fast", "-march=native"]))
+    assert_verifies(random_model(seed)[0], "c-tables" if seed % 2 else "c-nested")
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_no_mutable_globals_no_large_frames_and_no_library_when_freestanding(tmp_path, name):
+    model = kernel_model(name)
+    write(tmp_path, tc.emit(model, "c"))
+    run(
+        "cc",
+        *STRICT_C,
+        "-O2",
+        "-fno-pic",
+        "-Wframe-larger-than=8192",
+        "-c",
+        "predict.c",
+        cwd=tmp_path,
+    )
+    symbols = run("nm", "predict.o", cwd=tmp_path)
+    assert not re.findall(r" [bBdDC] \S+", symbols)
+    assert all(name.startswith("model_") for name in re.findall(r" [A-TV-Z] (\S+)", symbols))
+    run("cc", *STRICT_C, "-O2", "-ffreestanding", "-c", "predict.c", cwd=tmp_path)
+    needed = set(re.findall(r" U (\S+)", run("nm", "predict.o", cwd=tmp_path)))
+    assert needed <= {"exp", "exp2", "log1p"}
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("flag", ["-ffast-math", "-Ofast", "-ffinite-math-only"])
+def test_fast_math_is_refused(tmp_path, compiler, flag):
+    write(tmp_path, tc.emit(kernel_model("nested"), "c"))
+    done = subprocess.run([compiler, flag, "-c", "predict.c"], cwd=tmp_path, capture_output=True)
+    assert done.returncode != 0
+    assert b"Fast math changes the answers" in done.stderr
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_unsafe_math_is_right_or_refused(monkeypatch, compiler):
+    monkeypatch.setenv("CC", f"{compiler} -funsafe-math-optimizations")
+    report = tc.verify(kernel_model("sliced"), targets="c")
+    assert report.ok or "Fast math changes the answers" in str(report)
+
+
+def test_two_models_link_into_one_program(tmp_path):
+    colour = Feature("colour", "category", ("red", "grün"))
+    apples = model_of(
+        Split(0, [0], [1, 0], [0, 1]), features=[colour], target=Target("y", ("bad", "good"), 2)
+    )
+    write(
+        tmp_path,
+        tc.emit(apples, "c", name="apples") | tc.emit(model_of(balanced(9)), "c", name="count"),
+    )
+    program = r"""
+        #include <stdio.h>
+        #include "apples.h"
+        #include "count.h"
+        int main(void) {
+            double colour = apples_category(APPLES_FEATURE_COLOUR, "gr\303\274n"), x = 41.9, rounded;
+            count_predict(&x, &rounded);
+            printf("%s %g %d", apples_class_name(apples_predict_class(&colour)), rounded, colour == APPLES_COLOUR_GRUN);
+            printf(" %g %g %d", apples_category(0, "blue"), apples_category(0, NULL), !apples_class_name(-1));
+            return 0;
+        }
+    """
+    write(tmp_path, {"main.c": program})
+    run("cc", *STRICT_C, "main.c", "apples.c", "count.c", "-o", "main", cwd=tmp_path)
+    assert run(tmp_path / "main") == "good 42 1 -1 nan 1"
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (model_of(*[balanced(12)] * 13), {"layout": "nested"}, "--layout tables"),
+        (model_of(1, features=[Feature("x", "category", ("a\0b",))]), {}, "null character"),
+        (model_of(1), {"name": "my-model"}, "letters, digits and underscores"),
+        (model_of(1), {"name": "math"}, "would hide a standard"),
+        (model_of(1, target=Target("y", tuple(range(5000)), 5000)), {}, "64 KB of stack"),
+    ],
+)
+def test_refusals(model, options, message):
+    with pytest.raises(tc.TreecompileError, match=message):
+        tc.emit(model, "c", **options)

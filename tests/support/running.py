@@ -1,0 +1,55 @@
+"""Ways of running generated code."""
+
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+import treecompile as tc
+
+STRICT_C = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+BACK_ENDS = {
+    "python": ("python", {}),
+    "sqlite": ("sql", {}),
+    "sqlite-query": ("sql", {"table": "inputs"}),
+    "duckdb": ("sql", {"dialect": "duckdb"}),
+    "duckdb-query": ("sql", {"dialect": "duckdb", "table": "some schema.my table"}),
+    "c-nested": ("c", {"layout": "nested"}),
+    "c-tables": ("c", {"layout": "tables"}),
+}
+every_back_end = pytest.mark.parametrize("back_end", BACK_ENDS)
+
+
+def assert_verifies(model, back_end, data=None):
+    target, options = BACK_ENDS[back_end]
+    if target == "sql" and len(tc.load(model).output.targets) > 1:
+        options = {"table": "t", **options}
+    report = tc.verify(model, data, targets=target, **options)
+    assert report.ok, str(report)
+
+
+def python_module(model):
+    names = {}
+    exec(tc.emit(model, "python")["predict.py"], names)
+    return SimpleNamespace(**names)
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+COMPILERS = [pytest.param(name, marks=needs(name)) for name in ("gcc", "clang")]
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def run(*command, **options):
+    """Standard output, from a command that must succeed."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
