@@ -1,36 +1,80 @@
 """Whatever the user has, as a Model."""
 
-import json
+import io
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from treecompile.errors import TreecompileError, require
-from treecompile.ir import Model, storage
+from treecompile.errors import TreecompileError, listing, require
+from treecompile.importers import files
+from treecompile.importers.hints import Hints
+from treecompile.importers.objects import source_of
+from treecompile.importers.self_check import checked_model
+from treecompile.ir import Label, Model
+from treecompile.ir.threshold import with_threshold
+from treecompile.train import Estimator
 
 
-def load(source: object) -> Model:
-    """A model from one of our fitted estimators, or from the path of a model.json."""
-    if isinstance(source, Model):
-        return source
-    if isinstance(source, str | os.PathLike):
-        return _open(Path(source))
-    kind = type(source)
+def load(
+    source: object,
+    *,
+    sample: Any = None,
+    input_dtype: Any = None,
+    feature_names: Sequence[str] | None = None,
+    categories: Mapping[str, Sequence[Label]] | None = None,
+    classes: Sequence[Label] | None = None,
+    missing: float | None = None,
+    sparse: bool = False,
+    threshold: float | None = None,
+    positive_class: Label | None = None,
+    trust_pickle: bool = False,
+) -> Model:
+    """A model from our estimators, another library's model or pipeline, or the path of a file.
+
+    `sample` is a few rows that give column names, dtypes and category names. `feature_names`,
+    `categories`, `classes`, `missing` and `sparse` supply what a file or object does not hold.
+    With `threshold`, `positive_class` wins when its probability is at least that.
+    """
+    hints = Hints(feature_names, categories or {}, classes, missing, sample, input_dtype, sparse)
+    is_path = isinstance(source, str | os.PathLike)
+    model = _open(Path(source), hints, trust_pickle) if is_path else _convert(source, hints)  # type: ignore[arg-type]
+    strays = [name for name in hints.categories if name not in model.feature_names]
+    require(not strays, f"Categories were given for {listing(strays)}, which is no feature.")
+    require(classes is None or model.classes, "Classes were given, but this is no classifier.")
+    if threshold is None:
+        require(positive_class is None, "--positive-class needs --threshold.")
+        return model
+    return with_threshold(model, threshold, positive_class)
+
+
+def _convert(source: object, hints: Hints) -> Model:
+    if not isinstance(source, Model | Estimator):
+        return checked_model(source_of(source, hints))
+    require(hints.are_empty, "A treecompile model already holds its names, categories and dtypes.")
+    return source if isinstance(source, Model) else source.fitted_model()
+
+
+def _open(path: Path, hints: Hints, trust_pickle: bool) -> Model:
+    content = files.read_bytes(path)
+    if not files.is_pickle(content):
+        return files.model_in_file(content, str(path), hints)
     require(
-        any(base.__module__.startswith("treecompile.train") for base in kind.__mro__),
-        f"A {kind.__name__} is not a model that treecompile can load.",
+        trust_pickle,
+        f"{path} looks like a pickle or joblib file, and opening one runs whatever code is in it. "
+        "If you trust where it came from, pass --trust-pickle (trust_pickle=True in Python).",
     )
-    model = getattr(source, "model_", None)
-    if not isinstance(model, Model):
-        raise TreecompileError(f"This {kind.__name__} is not fitted. Call fit first.")
-    return model
+    return _convert(_unpickled(content, path), hints)
 
 
-def _open(path: Path) -> Model:
+def _unpickled(content: bytes, path: Path) -> object:
     try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise TreecompileError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise TreecompileError(f"{path} is damaged, or is not a model file: {error}.") from error
-    require(storage.is_ours(document), f"{path} is not a model that treecompile saved.")
-    return storage.from_document(document, str(path))
+        import joblib
+
+        return joblib.load(io.BytesIO(content))
+    except ModuleNotFoundError as error:
+        raise TreecompileError(
+            f"Opening {path} needs {error.name}, which is not installed."
+        ) from error
+    except Exception as error:  # a pickle can raise anything
+        raise TreecompileError(f"Cannot open {path}: {type(error).__name__}: {error}.") from error

@@ -162,10 +162,13 @@ def test_two_models_link_into_one_program(tmp_path):
         #include "apples.h"
         #include "count.h"
         int main(void) {
-            double colour = apples_category(APPLES_FEATURE_COLOUR, "gr\303\274n"), x = 41.9, rounded;
+            double colour = apples_category(APPLES_FEATURE_COLOUR, "gr\303\274n");
+            double x = 41.9, rounded;
             count_predict(&x, &rounded);
-            printf("%s %g %d", apples_class_name(apples_predict_class(&colour)), rounded, colour == APPLES_COLOUR_GRUN);
-            printf(" %g %g %d", apples_category(0, "blue"), apples_category(0, NULL), !apples_class_name(-1));
+            printf("%s %g", apples_class_name(apples_predict_class(&colour)), rounded);
+            printf(" %d", colour == APPLES_COLOUR_GRUN);
+            printf(" %g %g", apples_category(0, "blue"), apples_category(0, NULL));
+            printf(" %d", !apples_class_name(-1));
             return 0;
         }
     """

@@ -90,7 +90,7 @@ def test_without_a_compiler_the_message_says_what_to_install(monkeypatch):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [(tc.DecisionTreeRegressor(), "not fitted"), (sys, "not a model"), ("no.json", "Cannot read")],
+    [(tc.DecisionTreeRegressor(), "not trained"), (sys, "not a model"), ("no.json", "Cannot read")],
 )
 def test_what_cannot_be_loaded(source, message):
     with pytest.raises(tc.TreecompileError, match=message):

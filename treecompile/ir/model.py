@@ -29,6 +29,7 @@ class Model:
     origin: str  # what kind of model this is, for people: "random forest"
     positional: bool = False  # it was trained without column names, so ours are made up
     is_example: bool = False  # it was trained on the built-in table
+    provenance: str = ""  # a sentence on what an import was compared with; it is not saved
 
     def __post_init__(self) -> None:
         require(self.features, "there are no features")

@@ -58,7 +58,7 @@ class Estimator(ABC):
     def read_labels(data: Any, n_rows: int) -> Labels: ...
 
     def predict(self, X: Any) -> Array:
-        return self._fitted().predict(X)
+        return self.fitted_model().predict(X)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """`deep` is scikit-learn's, and changes nothing: no parameter is an estimator."""
@@ -74,7 +74,7 @@ class Estimator(ABC):
         vars(self).update(params)
         return self
 
-    def _fitted(self) -> Model:
+    def fitted_model(self) -> Model:
         if not hasattr(self, "model_"):
             raise TreecompileError(f"This {type(self).__name__} is not trained. Call fit first.")
         return self.model_
@@ -93,7 +93,7 @@ class _Classifier(Estimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
-        return np.asarray(self._fitted().predict_proba(X))
+        return np.asarray(self.fitted_model().predict_proba(X))
 
     def score(self, X: Any, y: Any) -> float:
         """The share of the rows that are predicted right."""

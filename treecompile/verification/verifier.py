@@ -62,7 +62,7 @@ class Verifier:
                     f"  row:   {row}\n  model: {found.expected}\n  code:  {found.got}",
                 )
         detail = f"The code, {run.engine}, equals the model on {self._about_rows}."
-        return Check(target, "verified", detail)
+        return Check(target, "verified", f"{detail} {self._model.provenance}".rstrip())
 
     @cached_property
     def _expected(self) -> Answers:

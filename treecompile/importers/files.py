@@ -1,0 +1,92 @@
+"""Tells model files apart by their content."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from treecompile.errors import TreecompileError, require
+from treecompile.importers.hints import Hints
+from treecompile.ir import Model, storage
+
+_PICKLE_STARTS = (
+    b"\x80",
+    b"\x78",
+    b"\x1f\x8b",
+    b"BZh",
+    b"\xfd7zXZ",
+    b"\x5d\0\0",
+    b"\x04\x22\x4d\x18",
+)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise TreecompileError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def is_pickle(content: bytes) -> bool:
+    """Plain, or compressed in one of joblib's ways."""
+    return content.startswith(_PICKLE_STARTS)
+
+
+def model_in_file(content: bytes, name: str, hints: Hints) -> Model:
+    require(content.strip(), f"{name} is empty.")
+    library, parsed = _recognised(content, name)
+    if library == storage.FORMAT:
+        require(
+            hints.are_empty,
+            f"{name} already holds its names, categories and dtypes. "
+            "To change them, load the original model again.",
+        )
+        return storage.from_document(parsed, name)
+    try:
+        return import_module(f"treecompile.importers.{library}").from_file(parsed, hints)
+    except TreecompileError as error:
+        raise TreecompileError(f"Cannot load {name}: {str(error).rstrip('.')}.") from error
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise TreecompileError(f"{name} is damaged or cut off: {cause}.") from error
+
+
+def _recognised(content: bytes, name: str) -> tuple[str, Any]:
+    """The importer for a file, and its parsed JSON or else its bytes."""
+    start = content[:64].removeprefix(b"\xef\xbb\xbf").lstrip()
+    if start.startswith(b"tree"):
+        return "lightgbm", content
+    if start.startswith(b"CBM1"):
+        return "catboost", content
+    if start[:2] in (b"{L", b"{i", b"{U", b"{$", b"{#") or _is_old_xgboost(content):
+        return "xgboost", content
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise TreecompileError(f"{name} is damaged, or is not a model file: {error}.") from error
+    if storage.is_ours(document):
+        return storage.FORMAT, document
+    keys = set(document) if isinstance(document, dict) else set()
+    if "tree_info" in keys:
+        return "lightgbm", document
+    if keys & {"oblivious_trees", "features_info"}:
+        return "catboost", document
+    require(
+        keys & {"learner", "Model"} or b'"nodeid"' in content[:200],
+        f"{name} is not a model file of treecompile, XGBoost, LightGBM or CatBoost.",
+    )
+    return "xgboost", document
+
+
+def _is_old_xgboost(content: bytes) -> bool:
+    """The old binary format has no mark of its own, but names its booster near the start."""
+    return b"\0" in content[:32] and any(
+        w in content[:300] for w in (b"gbtree", b"dart", b"gblinear")
+    )

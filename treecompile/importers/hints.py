@@ -1,0 +1,59 @@
+"""What a user can tell an importer, where a file or an object does not say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from treecompile.errors import listing, require
+from treecompile.ir import Label
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Each is a keyword of `load`. On the command line they are --feature-names A,B,C,
+    --categories COLUMN=A,B,C, --classes A,B, --missing N, --sample FILE and --input-dtype.
+    """
+
+    feature_names: Sequence[str] | None = None  # in the library's order; they replace its own
+    categories: Mapping[str, Sequence[Label]] = field(default_factory=dict)  # in order of code
+    classes: Sequence[Label] | None = None  # in the library's order; they replace its own
+    missing: float | None = None  # XGBoost's sentinel
+    sample: Any = None  # a few rows, as the source takes them
+    input_dtype: str | None = None
+    sparse: bool = False  # the estimator is fed sparse matrices, whose zeros some libraries skip
+
+    @property
+    def are_empty(self) -> bool:
+        given = self.feature_names, self.classes, self.missing, self.sample, self.input_dtype
+        return all(hint is None for hint in given) and not (self.categories or self.sparse)
+
+    def names(self, own: Sequence[Any] | None, n_features: int) -> tuple[list[str], bool]:
+        """The features' names, given the source's `own`, and whether they had to be made up."""
+        if self.feature_names is not None:
+            require(
+                len(self.feature_names) == n_features,
+                f"The model has {n_features} features, but {len(self.feature_names)} are named.",
+            )
+            return list(self.feature_names), False
+        sampled = getattr(self.sample, "columns", ())
+        if own is None and len(sampled) == n_features:
+            own = list(sampled)
+        if own is None:
+            return [f"x{index}" for index in range(n_features)], True
+        return list(map(str, own)), False
+
+    def labels(self, own: Sequence[Any]) -> tuple[Label, ...]:
+        """The classes as plain values, given the source's `own`."""
+        chosen = own if self.classes is None else self.classes
+        require(
+            len(chosen) == len(own),
+            f"The model has {len(own)} classes, but --classes names {listing(chosen)}.",
+        )
+        return plain_values(chosen)
+
+
+def plain_values(values: Sequence[Any]) -> tuple[Label, ...]:
+    """Python's own values in place of numpy's."""
+    return tuple(value.item() if isinstance(value, np.generic) else value for value in values)
