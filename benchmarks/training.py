@@ -10,37 +10,15 @@ import argparse
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from datasets import SOURCES, as_codes, table
 from sklearn import ensemble, tree
 
 from treecompile import train
-
-
-@dataclass(frozen=True)
-class Source:
-    file: str
-    label: int  # the position of the column
-    task: str
-    separator: str = ","
-    header: int | None = 0
-
-
-SOURCES = {
-    "adult": Source("adult_train.csv.gz", -1, "Classifier", header=None),
-    "ames": Source("ames_housing.tsv", -1, "Regressor", "\t"),
-    "bank": Source("bank_marketing.csv.gz", -1, "Classifier", ";"),
-    "california": Source("california_housing.csv.gz", -2, "Regressor"),
-    "covtype": Source("covtype_sample.csv.gz", -1, "Classifier"),
-    "higgs": Source("higgs_sample.tsv.gz", 0, "Classifier", "\t", header=None),
-    "letter": Source("letter_recognition.csv", 0, "Classifier"),
-    "wine": Source("winequality_white.csv", -1, "Regressor", ";"),
-}
 
 
 def tables(names: list[str]) -> Iterator[tuple[str, str, pd.DataFrame, pd.Series]]:
@@ -52,18 +30,8 @@ def tables(names: list[str]) -> Iterator[tuple[str, str, pd.DataFrame, pd.Series
             signal = frame[0] * frame[1] + np.sin(frame[2]) + frame[3]
             yield name, "Regressor", frame, signal + rng.normal(size=len(frame))
         elif folder:
-            source = SOURCES[name]
-            path = Path(folder, "tables", source.file)
-            frame = pd.read_csv(path, sep=source.separator, header=source.header)
-            labels = frame.pop(frame.columns[source.label])
-            yield name, source.task, frame, labels
-
-
-def as_codes(frame: pd.DataFrame) -> pd.DataFrame:
-    coded = frame.copy()
-    for name in frame.select_dtypes(exclude="number"):
-        coded[name] = pd.Categorical(frame[name]).codes
-    return coded.astype(np.float32)
+            frame, labels, task = table(name)
+            yield name, task, frame, labels
 
 
 def measure(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> tuple[float, float]:

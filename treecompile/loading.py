@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.importers import files
 from treecompile.importers.hints import Hints
@@ -14,6 +16,12 @@ from treecompile.importers.self_check import checked_model
 from treecompile.ir import Label, Model
 from treecompile.ir.threshold import with_threshold
 from treecompile.train import Estimator
+
+_DTYPES = {
+    spelling: np.dtype(kind).name
+    for kind in (np.float32, np.float64)
+    for spelling in (kind, np.dtype(kind), np.dtype(kind).name)
+}
 
 
 def load(
@@ -36,9 +44,15 @@ def load(
     `categories`, `classes`, `missing` and `sparse` supply what a file or object does not hold.
     With `threshold`, `positive_class` wins when its probability is at least that.
     """
-    hints = Hints(feature_names, categories or {}, classes, missing, sample, input_dtype, sparse)
-    is_path = isinstance(source, str | os.PathLike)
-    model = _open(Path(source), hints, trust_pickle) if is_path else _convert(source, hints)  # type: ignore[arg-type]
+    dtype = _DTYPES.get(input_dtype)
+    require(
+        dtype or input_dtype is None, f"input_dtype is float32 or float64, not {input_dtype!r}."
+    )
+    hints = Hints(feature_names, categories or {}, classes, missing, sample, dtype, sparse)
+    if isinstance(source, str | os.PathLike):
+        model = _open(Path(source), hints, trust_pickle)
+    else:
+        model = _convert(source, hints)
     strays = [name for name in hints.categories if name not in model.feature_names]
     require(not strays, f"Categories were given for {listing(strays)}, which is no feature.")
     require(classes is None or model.classes, "Classes were given, but this is no classifier.")
@@ -51,8 +65,7 @@ def load(
 def _convert(source: object, hints: Hints) -> Model:
     if not isinstance(source, Model | Estimator):
         return checked_model(source_of(source, hints))
-    require(hints.are_empty, "A treecompile model already holds its names, categories and dtypes.")
-    return source if isinstance(source, Model) else source.fitted_model()
+    return hints.applied_to_own(source if isinstance(source, Model) else source.fitted_model())
 
 
 def _open(path: Path, hints: Hints, trust_pickle: bool) -> Model:

@@ -44,6 +44,7 @@ def treecompile() -> None:
 @click.argument("data", type=PATH, required=False)
 @shared.emitting
 @shared.training
+@shared.deciding
 @shared.reading
 def train_and_emit(data: Path | None, **options: Any) -> None:
     """Train on a table, and write verified code and model.json.
@@ -67,6 +68,7 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
 @click.option("-o", "--out", type=PATH, default="model.json", help="[default: model.json]")
 @shared.force
 @shared.training
+@shared.deciding
 @shared.reading
 def train(data: Path, out: Path, force: bool, **options: Any) -> None:
     """Train on a table, and save the model."""
@@ -84,15 +86,19 @@ def train(data: Path, out: Path, force: bool, **options: Any) -> None:
 @treecompile.command()
 @click.argument("model", type=PATH)
 @shared.emitting
-def emit(model: Path, **options: Any) -> None:
-    """Write verified code for a saved model."""
+@click.option(
+    "--save-model", is_flag=True, help="Also write the model, with its options, as model.json."
+)
+@shared.loading
+def emit(model: Path, save_model: bool, **options: Any) -> None:
+    """Write verified code for a model of ours, or of XGBoost, LightGBM or CatBoost."""
     from treecompile.cli.emitting import Emission
+    from treecompile.cli.opening import open_model
     from treecompile.ir.stamp import family_of
-    from treecompile.loading import load
 
-    emission, loaded = Emission.of(options), load(model)
-    emission.check_room(family_of(loaded), with_model=False)
-    emission.deliver(loaded, emission.generate(loaded), None, with_model=False)
+    emission, loaded = Emission.of(options), open_model(model, options)
+    emission.check_room(family_of(loaded), with_model=save_model)
+    emission.deliver(loaded, emission.generate(loaded), None, with_model=save_model)
 
 
 @treecompile.command()
@@ -103,15 +109,16 @@ def emit(model: Path, **options: Any) -> None:
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column of DATA. May repeat.")
 @click.option("-o", "--out", type=PATH, help="[default: standard output]")
 @shared.force
+@shared.loading
 @shared.reading
 def predict(model: Path, data: Path, out: Path | None, force: bool, **options: Any) -> None:
     """Write CSV with one prediction for each row of a table."""
+    from treecompile.cli.opening import open_model
     from treecompile.cli.predicting import Columns, write_predictions
-    from treecompile.loading import load
     from treecompile.tables import ReadOptions
 
     columns, reading = shared.pick(Columns, options), shared.pick(ReadOptions, options)
-    write_predictions(load(model), data, reading, columns, out, force)
+    write_predictions(open_model(model, options), data, reading, columns, out, force)
 
 
 @treecompile.command()
@@ -122,6 +129,7 @@ def predict(model: Path, data: Path, out: Path | None, force: bool, **options: A
 )
 @shared.targets(required=False)
 @shared.shaping
+@shared.loading
 @shared.reading
 def verify(model: Path, data: Path | None, folder: Path | None, **options: Any) -> None:
     """Run a model's code and compare it with the model.
@@ -137,10 +145,11 @@ def verify(model: Path, data: Path | None, folder: Path | None, **options: Any) 
 @click.argument("model", type=PATH)
 @click.option("--tree", type=int, default=1, metavar="N", help="Which tree. [default: 1]")
 @click.option("--max-depth", type=click.IntRange(0), metavar="N", help="Stop at this depth.")
-def show(model: Path, tree: int, max_depth: int | None) -> None:
+@shared.loading
+def show(model: Path, tree: int, max_depth: int | None, **options: Any) -> None:
     """Print a tree, with each node's rows and impurity."""
-    from treecompile.loading import load
+    from treecompile.cli.opening import open_model
     from treecompile.showing import text_lines
 
-    for line in text_lines(load(model), tree, max_depth):
+    for line in text_lines(open_model(model, options), tree, max_depth):
         result(line)

@@ -1,5 +1,6 @@
 """The groups of options that several commands share."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -39,6 +40,21 @@ def _order(text: str) -> tuple[str, tuple[str, ...]]:
     if not equals:
         raise click.BadParameter(f"write it as {text}=LOW,NORMAL,HIGH")
     return column.strip(), _split_names(levels)
+
+
+def _typed(texts: tuple[str, ...]) -> tuple[str, ...] | tuple[int, ...]:
+    """Whole numbers if they all are, with no leading zero to lose."""
+    are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in texts)
+    return tuple(map(int, texts)) if are_whole else texts
+
+
+def _classes(text: str) -> tuple[str, ...] | tuple[int, ...]:
+    return _typed(_split_names(text))
+
+
+def _categories(text: str) -> tuple[str, tuple[str, ...] | tuple[int, ...]]:
+    column, levels = _order(text)
+    return column, _typed(levels)
 
 
 def _count_or_fraction(text: str) -> int | float | str:
@@ -152,6 +168,56 @@ training = _group(
         "--bootstrap/--no-bootstrap",
         default=None,
         help="Resample the rows for each tree of a forest. [default: on]",
+    ),
+)
+
+deciding = _group(
+    click.option(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="The positive class wins at this probability or more.",
+    ),
+    click.option("--positive-class", metavar="NAME", help="The class that --threshold is for."),
+    click.option(
+        "--input-dtype",
+        type=click.Choice(["float32", "float64"]),
+        help="Of the numbers that the model is given. [default: float64]",
+    ),
+)
+
+loading = _group(
+    deciding,
+    click.option(
+        "--sample",
+        type=PATH,
+        metavar="FILE",
+        help="A table that gives an imported model its column and category names.",
+    ),
+    click.option(
+        "--feature-names",
+        type=_split_names,
+        metavar="A,B,C",
+        help="Names for an imported model's features, in order.",
+    ),
+    click.option(
+        "--categories",
+        type=_categories,
+        multiple=True,
+        metavar="COLUMN=A,B,C",
+        help="Names for a feature's codes 0, 1, 2... May repeat.",
+    ),
+    click.option(
+        "--classes", type=_classes, metavar="A,B", help="Names for its classes, in order."
+    ),
+    click.option(
+        "--missing", type=float, metavar="N", help="The number that XGBoost was told is missing."
+    ),
+    click.option("--sparse", is_flag=True, help="It was trained on a sparse matrix."),
+    click.option(
+        "--trust-pickle",
+        is_flag=True,
+        help="Open a pickle or joblib file, which runs the code in it.",
     ),
 )
 

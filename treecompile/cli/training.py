@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from treecompile.errors import require
 from treecompile.ir import Model
 from treecompile.ir.sentinels import with_sentinels
 from treecompile.ir.stamp import family
+from treecompile.loading import load
 from treecompile.tables import EXAMPLE_CREDIT, ReadOptions, example_table, read_training_table
 
 _ESTIMATORS: dict[tuple[str, str], type[train.Estimator]] = {
@@ -42,6 +44,8 @@ class Training:
         for line in self.table.notes:
             note(line)
         self._estimator = _estimator(options["model"] or "tree", self.table.task, options)
+        keywords = ("threshold", "positive_class", "input_dtype")
+        self._decide = partial(load, **{keyword: options[keyword] for keyword in keywords})
         label = str(self.table.labels.name)
         self.family = family(self.table.features.columns, [label], self._is_example)
 
@@ -51,7 +55,7 @@ class Training:
             model = self._estimator.fit(table.features, table.labels, on_progress=advance).model_
         model = with_sentinels(model, table.sentinels)
         features = [replace(f, note=table.column_notes.get(f.name, "")) for f in model.features]
-        return replace(model, features=tuple(features), is_example=self._is_example)
+        return self._decide(replace(model, features=tuple(features), is_example=self._is_example))
 
     def report(self, model: Model) -> None:
         result(f"Model: {model.origin} ({model.size})")
@@ -59,7 +63,8 @@ class Training:
             score = train.held_out_score(
                 self._estimator, self.table.features, self.table.labels, advance
             )
-        result(f"Score: {score or 'too few rows to hold any out'}")
+        rule = ", before --threshold" if score and model.output.targets[0].decision else ""
+        result(f"Score: {score or 'too few rows to hold any out'}{rule}")
 
 
 def _estimator(model: str, task: str, options: Mapping[str, Any]) -> train.Estimator:

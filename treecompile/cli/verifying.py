@@ -9,6 +9,7 @@ import pandas as pd
 
 from treecompile import api
 from treecompile.cli.console import BAD_INPUT, MISMATCH, progress, result, stop
+from treecompile.cli.opening import open_model
 from treecompile.cli.options import pick
 from treecompile.emit_options import SUFFIXES, EmitOptions
 from treecompile.errors import require
@@ -20,7 +21,7 @@ from treecompile.verification import Report, Verifier
 def verify_command(
     path: Path, data: Path | None, folder: Path | None, options: Mapping[str, Any]
 ) -> None:
-    model, chosen, frame = api.load(path), pick(EmitOptions, options), None
+    model, chosen, frame = open_model(path, options), pick(EmitOptions, options), None
     if data is not None:
         chunks = read_rows(
             data, pick(ReadOptions, options), model.features, positional=model.positional

@@ -36,12 +36,7 @@ def model_in_file(content: bytes, name: str, hints: Hints) -> Model:
     require(content.strip(), f"{name} is empty.")
     library, parsed = _recognised(content, name)
     if library == storage.FORMAT:
-        require(
-            hints.are_empty,
-            f"{name} already holds its names, categories and dtypes. "
-            "To change them, load the original model again.",
-        )
-        return storage.from_document(parsed, name)
+        return hints.applied_to_own(storage.from_document(parsed, name))
     try:
         return import_module(f"treecompile.importers.{library}").from_file(parsed, hints)
     except TreecompileError as error:

@@ -1,13 +1,13 @@
 """What a user can tell an importer, where a file or an object does not say."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from treecompile.errors import listing, require
-from treecompile.ir import Label
+from treecompile.ir import Label, Model
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,23 @@ class Hints:
     input_dtype: str | None = None
     sparse: bool = False  # the estimator is fed sparse matrices, whose zeros some libraries skip
 
-    @property
-    def are_empty(self) -> bool:
-        given = self.feature_names, self.classes, self.missing, self.sample, self.input_dtype
-        return all(hint is None for hint in given) and not (self.categories or self.sparse)
+    def applied_to_own(self, model: Model) -> Model:
+        """A model of ours lacks nothing, and can only be told the dtype of its numbers."""
+        given = self.feature_names, self.classes, self.missing
+        require(
+            all(hint is None for hint in given) and not (self.categories or self.sparse),
+            "A treecompile model already holds its names, categories and classes. "
+            "To change them, load the original model again.",
+        )
+        if self.input_dtype is None:
+            return model
+        dtype = np.dtype(self.input_dtype).name
+        require(
+            all(f.dtype == dtype or not f.dtype_matters for f in model.features),
+            f"This model was folded for another dtype than {dtype}. Load its pipeline again.",
+        )
+        features = (f if f.is_category else replace(f, dtype=dtype) for f in model.features)
+        return replace(model, features=tuple(features))
 
     def names(self, own: Sequence[Any] | None, n_features: int) -> tuple[list[str], bool]:
         """The features' names, given the source's `own`, and whether they had to be made up."""

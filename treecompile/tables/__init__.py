@@ -8,7 +8,7 @@ then decides each column's kind with `kinds` and `labels`, while `rows` takes th
 from treecompile.tables.example import EXAMPLE_CREDIT, example_table
 from treecompile.tables.options import ReadOptions
 from treecompile.tables.rows import Rows, read_rows
-from treecompile.tables.training import TrainingTable, read_training_table
+from treecompile.tables.training import TrainingTable, read_sample, read_training_table
 
 __all__ = [
     "EXAMPLE_CREDIT",
@@ -17,5 +17,6 @@ __all__ = [
     "TrainingTable",
     "example_table",
     "read_rows",
+    "read_sample",
     "read_training_table",
 ]

@@ -1,0 +1,86 @@
+"""Other libraries' files on the command line."""
+
+import io
+import pickle
+from pathlib import Path
+
+import joblib
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+
+import treecompile as tc
+from tests.support.tables import mixed_table
+
+FRAME, AMOUNT = mixed_table(300)
+NUMBERS = FRAME[["age", "Monthly Charges"]]
+
+
+def predictions(cli, arguments):
+    return pd.read_csv(
+        io.StringIO(cli(f"predict {arguments}").stdout), float_precision="round_trip"
+    )
+
+
+def test_a_lightgbm_file_with_the_names_that_it_lacks(cli):
+    frame = FRAME[["age", "Monthly Charges", "city"]].astype({"city": "category"})
+    fitted = lightgbm.LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(frame, AMOUNT > 9)
+    fitted.booster_.save_model("model.txt")
+    frame.to_csv("rows.csv", index=False)
+    options = "--sample rows.csv --classes low,high --threshold 0.6 --positive-class high"
+    result = cli(f"emit model.txt --target sql --target c {options} --save-model")
+    assert result.stdout.count(": verified") == 2
+    assert "not compared with LightGBM" in result.stdout
+    expected = np.where(fitted.predict_proba(frame)[:, 1] >= 0.6, "high", "low")
+    assert predictions(cli, "model.json rows.csv")["prediction"].tolist() == expected.tolist()
+    cli(f"verify model.txt --dir . {options}")
+    cli("verify model.txt --dir . --sample rows.csv --classes low,high", 1)
+
+
+def test_an_xgboost_file_called_model_json_is_left_alone(cli):
+    rows = NUMBERS.fillna(-999)
+    fitted = xgboost.XGBRegressor(n_estimators=3, missing=-999, n_jobs=1).fit(rows, AMOUNT)
+    fitted.save_model("model.json")
+    saved = Path("model.json").read_bytes()
+    rows.to_csv("rows.csv", index=False)
+    cli("emit model.json --target python")
+    cli("emit model.json --target python --save-model", 2)
+    assert Path("model.json").read_bytes() == saved
+    got = predictions(cli, "model.json rows.csv --missing -999")["prediction"]
+    np.testing.assert_allclose(got, fitted.predict(rows), rtol=1e-6)
+    assert "Tree 2 of 3" in cli("show model.json --tree 2").stdout
+
+
+class LeavesAMark:
+    def __reduce__(self):
+        return Path.touch, (Path("mark"),)
+
+
+def test_a_pickle_is_not_opened_without_trust(cli):
+    Path("model.bin").write_bytes(pickle.dumps(LeavesAMark()))
+    assert "runs whatever code is in it" in cli("emit model.bin --target c", 2).stderr
+    assert not Path("mark").exists()
+
+
+@pytest.mark.parametrize("compress", [0, 3, ("gzip", 3), ("xz", 3)])
+def test_a_trusted_joblib_pipeline(cli, compress):
+    pipeline = make_pipeline(StandardScaler(), DecisionTreeRegressor(max_depth=4))
+    joblib.dump(pipeline.fit(NUMBERS, AMOUNT), "pipeline.joblib", compress=compress)
+    result = cli("emit pipeline.joblib --target python --trust-pickle --input-dtype float32")
+    assert "The model equals scikit-learn" in result.stdout
+    assert "those for float32 data" in result.stderr
+    assert "float32 data" in Path("predict.py").read_text()
+
+
+def test_a_threshold_on_our_own_model(cli):
+    NUMBERS.assign(big=AMOUNT > 9).to_csv("t.csv", index=False)
+    cli("train t.csv --max-depth 3 --threshold 0.9 --positive-class True")
+    model = tc.load("model.json")
+    shares = model.predict_proba(NUMBERS)[:, 1]
+    assert ((shares > 0.5) & (shares < 0.9)).any()
+    assert model.predict(NUMBERS).tolist() == (shares >= 0.9).tolist()

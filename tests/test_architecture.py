@@ -1,0 +1,44 @@
+"""Data flows one way: each part of the package imports only the parts listed for it."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parent.parent / "treecompile"
+BASICS = {"errors", "atomic", "emit_options"}
+MAY_IMPORT = {
+    "ir": set(),
+    "tables": {"ir"},
+    "train": {"ir"},
+    "probing": {"ir"},
+    "passes": {"ir"},
+    "importers": {"ir", "probing"},
+    "backends": {"ir", "passes"},
+    "showing": {"ir", "backends"},
+    "runtime": {"ir", "backends"},
+    "verification": {"ir", "probing", "runtime"},
+}
+
+
+def imports_under(folder):
+    trees = (ast.parse(path.read_bytes()) for path in folder.rglob("*.py"))
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            names |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return {tuple(name.split(".")[1:]) for name in names if name.startswith("treecompile.")}
+
+
+@pytest.mark.parametrize("part", MAY_IMPORT)
+def test_parts(part):
+    imported = {path[0] for path in imports_under(PACKAGE / part)}
+    assert imported
+    assert imported <= BASICS | MAY_IMPORT[part] | {part}
+
+
+@pytest.mark.parametrize("language", ["python", "sql", "c"])
+def test_a_back_end_knows_no_other(language):
+    imported = {path[1] for path in imports_under(PACKAGE / "backends" / language)}
+    assert imported & {"python", "sql", "c"} == {language}
