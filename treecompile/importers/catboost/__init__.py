@@ -1,0 +1,21 @@
+"""CatBoost's models. Objects and .cbm files are read through the JSON that the library exports."""
+
+from dataclasses import replace
+from typing import Any
+
+from treecompile.importers.catboost.document import model_of
+from treecompile.importers.catboost.library import from_cbm, from_object
+from treecompile.importers.catboost.output import role_in_file
+from treecompile.importers.hints import Hints
+from treecompile.ir import Model
+
+__all__ = ["from_file", "from_object"]
+
+
+def from_file(parsed: dict[str, Any] | bytes, hints: Hints) -> Model:
+    if isinstance(parsed, bytes):
+        return from_cbm(parsed, hints)
+    return replace(
+        model_of(parsed, hints, role_in_file(parsed)),
+        provenance="The model was read from a JSON file, and was not compared with CatBoost.",
+    )

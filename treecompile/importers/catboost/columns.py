@@ -1,0 +1,128 @@
+"""The model's input columns, each with the tests that trees can make on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from treecompile.errors import require
+from treecompile.importers.catboost import statistics
+from treecompile.importers.catboost.fields import Json, require_known
+from treecompile.ir.arrays import Array, Bools
+
+_PLACE_FIELDS = "feature_id feature_name feature_index flat_feature_index"
+
+
+@dataclass
+class Column:
+    name: str  # empty if it has none
+    tests: list[Json] = field(default_factory=list)  # each just as a tree's split spells it
+
+
+@dataclass
+class NumberColumn(Column):
+    missing_passes: bool = False
+
+
+@dataclass
+class CategoryColumn(Column):
+    # For each test, whether unknown categories pass it, and the hashes that do otherwise.
+    verdicts: list[tuple[bool, set[int]]] = field(default_factory=list)
+
+    @property
+    def hashes(self) -> set[int]:
+        """The categories that some test tells from an unknown one."""
+        return set().union(*(exceptions for _, exceptions in self.verdicts))
+
+    def passes(self, hashes: Sequence[int | None]) -> Bools:
+        """A row for each test, and a column for each hash. None stands for an unknown one."""
+        rows = [[usual != (h in exceptions) for h in hashes] for usual, exceptions in self.verdicts]
+        return np.array(rows, bool).reshape(len(rows), len(hashes))
+
+
+def refuse_text_features(has_any: object) -> None:
+    require(
+        not has_any,
+        "This CatBoost model computes features from text or embeddings, which trees over raw "
+        "columns cannot do. Train it without text_features and embedding_features.",
+    )
+
+
+def read_columns(document: Json) -> list[Column]:
+    """Tests are numbered across all columns: borders, then one-hot values, then statistics."""
+    info = document["features_info"]
+    refuse_text_features(info.keys() & {"text_features", "embedding_features"})
+    require_known(
+        info, "float_features categorical_features ctrs cat_features_hash", "The list of features"
+    )
+    numeric, categorical = info.get("float_features", []), info.get("categorical_features", [])
+    for entries in (numeric, categorical):
+        indices = [entry["feature_index"] for entry in entries]
+        require(indices == list(range(len(entries))), "the features are out of order")
+    places = [entry["flat_feature_index"] for entry in (*numeric, *categorical)]
+    require(sorted(places) == list(range(len(places))), "the features do not fill their columns")
+
+    numbering = count()
+    numbers = [_number_column(entry, numbering) for entry in numeric]
+    categories = [_category_column(entry, numbering) for entry in categorical]
+    by_index = dict(enumerate(categories))
+    for statistic in info.get("ctrs", []):
+        column = by_index[statistics.column_of(statistic)]
+        _add_statistic(column, statistic, document["ctr_data"], numbering)
+    columns: list[Column] = [*numbers, *categories]
+    return [columns[index] for index in np.argsort(places)]
+
+
+def borders_of(tests: Sequence[Json]) -> Array:
+    """A test passes when the value, as a float32, exceeds its border."""
+    with np.errstate(over="ignore"):
+        return np.array([float(test["border"]) for test in tests]).astype(np.float32)
+
+
+def _name(entry: Json) -> str:
+    return entry.get("feature_id") or entry.get("feature_name", "")
+
+
+def _test(numbering: "count[int]", kind: str, **details: object) -> Json:
+    return {"split_index": next(numbering), "split_type": kind, **details}
+
+
+def _number_column(entry: Json, numbering: "count[int]") -> NumberColumn:
+    require_known(entry, f"{_PLACE_FIELDS} borders has_nans nan_value_treatment", "A feature")
+    treatment = entry["nan_value_treatment"]
+    require(
+        treatment in ("AsIs", "AsFalse", "AsTrue"),
+        f"The nan_value_treatment {treatment!r} is not supported.",
+    )
+    tests = [
+        _test(numbering, "FloatFeature", float_feature_index=entry["feature_index"], border=border)
+        for border in entry["borders"] or []
+    ]
+    return NumberColumn(_name(entry), tests, bool(entry["has_nans"]) and treatment == "AsTrue")
+
+
+def _category_column(entry: Json, numbering: "count[int]") -> CategoryColumn:
+    require_known(entry, f"{_PLACE_FIELDS} values string_values", "A feature")
+    hashes = entry.get("values") or []
+    tests = [
+        _test(numbering, "OneHotFeature", cat_feature_index=entry["feature_index"], value=value)
+        for value in hashes
+    ]
+    return CategoryColumn(_name(entry), tests, [(False, {value}) for value in hashes])
+
+
+def _add_statistic(
+    column: CategoryColumn, statistic: Json, tables: Json, numbering: "count[int]"
+) -> None:
+    known, unknown = statistics.values_by_hash(statistic, tables)
+    target_class = statistic["target_border_idx"]
+    tests = [
+        _test(numbering, "OnlineCtr", ctr_target_border_idx=target_class, border=border)
+        for border in statistic["borders"] or []
+    ]
+    column.tests += tests
+    for border in borders_of(tests).tolist():
+        usual = unknown > border
+        exceptions = {hashed for hashed, value in known.items() if (value > border) != usual}
+        column.verdicts.append((usual, exceptions))

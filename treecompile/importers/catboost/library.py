@@ -1,0 +1,103 @@
+"""Live objects and .cbm files, which both need CatBoost itself."""
+
+import json
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError, require
+from treecompile.importers.catboost.columns import refuse_text_features
+from treecompile.importers.catboost.document import model_of
+from treecompile.importers.catboost.fields import Json
+from treecompile.importers.catboost.output import Role, role_in_file
+from treecompile.importers.hints import Hints
+from treecompile.importers.self_check import checked_model
+from treecompile.importers.source import Source
+from treecompile.ir import Feature, Model
+from treecompile.ir.arrays import Array, Floats
+
+_CLASS_NAMES: dict[Role, str] = {
+    "classifier": "CatBoostClassifier",
+    "regressor": "CatBoostRegressor",
+    "scorer": "CatBoost",
+}
+
+
+def from_object(estimator: Any, hints: Hints) -> Source:
+    import catboost
+
+    kind = type(estimator).__name__
+    roles = [
+        r for r, name in _CLASS_NAMES.items() if isinstance(estimator, getattr(catboost, name))
+    ]
+    require(roles, f"A CatBoost {kind} is not a model.")
+    require(estimator.is_fitted(), f"This {kind} is not fitted.")
+    return _source(estimator, model_of(_exported(estimator), hints, roles[0]))
+
+
+def from_cbm(content: bytes, hints: Hints) -> Model:
+    try:
+        import catboost
+    except ImportError:
+        raise TreecompileError(
+            "a .cbm file needs CatBoost, which is not installed. Install it, or save the model "
+            "with save_model(path, format='json', pool=training_pool), which needs no library"
+        ) from None
+    try:
+        document = _exported(catboost.CatBoost().load_model(blob=content))
+        role = role_in_file(document)
+        estimator = getattr(catboost, _CLASS_NAMES[role])().load_model(blob=content)
+    except catboost.CatBoostError as error:
+        raise TreecompileError(f"it is damaged or cut off. CatBoost says: {error}") from error
+    return checked_model(_source(estimator, model_of(document, hints, role)))
+
+
+def _exported(estimator: Any) -> Json:
+    refuse_text_features(
+        estimator.get_text_feature_indices() or estimator.get_embedding_feature_indices()
+    )
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        estimator.save_model(str(path), format="json")
+        return json.loads(path.read_bytes())
+
+
+def _source(estimator: Any, model: Model) -> Source:
+    import catboost
+
+    library, to_input = f"CatBoost {catboost.__version__}", partial(_as_input, model)
+    predict = partial(estimator.predict, thread_count=1)
+    if not model.output.is_classifier:
+        return Source(model, library, to_input, predict)
+    is_multilabel = len(model.output.targets) > 1
+
+    def probabilities(data: Any) -> Floats:
+        given = estimator.predict_proba(data, thread_count=1)
+        return np.dstack([1 - given, given]).reshape(len(given), -1) if is_multilabel else given
+
+    def class_indices(data: Any) -> Array:
+        if is_multilabel:
+            return predict(data)
+        return pd.Index(estimator.classes_).get_indexer(predict(data).ravel())
+
+    return Source(model, library, to_input, probabilities, class_indices)
+
+
+def _as_input(model: Model, frame: pd.DataFrame) -> Array:
+    """By position, since the features may have been renamed."""
+    if not any(feature.is_category for feature in model.features):
+        return frame.to_numpy()
+    rows = frame.to_numpy(object, copy=True)
+    for feature, column in zip(model.features, rows.T, strict=True):
+        if feature.is_category and not feature.is_text:
+            column[:] = [_as_category(feature, number) for number in column]
+    return rows
+
+
+def _as_category(feature: Feature, number: float) -> object:
+    """CatBoost takes no floats as categories, so an unknown one goes as text."""
+    return feature.categories[feature.code_of[number]] if number in feature.code_of else str(number)

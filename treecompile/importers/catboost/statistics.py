@@ -1,0 +1,65 @@
+"""Target statistics, which CatBoost calls CTRs: a number for each category, made from counts."""
+
+import numpy as np
+
+from treecompile.errors import TreecompileError, require
+from treecompile.importers.catboost.fields import Json, require_known
+from treecompile.importers.catboost.hashing import hash_in_key
+from treecompile.ir.arrays import Array, Floats
+
+_EMPTY_SLOT = str(2**64 - 1)
+
+
+def column_of(statistic: Json) -> int:
+    """Which of the categorical columns a statistic reads."""
+    elements = statistic["elements"]
+    require(
+        [element["combination_element"] for element in elements] == ["cat_feature_value"],
+        "This CatBoost model has target statistics of several columns combined, which no split on "
+        "one column can reproduce. Train it with max_ctr_complexity=1.",
+    )
+    return elements[0]["cat_feature_index"]
+
+
+def values_by_hash(statistic: Json, tables: Json) -> tuple[dict[int, float], float]:
+    """The statistic of each category that was counted in training, and that of any other."""
+    require_known(
+        statistic,
+        "borders ctr_type elements identifier prior_numerator prior_denomerator scale shift "
+        "target_border_idx",
+        "A target statistic",
+    )
+    table = tables[statistic["identifier"]]
+    require_known(table, "hash_map hash_stride counter_denominator", "A table of counts")
+    slots = np.array(table["hash_map"], object).reshape(-1, table["hash_stride"])
+    slots = slots[slots[:, 0] != _EMPTY_SLOT]
+    counts = np.vstack([slots[:, 1:], np.zeros(slots.shape[1] - 1)]).astype(np.float64)
+    *known, unknown = _smoothed(statistic, *_fraction(statistic, table, counts)).tolist()
+    return dict(zip((hash_in_key(int(key)) for key in slots[:, 0]), known, strict=True)), unknown
+
+
+def _fraction(statistic: Json, table: Json, counts: Floats) -> tuple[Floats, Floats]:
+    target_class = statistic["target_border_idx"]
+    require(0 <= target_class < counts.shape[1], "a target statistic counts an unknown class")
+    match statistic["ctr_type"]:
+        case "Borders":
+            return counts[:, target_class + 1 :].sum(axis=1), counts.sum(axis=1)
+        case "Buckets":
+            return counts[:, target_class], counts.sum(axis=1)
+        case "BinarizedTargetMeanValue" | "FloatTargetMeanValue":
+            return counts[:, 0], counts[:, 1]
+        case "Counter" | "FeatureFreq":
+            return counts[:, 0], np.full(len(counts), float(table["counter_denominator"]))
+        case other:
+            raise TreecompileError(f"Target statistics of the type {other!r} are not supported.")
+
+
+def _smoothed(statistic: Json, part: Floats, whole: Floats) -> Array:
+    """Every step is in float32, as in the library."""
+    with np.errstate(all="ignore"):
+        part_prior, whole_prior, shift, scale = (
+            np.float32(float(statistic[name]))
+            for name in ("prior_numerator", "prior_denomerator", "shift", "scale")
+        )
+        share = (part.astype(np.float32) + part_prior) / (whole.astype(np.float32) + whole_prior)
+        return (share + shift) * scale
