@@ -75,15 +75,15 @@ def _found(
     column: CategoryColumn, sampled: Sequence[Label], saved: dict[int, str]
 ) -> tuple[Label, ...]:
     """The names in the sample or the file that matter to a column."""
-    named: dict[int, Label] = {**saved, **{category_hash(value): value for value in sampled}}
+    if sampled and all(isinstance(value, bool) for value in sampled):
+        return False, True
+    named = saved | {category_hash(value): str(value) for value in sampled}
     # A column that no tree reads still needs one category, to show its type.
-    texts = sorted(str(named[h]) for h in column.hashes & named.keys())
+    texts = sorted(named[h] for h in column.hashes & named.keys())
     texts = texts or [min(map(str, sampled), default="")]
     # Categories that go the same way stand together, so that splits need few cuts.
     passes = column.passes([category_hash(text) for text in texts])
     texts = [text for _, text in sorted(zip(passes.T.tolist(), texts, strict=True))]
-    if sampled and all(isinstance(value, bool) for value in sampled):
-        return False, True
     has_text = any(isinstance(value, str) for value in sampled)
     are_numbers = not has_text and all(map(_PLAIN_INTEGER.fullmatch, texts))
     return tuple(map(int, texts)) if are_numbers else tuple(texts)

@@ -13,8 +13,8 @@ _KEY_FACTOR_INVERSE = pow(0x4906BA494954CB65, -2, 2**64)
 
 
 def category_hash(name: Label) -> int:
-    """Signed, as splits hold it. The number 7 and the text "7" are one category."""
-    text = str(name).encode()
+    """Signed, as splits hold it. The text "1", the number 1 and True are one category."""
+    text = str(int(name) if isinstance(name, bool) else name).encode()
     size = len(text)
     by_size = _short if size <= 16 else _medium if size <= 32 else _long if size <= 64 else _blocks
     return _signed_low_half(by_size(text))

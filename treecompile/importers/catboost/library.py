@@ -17,7 +17,7 @@ from treecompile.importers.catboost.output import Role, role_in_file
 from treecompile.importers.hints import Hints
 from treecompile.importers.self_check import checked_model
 from treecompile.importers.source import Source
-from treecompile.ir import Feature, Model
+from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Floats
 
 _CLASS_NAMES: dict[Role, str] = {
@@ -94,10 +94,6 @@ def _as_input(model: Model, frame: pd.DataFrame) -> Array:
     rows = frame.to_numpy(object, copy=True)
     for feature, column in zip(model.features, rows.T, strict=True):
         if feature.is_category and not feature.is_text:
-            column[:] = [_as_category(feature, number) for number in column]
+            # CatBoost takes no floats as categories.
+            column[:] = [int(n) if n.is_integer() else str(n) for n in column]
     return rows
-
-
-def _as_category(feature: Feature, number: float) -> object:
-    """CatBoost takes no floats as categories, so an unknown one goes as text."""
-    return feature.categories[feature.code_of[number]] if number in feature.code_of else str(number)
