@@ -1,0 +1,60 @@
+"""What the importers of XGBoost and LightGBM share, other than their columns."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from treecompile.errors import listing, require
+from treecompile.importers.hints import Hints
+from treecompile.ir import Model, Output, Ragged, Target
+from treecompile.ir.arrays import Floats, Ints
+
+
+def check_known(fields: Iterable[str], known: Collection[str]) -> None:
+    strangers = sorted(set(fields).difference(known))
+    require(
+        not strangers,
+        f"The model has the unknown field {listing(strangers)}, which may change its predictions. "
+        "A newer treecompile may know it.",
+    )
+
+
+def check_consistent(holds: object, about: str) -> None:
+    require(holds, f"The model is damaged or cut off: its {about} do not fit the rest of it.")
+
+
+def checked_items(lists: Ragged, lengths: Ints, about: str) -> Any:
+    """The items of one list for each tree, if each is as long as its tree says."""
+    check_consistent(np.array_equal(lists.lengths, lengths), about)
+    return lists.items
+
+
+def repeated(target: Target, count: int) -> tuple[Target, ...]:
+    """A target for each of several raw scores."""
+    if count == 1:
+        return (target,)
+    return tuple(replace(target, name=f"{target.name}_{index}") for index in range(count))
+
+
+def as_outputs(predicted: Any, output: Output) -> Floats:
+    """A library's predictions in our layout, which also has the first of two classes."""
+    values = np.asarray(predicted, np.float64).reshape(len(predicted), -1)
+    if values.shape[1] == output.n_outputs:
+        return values
+    return np.stack([1 - values, values], axis=2).reshape(len(values), -1)
+
+
+def as_matrix(rows: Floats, hints: Hints) -> Any:
+    """Encoded rows in the form that the estimator is fed."""
+    if not hints.sparse:
+        return rows
+    from scipy.sparse import csr_matrix  # both libraries depend on it
+
+    return csr_matrix(rows)
+
+
+def read_from_file(model: Model, library: str, remarks: Sequence[str] = ()) -> Model:
+    origin = f"The model was read from its file, and not compared with {library}."
+    return replace(model, provenance=" ".join([origin, *remarks]))
