@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from treecompile.importers.catboost.cbm import from_cbm
 from treecompile.importers.catboost.document import model_of
-from treecompile.importers.catboost.library import from_cbm, from_object
+from treecompile.importers.catboost.library import from_object
 from treecompile.importers.catboost.output import role_in_file
 from treecompile.importers.hints import Hints
 from treecompile.ir import Model

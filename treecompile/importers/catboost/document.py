@@ -25,5 +25,5 @@ def model_of(document: Json, hints: Hints, role: Role) -> Model:
     features, positional = name_features(columns, document["features_info"], hints)
     forest = read_forest(document, Splits.of(columns, features))
     forest, output = read_output(document, forest, role, hints)
-    origin = f"CatBoost {'classifier' if output.is_classifier else 'model'}"
+    origin = "CatBoost classifier" if output.is_classifier else "CatBoost regressor"
     return Model(features, forest, output, origin, positional)

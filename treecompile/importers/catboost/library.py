@@ -1,4 +1,4 @@
-"""Live objects and .cbm files, which both need CatBoost itself."""
+"""Live objects, and how to ask them for their own answers."""
 
 import json
 from functools import partial
@@ -13,14 +13,13 @@ from treecompile.errors import TreecompileError, require
 from treecompile.importers.catboost.columns import refuse_text_features
 from treecompile.importers.catboost.document import model_of
 from treecompile.importers.catboost.fields import Json
-from treecompile.importers.catboost.output import Role, role_in_file
+from treecompile.importers.catboost.output import Role
 from treecompile.importers.hints import Hints
-from treecompile.importers.self_check import checked_model
 from treecompile.importers.source import Source
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Floats
 
-_CLASS_NAMES: dict[Role, str] = {
+CLASS_NAMES: dict[Role, str] = {
     "classifier": "CatBoostClassifier",
     "regressor": "CatBoostRegressor",
     "scorer": "CatBoost",
@@ -30,45 +29,11 @@ _CLASS_NAMES: dict[Role, str] = {
 def from_object(estimator: Any, hints: Hints) -> Source:
     import catboost
 
-    kind = type(estimator).__name__
-    roles = [
-        r for r, name in _CLASS_NAMES.items() if isinstance(estimator, getattr(catboost, name))
-    ]
+    kind, bases = type(estimator).__name__, [base.__name__ for base in type(estimator).__mro__]
+    roles = [role for role, name in CLASS_NAMES.items() if name in bases]
     require(roles, f"A CatBoost {kind} is not a model.")
     require(estimator.is_fitted(), f"This {kind} is not fitted.")
-    return _source(estimator, model_of(_exported(estimator), hints, roles[0]))
-
-
-def from_cbm(content: bytes, hints: Hints) -> Model:
-    try:
-        import catboost
-    except ImportError:
-        raise TreecompileError(
-            "a .cbm file needs CatBoost, which is not installed. Install it, or save the model "
-            "with save_model(path, format='json', pool=training_pool), which needs no library"
-        ) from None
-    try:
-        document = _exported(catboost.CatBoost().load_model(blob=content))
-        role = role_in_file(document)
-        estimator = getattr(catboost, _CLASS_NAMES[role])().load_model(blob=content)
-    except catboost.CatBoostError as error:
-        raise TreecompileError(f"it is damaged or cut off. CatBoost says: {error}") from error
-    return checked_model(_source(estimator, model_of(document, hints, role)))
-
-
-def _exported(estimator: Any) -> Json:
-    refuse_text_features(
-        estimator.get_text_feature_indices() or estimator.get_embedding_feature_indices()
-    )
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "model.json")
-        estimator.save_model(str(path), format="json")
-        return json.loads(path.read_bytes())
-
-
-def _source(estimator: Any, model: Model) -> Source:
-    import catboost
-
+    model = model_of(exported(estimator), hints, roles[0])
     library, to_input = f"CatBoost {catboost.__version__}", partial(_as_input, model)
     predict = partial(estimator.predict, thread_count=1)
     if not model.output.is_classifier:
@@ -85,6 +50,24 @@ def _source(estimator: Any, model: Model) -> Source:
         return pd.Index(estimator.classes_).get_indexer(predict(data).ravel())
 
     return Source(model, library, to_input, probabilities, class_indices)
+
+
+def exported(estimator: Any) -> Json:
+    import catboost
+
+    refuse_text_features(
+        estimator.get_text_feature_indices() or estimator.get_embedding_feature_indices()
+    )
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        try:
+            estimator.save_model(str(path), format="json")
+        except catboost.CatBoostError as error:
+            raise TreecompileError(
+                f"CatBoost cannot export this model ({error}). If the training data had "
+                "infinities, replace them with NaN or large numbers and train it again."
+            ) from error
+        return json.loads(path.read_bytes())
 
 
 def _as_input(model: Model, frame: pd.DataFrame) -> Array:

@@ -21,6 +21,18 @@ def column_of(statistic: Json) -> int:
     return elements[0]["cat_feature_index"]
 
 
+def require_distinct_tables(info: Json) -> None:
+    """The export keeps one table of counts for each column and type, and loses any other."""
+    settings = info.get("params", {}).get("cat_feature_params", {})
+    for listed in (settings.get("simple_ctrs", []), *settings.get("per_feature_ctrs", {}).values()):
+        tables = {(each["ctr_type"], str(each.get("target_binarization"))) for each in listed}
+        require(
+            len(tables) == len(dict(tables)),
+            "This CatBoost model has statistics of one type with differing target borders, which "
+            "the library's export mixes up. List each type once in simple_ctr and per_feature_ctr.",
+        )
+
+
 def values_by_hash(statistic: Json, tables: Json) -> tuple[dict[int, float], float]:
     """The statistic of each category that was counted in training, and that of any other."""
     require_known(
