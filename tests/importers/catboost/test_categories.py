@@ -157,6 +157,15 @@ def test_statistics_that_cannot_be_reproduced(options, remedy):
         tc.load(fit("Regressor", MIXED, SCORE, **options), sample=MIXED)
 
 
+def test_summed_models_must_share_their_tables(estimator, tmp_path):
+    parts = [estimator, fit("Regressor", MIXED[:200], -SCORE[:200], iterations=40)]
+    merged = catboost.sum_models(parts)
+    assert_same(tc.load(saved(merged, tmp_path, MIXED)), merged, WITH_UNSEEN)
+    apart = catboost.sum_models(parts, ctr_merge_policy="KeepAllTables")
+    with pytest.raises(tc.TreecompileError, match="KeepAllTables"):
+        tc.load(saved(apart, tmp_path, MIXED))
+
+
 @pytest.mark.parametrize(
     ("parameter", "cells"),
     [

@@ -75,12 +75,24 @@ def test_a_cut_off_cbm(cbm):
         tc.load(path)
 
 
-def test_a_cbm_that_crashes_the_library(cbm):
-    path, _ = cbm
-    depths, content = struct.pack("<13i", 12, *[3] * 12), path.read_bytes()
-    assert depths in content
-    path.write_bytes(content.replace(depths, struct.pack("<13i", 12, 2**30, *[3] * 11)))
-    with pytest.raises(tc.TreecompileError, match="model.cbm"):
+def _overwrite_first(path, integers, replacement):
+    old, content = np.array(integers, "<i4").tobytes(), path.read_bytes()
+    assert old in content
+    path.write_bytes(content.replace(old, struct.pack("<i", replacement) + old[4:], 1))
+
+
+def test_a_cbm_that_crashes_the_library(cbm, tmp_path):
+    path, estimator = cbm
+    trees = json.loads(saved(estimator, tmp_path).read_bytes())["oblivious_trees"]
+    _overwrite_first(path, [s["split_index"] for tree in trees for s in tree["splits"]], 2**30)
+    with pytest.raises(tc.TreecompileError, match="crashed.*damaged"):
+        tc.load(path)
+
+
+def test_a_cbm_that_claims_great_depth(cbm):
+    path, estimator = cbm
+    _overwrite_first(path, [3] * estimator.tree_count_, 26)
+    with pytest.raises(tc.TreecompileError, match="more leaves than it holds"):
         tc.load(path)
 
 

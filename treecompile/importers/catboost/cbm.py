@@ -63,7 +63,12 @@ def _opened(hints: Hints) -> Model:
     import catboost
 
     try:
-        role = role_in_file(exported(catboost.CatBoost().load_model(_MODEL)))
+        plain = catboost.CatBoost().load_model(_MODEL)
+        require(
+            plain.get_tree_leaf_counts().sum() < Path(_MODEL).stat().st_size,
+            "it claims more leaves than it holds",
+        )
+        role = role_in_file(exported(plain))
         estimator = getattr(catboost, CLASS_NAMES[role])().load_model(_MODEL)
     except catboost.CatBoostError as error:
         raise TreecompileError(f"it is damaged or cut off. CatBoost says: {error}") from error

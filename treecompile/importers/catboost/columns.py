@@ -66,7 +66,7 @@ def read_columns(document: Json) -> list[Column]:
     numbering = count()
     numbers = [_number_column(entry, numbering) for entry in numeric]
     categories = [_category_column(entry, numbering) for entry in categorical]
-    statistics.require_distinct_tables(document["model_info"])
+    statistics.require_distinct_tables(document)
     by_index = dict(enumerate(categories))
     for statistic in info.get("ctrs", []):
         column = by_index[statistics.column_of(statistic)]

@@ -21,9 +21,9 @@ def column_of(statistic: Json) -> int:
     return elements[0]["cat_feature_index"]
 
 
-def require_distinct_tables(info: Json) -> None:
+def require_distinct_tables(document: Json) -> None:
     """The export keeps one table of counts for each column and type, and loses any other."""
-    settings = info.get("params", {}).get("cat_feature_params", {})
+    settings = document["model_info"].get("params", {}).get("cat_feature_params", {})
     for listed in (settings.get("simple_ctrs", []), *settings.get("per_feature_ctrs", {}).values()):
         tables = {(each["ctr_type"], str(each.get("target_binarization"))) for each in listed}
         require(
@@ -31,6 +31,12 @@ def require_distinct_tables(info: Json) -> None:
             "This CatBoost model has statistics of one type with differing target borders, which "
             "the library's export mixes up. List each type once in simple_ctr and per_feature_ctr.",
         )
+    ctrs = document["features_info"].get("ctrs", [])
+    require(
+        len({str({**each, "borders": None}) for each in ctrs}) == len(ctrs),
+        "This CatBoost model keeps several tables for one statistic, which the library's export "
+        "mixes up. Sum its parts with a ctr_merge_policy other than KeepAllTables.",
+    )
 
 
 def values_by_hash(statistic: Json, tables: Json) -> tuple[dict[int, float], float]:
