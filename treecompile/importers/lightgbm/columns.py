@@ -59,9 +59,9 @@ def _fits(document: Document, names: Sequence[str], hints: Hints) -> Floats:
     fits = np.zeros((len(document.vocabularies), len(names)))
     for vocabulary, fit in zip(document.vocabularies, fits, strict=True):
         is_full = highest == len(vocabulary) - 1
-        # Text in the wrong column is an error at the first row, and numbers are not, so for them
-        # one sign may not outweigh another.
-        fit += 1.0 * is_full + is_coded if _is_harmless(vocabulary) else is_full | is_coded
+        # The signs are a code for every name, and being split by sets. Where a wrong guess could
+        # go unnoticed, either is as good as both, so that a doubt ends in a tie.
+        fit += 1.0 * is_full + is_coded if _is_harmless(vocabulary) else 2 * (is_full | is_coded)
         for index, column in sampled.items():
             is_category = isinstance(column.dtype, pd.CategoricalDtype)
             fit[index] += decisive * (is_category or not pd.api.types.is_numeric_dtype(column))
@@ -71,7 +71,7 @@ def _fits(document: Document, names: Sequence[str], hints: Hints) -> Floats:
 
 
 def _is_harmless(vocabulary: tuple[Label, ...]) -> bool:
-    """Whether giving these names to the wrong column could not silently change an answer."""
+    """In the wrong column, text is an error at the first row, and 0, 1, 2 change nothing."""
     return all(isinstance(name, str) or name == code for code, name in enumerate(vocabulary))
 
 

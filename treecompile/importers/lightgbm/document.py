@@ -60,7 +60,7 @@ def read_document(content: Any) -> Document:
         feature_names=names,
         feature_infos=infos,
         coded=_coded(infos, ending[0]),
-        vocabularies=_vocabularies(ending[0], is_complete=version != "v2"),
+        vocabularies=_vocabularies(ending[0], has_parameters=version != "v2"),
         trees=trees,
     )
 
@@ -83,7 +83,7 @@ def _coded(infos: list[str], ending: str) -> set[int]:
     }
 
 
-def _vocabularies(ending: str, is_complete: bool) -> list[tuple[Label, ...]]:
+def _vocabularies(ending: str, has_parameters: bool) -> list[tuple[Label, ...]]:
     """They come last, so a file that is cut off after its trees must not pass for one without."""
     last = ending.rstrip().rpartition("\n")[2]
     if last.startswith(_VOCABULARIES):
@@ -92,7 +92,7 @@ def _vocabularies(ending: str, is_complete: bool) -> list[tuple[Label, ...]]:
         return list(map(tuple, lists))
     require(
         last in ("end of parameters", "end of parser")
-        or not (is_complete or "\nparameters:" in ending),
+        or not (has_parameters or "\nparameters:" in ending),
         "The model is cut off after its trees, where its category names would be.",
     )
     return []

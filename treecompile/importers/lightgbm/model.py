@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from treecompile.errors import require
 from treecompile.importers.boosters import check_consistent
 from treecompile.importers.category_codes import with_categories
@@ -12,7 +14,7 @@ from treecompile.importers.lightgbm.columns import named_features, own_names
 from treecompile.importers.lightgbm.document import Document
 from treecompile.importers.lightgbm.objectives import output_of
 from treecompile.importers.lightgbm.trees import draft_of
-from treecompile.ir import Feature, Model
+from treecompile.ir import Feature, Forest, Model
 
 _LINEAR_LIMITS = (-1e100, 1e100)  # within which no sum of terms overflows
 
@@ -30,10 +32,20 @@ def model_of(
     draft = draft_of(document, features, hints.sparse)
     forest = with_categories(draft, features, unknown_is_missing=True).finish()
     check_consistent(forest.n_nodes == len(draft.feature), "links between nodes")
+    _check_integer_rows(forest, hints)
     if forest.linear is not None:
         read = set(forest.linear.features.items.tolist())
         features = tuple(_limited(f) if index in read else f for index, f in enumerate(features))
     return Model(features, forest, output_of(document, classes, hints), origin, positional)
+
+
+def _check_integer_rows(forest: Forest, hints: Hints) -> None:
+    is_integer = isinstance(hints.sample, np.ndarray) and hints.sample.dtype.kind in "iu"
+    require(
+        not is_integer or (np.abs(forest.cuts.items) < 2**24).all(),
+        "LightGBM rounds arrays of integers to float32, which changes the answers of this model. "
+        "Feed it float64, or a DataFrame.",
+    )
 
 
 def _limited(feature: Feature) -> Feature:

@@ -10,7 +10,6 @@ from treecompile.importers.boosters import check_consistent, check_known, repeat
 from treecompile.importers.hints import Hints
 from treecompile.importers.lightgbm.document import Document
 from treecompile.ir import Decision, Link, Output, Target
-from treecompile.ir.arrays import Bools, Floats
 from treecompile.ir.doubles import LARGEST, last_failing
 
 _LINKS: dict[str, Link] = {
@@ -36,6 +35,9 @@ _LINKS: dict[str, Link] = {
 }
 _SQUARABLE = ("fair", "mape", "quantile", "regression", "regression_l1")
 _MULTICLASS = ("multiclass", "multiclassova")
+# The second class wins when its probability, as C rounds it, exceeds a half. These are the last
+# inputs of each link at which it does not.
+_LAST_LOSING_SCORE = {"identity": 0.5, "logistic": 1.5 * 2.0**-53}
 
 
 def output_of(document: Document, classes: Sequence[Any] | None, hints: Hints) -> Output:
@@ -55,6 +57,7 @@ def output_of(document: Document, classes: Sequence[Any] | None, hints: Hints) -
     elif classes and len(classes) == 1:
         targets = (Target("target", hints.labels(classes), link="softmax"),)
     else:
+        require(link in _LAST_LOSING_SCORE, f"The objective {name!r} gives no classes.")
         labels = hints.labels(classes or (0, 1))
         targets = (Target("target", labels, 1, link, slope, _decision(link, slope)),)
     return Output(targets, divisor=len(document.trees) // n_raw if document.is_averaged else 1)
@@ -76,10 +79,6 @@ def _objective(document: Document) -> tuple[str, Link, float]:
 
 
 def _decision(link: Link, slope: float) -> Decision:
-    """The second class wins when its probability, as rounded, exceeds that of the first."""
-
-    def wins(scores: Floats) -> Bools:
-        probability = Target("target", link=link, link_scale=slope).outputs(scores)
-        return probability > 1 - probability
-
-    return Decision(1, last_failing(wins, np.array([-LARGEST]), np.array([LARGEST])).item())
+    last = _LAST_LOSING_SCORE[link]
+    cut = last_failing(lambda scores: scores * slope > last, np.zeros(1), np.array([LARGEST]))
+    return Decision(1, cut.item())

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.errors import require
+from treecompile.errors import TreecompileError, require
 from treecompile.importers.boosters import as_matrix, as_outputs, read_from_file
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
@@ -50,32 +50,39 @@ def from_object(estimator: Any, hints: Hints) -> Source:
     require(is_wrapper or isinstance(estimator, xgboost.Booster), f"A {name} is not a model.")
     require(not is_wrapper or estimator.__sklearn_is_fitted__(), f"This {name} is not fitted.")
     booster = estimator.get_booster() if is_wrapper else estimator
-    require(booster.num_boosted_rounds(), f"This {name} has no trees.")
-    document = read_document(bytes(booster.save_raw("ubj")))
+    document = _document_of(booster)
     is_classifier = isinstance(estimator, xgboost.XGBClassifier)
     if is_wrapper:
         missing = _sentinel(estimator.missing, hints)
+        require(
+            math.isnan(missing) or missing == estimator.missing,
+            f"This {name} has missing={estimator.missing}. Change that with set_params instead.",
+        )
         usage = Usage(f"XGBoost {name}", document.n_best_trees, missing, is_classifier)
     else:
         usage = Usage(f"XGBoost {name}", len(document.trees), _sentinel(None, hints))
     model = model_of(document, usage, hints)
 
-    def to_input(frame: Any) -> Any:
-        # As codes, since XGBoost has no sound answer for a name that it has not seen.
-        rows = model.encode(frame)
-        if is_wrapper and estimator.missing != usage.missing:
-            rows[rows.astype(np.float32) == np.float32(usage.missing)] = np.nan
-        return as_matrix(rows, hints)
-
     predict = _wrapper_predict if is_wrapper else partial(_booster_predict, missing=usage.missing)
     return Source(
         model,
         f"XGBoost {xgboost.__version__}",
-        to_input,
+        # As codes, since XGBoost has no sound answer for a name that it has not seen.
+        to_input=lambda frame: as_matrix(model.encode(frame), hints),
         outputs=partial(_outputs, document, model, partial(predict, estimator)),
         class_indices=partial(_class_indices, estimator, model) if is_classifier else None,
         rounding=float32_rounding(model, is_weighted=bool((document.tree_weights != 1).any())),
     )
+
+
+def _document_of(booster: Any) -> Document:
+    try:
+        return read_document(bytes(booster.save_raw("ubj")))
+    except TreecompileError:
+        raise
+    except ValueError as error:  # XGBoost's own errors end with a stack trace
+        cause = str(error).partition("\n")[0]
+        raise TreecompileError(f"This XGBoost model is untrained or unreadable: {cause}") from error
 
 
 def _sentinel(own: float | None, hints: Hints) -> float:

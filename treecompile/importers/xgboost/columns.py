@@ -13,7 +13,7 @@ from treecompile.importers.hints import Hints
 from treecompile.importers.xgboost.document import Document
 from treecompile.ir import Feature, Label
 
-# Unsigned categories are written as the signed integers with the same bits.
+# By XGBoost's number for the type. UBJSON holds unsigned values as signed ones with the same bits.
 _INTEGER_TYPES = {9: "i1", 10: "u1", 11: "i2", 12: "u2", 13: "i4", 14: "u4", 15: "i8", 16: "u8"}
 
 
@@ -46,4 +46,7 @@ def _names(encoding: dict[str, Any], document: Document) -> tuple[Label, ...] | 
         offsets[0] == 0 and offsets[-1] == len(text) and offsets == sorted(offsets),
         "category names",
     )
-    return tuple(text[start:end].decode() for start, end in pairwise(offsets))
+    try:
+        return tuple(text[start:end].decode() for start, end in pairwise(offsets))
+    except UnicodeDecodeError:  # a newer version saved again what an older one had garbled
+        return None
