@@ -1,0 +1,83 @@
+"""Rewrites the splits on one transformed column as splits on its raw column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecompile.importers.pipelines.columns import Column
+from treecompile.importers.pipelines.crossings import above, crossings, edges
+from treecompile.ir import Forest, Ragged, cuts_from_sides
+from treecompile.ir.arrays import Array, Bools, Floats, Ints, distinct_rows
+from treecompile.ir.doubles import LARGEST
+
+
+@dataclass(frozen=True)
+class Folded:
+    """The fields of a Draft, for the given splits."""
+
+    splits: Ints
+    cuts: Ragged
+    lowest_right: Bools
+    missing_right: Bools
+
+    def equals(self, other: "Folded") -> bool:
+        return all(map(np.array_equal, self._arrays, other._arrays))
+
+    @property
+    def _arrays(self) -> list[Array]:
+        return [self.cuts.lengths, self.cuts.items, self.lowest_right, self.missing_right]
+
+
+def on_categories(forest: Forest, splits: Ints, column: Column, raw_values: Array) -> Folded:
+    """`raw_values` are each category, an unknown and a missing value."""
+    values = column.at(raw_values)
+    ranks = np.searchsorted(np.unique(values), forest.cuts.take(splits).items, side="right")
+    examples, position = _distinct(forest, splits, ranks)
+    sides = forest.goes_right(np.repeat(examples, len(values)), np.tile(values, len(examples)))
+    sides = sides.reshape(len(examples), len(values))
+    cuts, lowest_right = cuts_from_sides(sides[:, :-1])
+    return Folded(splits, cuts.take(position), lowest_right[position], sides[position, -1])
+
+
+def on_numbers(forest: Forest, splits: Ints, column: Column, limits: tuple[float, float]) -> Folded:
+    """Find every place where a split might change sides, and keep those where it does."""
+    examples, position = _distinct(forest, splits, forest.cuts.take(splits).items)
+    cuts, shared = forest.cuts.take(examples), edges(column, *limits)
+    own = crossings(column, cuts.items, shared, *limits)
+    owners = np.append(cuts.owners[own.owners], np.repeat(np.arange(len(examples)), len(shared)))
+    places = np.append(own.items, np.tile(shared, len(examples)))
+    order = np.lexsort((places, owners))
+    candidates = Ragged(np.bincount(owners, minlength=len(examples)), places[order])
+
+    values = column.at(np.append(above(candidates.items), [max(limits[0], -LARGEST), np.nan]))
+    lowest_right, missing_right = (
+        forest.goes_right(examples, np.full(len(examples), value)) for value in values[-2:]
+    )
+    after = forest.goes_right(examples[candidates.owners], values[:-2])
+    before = np.where(candidates.places == 0, lowest_right[candidates.owners], np.roll(after, 1))
+    cuts = candidates.filtered(before != after).take(position)
+    return Folded(splits, cuts, lowest_right[position], missing_right[position])
+
+
+def telling_values(folded: Folded, other_dtype: type) -> tuple[Ints, Floats]:
+    """Splits, and for each a value of the other dtype: missing, or on either side of a cut."""
+    cuts = folded.cuts.items
+    nearest: Array = cuts.astype(other_dtype)
+    under = np.where(nearest > cuts, np.nextafter(nearest, -np.inf), nearest)
+    owners = folded.splits[folded.cuts.owners]
+    return (
+        np.concatenate([owners, owners, folded.splits]),
+        np.concatenate([under, np.nextafter(under, np.inf), np.full(len(folded.splits), np.nan)]),
+    )
+
+
+def _distinct(forest: Forest, splits: Ints, cut_keys: Array) -> tuple[Ints, Ints]:
+    """One example of each kind of split, and each split's position among the examples."""
+    cuts = Ragged(forest.cuts.lengths[splits], cut_keys)
+    table = np.full((len(splits), cuts.lengths.max() + 1), np.inf)
+    table[cuts.owners, cuts.places] = cuts.items
+    table[:, -1] = forest.missing_right[splits]
+    rows, position = distinct_rows(table)
+    examples = np.empty(len(rows), np.int64)
+    examples[position] = splits
+    return examples, position
