@@ -98,6 +98,17 @@ def test_columns_of_mixed_dtypes_share_one_width(dtypes):
     oracle.assert_same_answers(pipeline, tc.load(pipeline, sample=frame), frame)
 
 
+@pytest.mark.parametrize(("own", "other"), [("float32", "float64"), ("float64", "float32")])
+def test_an_unused_column_that_sets_the_width_of_its_block_keeps_its_dtype(own, other):
+    frame, target = oracle.customers("float32")
+    frame = frame[["income"]].assign(constant=np.ones(len(frame), own))
+    pipeline = make_pipeline(pre.StandardScaler(), xgboost()).fit(frame, target)
+    changed = frame.astype({"constant": other})
+    assert not np.allclose(pipeline.predict(frame), pipeline.predict(changed))
+    with pytest.raises(tc.TreecompileError, match=f"'constant' is {other}"):
+        tc.load(pipeline, sample=frame).predict(changed)
+
+
 def test_linear_leaves_fold_only_where_their_inputs_are_unchanged():
     lightgbm = pytest.importorskip("lightgbm")
     frame, target = oracle.customers()

@@ -10,7 +10,7 @@ from sklearn.compose import ColumnTransformer, make_column_selector, make_column
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treecompile as tc
 from tests.importers.pipelines import oracle
@@ -104,6 +104,18 @@ def test_encoders(name):
     assert sorted(model.features[-1].categories) == [10, 20, 30]
 
 
+def test_a_target_encoder_gives_a_column_for_each_class():
+    frame, target = oracle.customers()
+    classes = pd.qcut(target, 3, labels=False)
+    check([pre.TargetEncoder()], frame[TEXTS], classes, DecisionTreeClassifier(random_state=0))
+
+
+def test_one_imputer_for_text_and_numbers():
+    frame, target = oracle.customers()
+    step = make_column_transformer((one_hot(), [0, 1]), remainder=pre.StandardScaler())
+    check([SimpleImputer(strategy="most_frequent"), step], frame[[*TEXTS, *NUMBERS]], target)
+
+
 @pytest.mark.parametrize("marker", ["?", None, np.nan, pd.NA])
 def test_text_imputers(marker):
     frame, target = oracle.customers()
@@ -160,6 +172,12 @@ def test_an_imputer_drops_an_empty_column_and_keeps_its_indicator():
     frame = frame[NUMBERS].assign(age=np.nan)
     check([SimpleImputer(add_indicator=True)], frame, target)
     check([SimpleImputer(keep_empty_features=True)], frame, target)
+
+
+def test_a_sentinel_that_float32_rounds():
+    frame, target = oracle.customers("float32")
+    frame = frame[NUMBERS].fillna(np.float32(-999.9))
+    check([SimpleImputer(missing_values=-999.9, add_indicator=True)], frame, target, sample=frame)
 
 
 def test_only_columns_without_an_imputer_refuse_gaps():

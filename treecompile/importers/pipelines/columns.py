@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -64,14 +65,17 @@ class Column:
     dtype: Dtype
     operation: Operation
     parent: Column | None = None
+    peers: frozenset[int] = frozenset()  # the raw columns whose dtypes have a say in its own
     children: list[Column] = field(default_factory=list)
 
     @staticmethod
     def root(raw: int, dtype: Dtype) -> Column:
-        return Column(raw, dtype, Operation("input"))
+        return Column(raw, dtype, Operation("input"), peers=frozenset([raw]))
 
-    def then(self, operation: Operation, dtype: Dtype) -> Column:
-        self.children.append(Column(self.raw, dtype, operation, self))
+    def then(
+        self, operation: Operation, dtype: Dtype, peers: frozenset[int] = frozenset()
+    ) -> Column:
+        self.children.append(Column(self.raw, dtype, operation, self, peers or self.peers))
         return self.children[-1]
 
     @property
@@ -112,16 +116,22 @@ class Block:
     columns: list[Column]
     is_sparse: bool
 
-    @property
+    @cached_property
     def dtype(self) -> Dtype:
         """Steps compute in the dtype that holds all their columns."""
         return np.result_type(*{column.dtype for column in self.columns})
+
+    @cached_property
+    def peers(self) -> frozenset[int]:
+        return frozenset().union(*{column.peers for column in self.columns})
 
     def take(self, positions: Array) -> Block:
         return Block([self.columns[position] for position in positions], self.is_sparse)
 
     def then(self, operation: Operation, dtype: Dtype) -> Block:
-        return Block([column.then(operation, dtype) for column in self.columns], self.is_sparse)
+        return Block(
+            [column.then(operation, dtype, self.peers) for column in self.columns], self.is_sparse
+        )
 
 
 def encoding(name: str, keys: Array, **refusals: Any) -> Operation:

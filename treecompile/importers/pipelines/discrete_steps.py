@@ -23,7 +23,7 @@ from treecompile.importers.pipelines.trials import (
     output_of,
     refusals_of,
 )
-from treecompile.ir.arrays import Array, Bools
+from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.doubles import LARGEST
 
 
@@ -60,71 +60,57 @@ def _n_outputs(step: Any, position: int, n_in_all: int) -> int:
 
 
 def imputer(step: Any, block: Block) -> Block:
-    takes_text = step.statistics_.dtype == object and _holds_objects(step, block)
-    dtype = np.dtype(object) if takes_text else block.dtype
-    gaps = np.full((1, len(block.columns)), _marker(step), dtype)
-    output = output_of(step, gaps, block.is_sparse)
+    gaps = _gaps(step, block)
+    marker = gaps.keys[0]
+    takes_objects = any(v is None or isinstance(v, str) for v in [marker, *step.statistics_])
+    dtype = np.dtype(object) if takes_objects else block.dtype
+    output = output_of(step, np.full((1, len(block.columns)), marker, dtype), block.is_sparse)
     block = block.then(Operation(name_of(step), **refusals_of(step, block, dtype)), dtype)
 
     def filled(column: Column, fill: Any) -> Column:
         def apply(values: Array) -> Array:
-            is_text = values.dtype == object or isinstance(fill, str)
-            result = values.astype(object if is_text else np.float64)
-            result[_is_gap(step, values)] = fill
+            result = values.astype(object if isinstance(fill, str) else values.dtype)
+            result[gaps.apply(values) == 1] = fill
             return result
 
-        keys = np.array([_marker(step), *([fill] if isinstance(fill, str) else [])], object)
-        operation = Operation(name_of(step), "fills", apply, around(keys), keys)
-        return column.then(operation, dtype_of(output))
+        # Text to fill with shows that the column is text, even if no encoder reads it.
+        keys = np.array([marker, fill], object) if isinstance(fill, str) else gaps.keys
+        return column.then(replace(gaps, role="fills", apply=apply, keys=keys), dtype_of(output))
 
     kept = block.take(np.flatnonzero(~pd.isna(step.statistics_) | step.keep_empty_features))
     # The indicators follow the filled columns in the output.
     columns = [filled(*pair) for pair in zip(kept.columns, cells_of(output)[0], strict=False)]
     if step.add_indicator:
-        columns += block.take(step.indicator_.features_).then(_flag(step), dtype_of(output)).columns
+        columns += block.take(step.indicator_.features_).then(gaps, dtype_of(output)).columns
     return Block(columns, block.is_sparse)
 
 
-def _holds_objects(step: Any, block: Block) -> bool:
-    """A constant is kept as an object even for numbers, which the step's output then shows."""
-    if block.is_sparse or any(isinstance(fill, str) for fill in step.statistics_):
-        return not block.is_sparse
-    return not isinstance(_marker(step), int | float | np.number)
-
-
 def indicator(step: Any, block: Block) -> Block:
-    marker = _marker(step)
-    flags_nan = isinstance(marker, float) and bool(np.isnan(marker))
-    raises_on_new = step.features == "missing-only" and step.error_on_new
-    check = Operation(name_of(step), limits=(-LARGEST, LARGEST), refuses_missing=not flags_nan)
+    gaps = _gaps(step, block)
+    takes_nan = gaps.apply(np.array([np.nan]))[0] == 1
+    check = Operation(name_of(step), limits=(-LARGEST, LARGEST), refuses_missing=not takes_nan)
     block = block.then(check, block.dtype)
-    if raises_on_new:
+    if step.features == "missing-only" and step.error_on_new:
         never_missing = block.take(np.setdiff1d(np.arange(len(block.columns)), step.features_))
-        # A flag of one is the code of an unknown, for an operation with one key.
-        keys = np.array([marker], object)
-        never_missing.then(replace(_flag(step), keys=keys, refuses_unknown=True), block.dtype)
-    flags = block.take(step.features_).then(_flag(step), np.dtype(bool))
+        # With one key, a flag of one is also the code of an unknown.
+        never_missing.then(replace(gaps, refuses_unknown=True), block.dtype)
+    flags = block.take(step.features_).then(gaps, np.dtype(bool))
     return Block(flags.columns, block.is_sparse if step.sparse == "auto" else step.sparse)
 
 
-def _flag(step: Any) -> Operation:
-    keys = np.array([_marker(step)], object)
-    return Operation(
-        name_of(step), "flags", lambda values: _is_gap(step, values) * 1.0, around(keys), keys
-    )
+def _gaps(step: Any, block: Block) -> Operation:
+    """Flags what the step takes for missing. NaN does not find None, but `pd.NA` finds both."""
+    marker = np.nan if step.missing_values is pd.NA else step.missing_values
+    if type(marker) is float and block.dtype == np.float32:
+        marker = float(np.float32(marker))
 
+    def flags(values: Array) -> Floats:
+        if step.missing_values is pd.NA:
+            return pd.isna(values).astype(np.float64)
+        return (values == marker if marker == marker else values != values).astype(np.float64)
 
-def _marker(step: Any) -> Any:
-    return np.nan if step.missing_values is pd.NA else step.missing_values
-
-
-def _is_gap(step: Any, values: Array) -> Bools:
-    """As in the library, NaN does not find None, but `pd.NA` finds both."""
-    if step.missing_values is pd.NA:
-        return pd.isna(values)
-    if isinstance(step.missing_values, float) and np.isnan(step.missing_values):
-        return values != values
-    return values == step.missing_values
+    keys = np.array([marker], object)
+    return Operation(name_of(step), "flags", flags, around(keys), keys)
 
 
 def selector(step: Any, block: Block) -> Block:

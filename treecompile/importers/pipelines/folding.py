@@ -37,7 +37,8 @@ class Folding:
         features = {raw: self._feature(raw) for raw in self.kept}
         order = forest.splits[np.argsort(forest.feature[forest.splits], kind="stable")]
         used, starts = np.unique(forest.feature[order], return_index=True)
-        parts = []
+        parts: list[Folded] = []
+        sensitive: set[int] = set()
         for position, splits in zip(used.tolist(), np.split(order, starts)[1:], strict=True):
             use = self.uses[position]
             feature = features[use.raw]
@@ -46,8 +47,10 @@ class Folding:
                 parts.append(on_categories(forest, splits, use, values))
             else:
                 parts.append(on_numbers(forest, splits, use, feature.limits))
-            if not feature.dtype_matters and self._width_matters(position, feature, parts[-1]):
-                features[use.raw] = replace(feature, dtype_matters=True)
+            if use.changes and not feature.is_text:
+                sensitive |= self._sensitive_columns(position, feature, parts[-1])
+        for raw in sensitive & features.keys():
+            features[raw] = replace(features[raw], dtype_matters=not features[raw].is_text)
         return replace(
             self._inner,
             features=tuple(features.values()),
@@ -75,19 +78,28 @@ class Folding:
                 feature = replace(feature, note=self._inner.features[place].note)
         return feature if feature.is_text else replace(feature, dtype=table.dtypes[raw].name)
 
-    def _width_matters(self, position: int, feature: Feature, folded: Folded) -> bool:
-        """Whether data of the other float width would take another side at any of these splits."""
-        use = self.uses[position]
-        if feature.is_text or not use.changes:
-            return False
-        is_narrow = np.result_type(feature.dtype, np.float32) == np.float32
-        other_dtype = np.float64 if is_narrow else np.float32
-        other, forest = self._uses_in(np.dtype(other_dtype))[position], self._inner.forest
+    def _sensitive_columns(self, position: int, feature: Feature, folded: Folded) -> set[int]:
+        """The raw columns whose other float width would change the sides of these splits."""
+        use, dtypes = self.uses[position], self._table.dtypes
+        # One wide column widens its whole block, so a narrow column is at the mercy of its peers.
+        suspects = use.peers if _width(dtypes[use.raw]) == np.float32 else {use.raw}
+        sensitive: set[int] = set()
+        for width in (np.float32, np.float64):
+            changed = {raw for raw in suspects if _width(dtypes[raw]) != width}
+            if changed and self._routes_differently(position, feature, folded, width):
+                sensitive |= changed
+        return sensitive
+
+    def _routes_differently(
+        self, position: int, feature: Feature, folded: Folded, width: type
+    ) -> bool:
+        use, other = self.uses[position], self._uses_in(np.dtype(width))[position]
+        forest = self._inner.forest
         if feature.is_category:
             values = self.raws[use.raw].codes_as_values(feature.categories)
             again = on_categories(forest, folded.splits, other, values)
             return not folded.equals(again)
-        splits, values = telling_values(folded, other_dtype)
+        splits, values = telling_values(folded, width)
         own, others = (forest.goes_right(splits, column.at(values)) for column in (use, other))
         is_refused = pd.isna(values) & feature.refuses_missing
         return bool(((own != others) & ~is_refused).any())
@@ -120,6 +132,10 @@ class Folding:
                     "Pass that column through unchanged."
                 )
         return replace(linear, features=Ragged(read.lengths, raw_feature[read.items]))
+
+
+def _width(dtype: Dtype) -> Dtype:
+    return np.result_type(dtype, np.float32)
 
 
 def _is_consulted(root: Column) -> bool:

@@ -65,7 +65,8 @@ def monotone(step: Any, block: Block, attributes: tuple[str, ...], **settings: A
         return Operation(name_of(step), "computes", apply, skips_zero, **refusals)
 
     pairs = zip(block.columns, parts, strict=True)
-    return Block([c.then(operation(part), result_dtype) for c, part in pairs], block.is_sparse)
+    columns = [column.then(operation(part), result_dtype, block.peers) for column, part in pairs]
+    return Block(columns, block.is_sparse)
 
 
 def power(step: Any, block: Block) -> Block:
@@ -109,9 +110,9 @@ def function(step: Any, block: Block) -> Block:
             obstacle="may not be monotone in float32. Give it float64 data" if is_rough else "",
         )
 
-    # The columns of a frame keep their own dtypes.
-    is_frame = hasattr(step, "feature_names_in_")
-    dtypes = [_float_dtype(column.dtype if is_frame else block.dtype) for column in block.columns]
+    if not hasattr(step, "feature_names_in_"):  # only a frame's columns keep their own dtypes
+        block = block.then(Operation(name), block.dtype)
+    dtypes = [_float_dtype(column.dtype) for column in block.columns]
     pairs = zip(block.columns, dtypes, strict=True)
     return Block([column.then(operation(dtype), dtype) for column, dtype in pairs], block.is_sparse)
 

@@ -59,10 +59,10 @@ def on_numbers(forest: Forest, splits: Ints, column: Column, limits: tuple[float
     return Folded(splits, cuts, lowest_right[position], missing_right[position])
 
 
-def telling_values(folded: Folded, other_dtype: type) -> tuple[Ints, Floats]:
-    """Splits, and for each a value of the other dtype: missing, or on either side of a cut."""
+def telling_values(folded: Folded, dtype: type) -> tuple[Ints, Floats]:
+    """Splits, and for each a value of this dtype: missing, or on either side of a cut."""
     cuts = folded.cuts.items
-    nearest: Array = cuts.astype(other_dtype)
+    nearest: Array = cuts.astype(dtype)
     under = np.where(nearest > cuts, np.nextafter(nearest, -np.inf), nearest)
     owners = folded.splits[folded.cuts.owners]
     return (
