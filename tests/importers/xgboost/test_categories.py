@@ -30,6 +30,8 @@ def on_categories(categories):
 
 @pytest.fixture(scope="module")
 def mixed():
+    if VERSION < (2, 0):
+        pytest.skip("XGBoost 1.7 takes no category columns under numpy 2")
     frame, amount = mixed_table()
     frame = frame.astype({"city": "category"})
     return frame, regressor(enable_categorical=True, max_depth=5).fit(frame, amount)

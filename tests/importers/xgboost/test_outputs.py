@@ -93,7 +93,7 @@ def test_the_wrappers_for_forests_and_ranking():
 
 
 def test_one_class_is_a_constant():
-    estimator = classifier().fit(ROWS, np.zeros(len(ROWS), int))
+    estimator = classifier(base_score=0.5).fit(ROWS, np.zeros(len(ROWS), int))
     assert set(tc.load(estimator).predict(ROWS)) == set(estimator.predict(ROWS)) == {0}
 
 
