@@ -1,34 +1,66 @@
-"""scikit-learn's tree models."""
+"""scikit-learn's tree models, and its wrappers around any model."""
 
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-import sklearn
-
+from treecompile.errors import TreecompileError, require
 from treecompile.importers.hints import Hints
-from treecompile.importers.sklearn.trees import FLOAT32_LIMITS, tree_draft
+from treecompile.importers.sklearn import averaging, boosting, histogram, isolation, wrappers
 from treecompile.importers.source import Source
-from treecompile.ir import Draft, Feature, Model, Output, Target
+
+_Reader = Callable[[Any, Hints], Source]
+
+# By the name of a class or its base, since older releases lack some of the classes.
+_MODELS: dict[str, _Reader] = {
+    "BaseDecisionTree": averaging.from_forest,
+    "ForestClassifier": averaging.from_forest,
+    "ForestRegressor": averaging.from_forest,
+    "BaggingClassifier": averaging.from_bagging,
+    "BaggingRegressor": averaging.from_bagging,
+    "BaseGradientBoosting": boosting.from_gradient_boosting,
+    "AdaBoostClassifier": boosting.from_adaboost,
+    "BaseHistGradientBoosting": histogram.from_histogram_boosting,
+    "IsolationForest": isolation.from_isolation_forest,
+}
+_WRAPPERS: dict[str, _Reader] = {
+    "BaseSearchCV": wrappers.from_search,
+    "FrozenEstimator": wrappers.from_frozen,
+    "FixedThresholdClassifier": wrappers.from_fixed_threshold,
+    "TunedThresholdClassifierCV": wrappers.from_tuned_threshold,
+}
+_REASONS = {
+    "AdaBoostRegressor": "it takes a weighted median of its trees, which no sum can reproduce",
+    "CalibratedClassifierCV": "its calibration is no part of the trees. Load the model inside it",
+}
+_OTHERWISE = (
+    "treecompile takes scikit-learn's trees, forests, gradient boosting, AdaBoost classifiers, "
+    "bagged trees and isolation forests, alone or in a pipeline, search or threshold wrapper"
+)
 
 
 def from_object(estimator: Any, hints: Hints) -> Source:
-    trees = [each.tree_ for each in getattr(estimator, "estimators_", [estimator])]
-    own_names = getattr(estimator, "feature_names_in_", None)
-    names, positional = hints.names(own_names, estimator.n_features_in_)
-    classes = hints.labels(getattr(estimator, "classes_", ()))
-    model = Model(
-        features=tuple(Feature(name, limits=FLOAT32_LIMITS) for name in names),
-        forest=Draft.join([tree_draft(tree, tree.value[:, 0]) for tree in trees]).finish(),
-        output=Output((Target("target", classes, len(classes) or 1),), divisor=len(trees)),
-        origin=f"scikit-learn {type(estimator).__name__}",
-        positional=positional,
+    name = type(estimator).__name__
+    for base in type(estimator).__mro__:
+        if base.__name__ in _WRAPPERS:
+            return _WRAPPERS[base.__name__](estimator, hints)
+        if base.__name__ in _MODELS:
+            _check_loadable(estimator, hints)
+            return _MODELS[base.__name__](estimator, hints)
+    raise TreecompileError(f"{name} cannot be compiled: {_REASONS.get(name, _OTHERWISE)}.")
+
+
+def _check_loadable(estimator: Any, hints: Hints) -> None:
+    name = type(estimator).__name__
+    require(
+        any(hasattr(estimator, trees) for trees in ("tree_", "estimators_", "_predictors")),
+        f"This {name} is not fitted. Call its fit method first.",
     )
-    return Source(
-        model,
-        f"scikit-learn {sklearn.__version__}",
-        to_input=lambda frame: frame.to_numpy(),
-        outputs=estimator.predict_proba if classes else estimator.predict,
-        class_indices=(lambda X: np.searchsorted(estimator.classes_, estimator.predict(X)))
-        if classes
-        else None,
+    require(
+        hints.missing is None,
+        f"--missing does not apply to {name}, for which only NaN is missing.",
+    )
+    require(
+        not hints.categories,
+        f"--categories does not apply to {name}, which holds any categories that it has. "
+        "If an encoder made its columns, load the two as a Pipeline.",
     )

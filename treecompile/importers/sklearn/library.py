@@ -1,0 +1,80 @@
+"""Asking scikit-learn itself: which release it is, what it refuses, and what it predicts."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+from scipy.sparse import csr_matrix
+
+from treecompile.importers.hints import Hints
+from treecompile.importers.source import Source
+from treecompile.ir import Feature, Forest, Model, Output
+from treecompile.ir.arrays import Array, Floats
+
+RELEASE = tuple(map(int, re.findall(r"\d+", sklearn.__version__)[:2]))
+
+_REORDERED_SUM = 1e-13  # parallel jobs add the trees in another order
+
+
+def make_source(
+    estimator: Any, hints: Hints, features: Sequence[Feature], forest: Forest, output: Output
+) -> Source:
+    _, positional = input_names(estimator, hints)
+    origin = f"scikit-learn {type(estimator).__name__}"
+    is_classifier = output.is_classifier
+    return Source(
+        Model(tuple(features), forest, output, origin, positional),
+        f"scikit-learn {sklearn.__version__}",
+        to_input=partial(_as_input, estimator, hints),
+        outputs=partial(_probabilities, estimator) if is_classifier else estimator.predict,
+        class_indices=partial(class_indices, estimator) if is_classifier else None,
+        rounding=0.0 if getattr(estimator, "n_jobs", None) in (None, 1) else _REORDERED_SUM,
+    )
+
+
+def input_names(estimator: Any, hints: Hints) -> tuple[list[str], bool]:
+    return hints.names(getattr(estimator, "feature_names_in_", None), estimator.n_features_in_)
+
+
+def classes_by_output(estimator: Any) -> list[Any]:
+    classes = estimator.classes_
+    return classes if isinstance(classes, list) else [classes]
+
+
+def class_indices(estimator: Any, data: Any) -> Array:
+    """The position of each predicted label among its output's classes."""
+    classes = classes_by_output(estimator)
+    labels = np.reshape(estimator.predict(data), (-1, len(classes)))
+    pairs = zip(classes, labels.T, strict=True)
+    return np.column_stack([pd.Index(own).get_indexer(pd.Index(given)) for own, given in pairs])
+
+
+def refuses(estimator: Any, hints: Hints, value: float) -> bool:
+    """Whether it raises on a row of this value, which depends on its release and its settings."""
+    row = pd.DataFrame(np.full((1, estimator.n_features_in_), value))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            estimator.predict(_as_input(estimator, hints, row))
+    except ValueError:
+        return True
+    return False
+
+
+def _as_input(estimator: Any, hints: Hints, frame: pd.DataFrame) -> Any:
+    if hints.sparse:
+        return csr_matrix(frame.to_numpy())
+    return frame.set_axis(getattr(estimator, "feature_names_in_", range(frame.shape[1])), axis=1)
+
+
+def _probabilities(estimator: Any, data: Any) -> Floats:
+    tables = estimator.predict_proba(data)
+    if isinstance(tables, list):
+        return np.hstack(tables)
+    # Histogram boosting gives two columns even when it has seen one class.
+    return tables[:, : len(estimator.classes_)]

@@ -1,0 +1,77 @@
+"""Searches and other wrappers. The model inside may be a pipeline, or another library's."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from treecompile.errors import require
+from treecompile.importers.hints import Hints
+from treecompile.importers.objects import source_of
+from treecompile.importers.sklearn.library import class_indices
+from treecompile.importers.source import Source
+from treecompile.ir import Decision, Model
+from treecompile.ir.threshold import with_threshold
+
+
+def from_search(search: Any, hints: Hints) -> Source:
+    require(
+        hasattr(search, "best_estimator_"),
+        f"This {type(search).__name__} holds no model. Fit it, with refit left on.",
+    )
+    return source_of(search.best_estimator_, hints)
+
+
+def from_frozen(frozen: Any, hints: Hints) -> Source:
+    return source_of(frozen.estimator, hints)
+
+
+def from_fixed_threshold(wrapper: Any, hints: Hints) -> Source:
+    # Around a fitted estimator, this wrapper predicts without being fitted itself.
+    inner = getattr(wrapper, "estimator_", wrapper.estimator)
+    threshold = wrapper.threshold
+    if threshold == "auto":
+        threshold = 0.5 if _reads_probability(wrapper, inner) else 0.0
+    return _thresholded(wrapper, inner, float(threshold), wrapper.pos_label, hints)
+
+
+def from_tuned_threshold(wrapper: Any, hints: Hints) -> Source:
+    require(
+        hasattr(wrapper, "best_threshold_"),
+        f"This {type(wrapper).__name__} is not fitted. Call its fit method first.",
+    )
+    pos_label = wrapper._curve_scorer._get_pos_label()
+    return _thresholded(
+        wrapper, wrapper.estimator_, float(wrapper.best_threshold_), pos_label, hints
+    )
+
+
+def _reads_probability(wrapper: Any, inner: Any) -> bool:
+    return wrapper.response_method != "decision_function" and hasattr(inner, "predict_proba")
+
+
+def _thresholded(
+    wrapper: Any, inner: Any, threshold: float, pos_label: Any, hints: Hints
+) -> Source:
+    source, name = source_of(inner, hints), type(wrapper).__name__
+    target, *others = source.model.output.targets
+    require(len(target.classes) == 2 and not others, f"{name} needs a model of two classes.")
+    positive = int(pos_label is None or pos_label == inner.classes_[1])
+    if _reads_probability(wrapper, inner):
+        require(
+            0 <= threshold <= 1, f"The threshold of this {name}, {threshold}, is no probability."
+        )
+        model = with_threshold(source.model, threshold, target.classes[positive])
+    else:
+        require(target.shares_score, f"{name} needs a decision function that is one raw score.")
+        model = _with_score_threshold(source.model, threshold, positive)
+    return replace(source, model=model, class_indices=partial(class_indices, wrapper))
+
+
+def _with_score_threshold(model: Model, threshold: float, positive: int) -> Model:
+    """The positive class wins from `threshold` up. The first class's score is the negated one."""
+    (target,) = model.output.targets
+    cut = math.nextafter(threshold, -math.inf) if positive else -threshold
+    note = f"{target.classes[positive]} wins when its score is {threshold} or more"
+    target = replace(target, decision=Decision(1, cut, note))
+    return replace(model, output=replace(model.output, targets=(target,)))
