@@ -67,8 +67,8 @@ class Case:
         return CACHE / self.name
 
 
-def case(name: str) -> Case:
-    recipe, saved = RECIPES[name], CACHE / name / "estimator.pickle"
+def case(name: str, recipe: Recipe | None = None) -> Case:
+    recipe, saved = recipe or RECIPES[name], CACHE / name / "estimator.pickle"
     frame, labels, task = table(recipe.table)
     rows = as_codes(frame).to_numpy(np.float64 if recipe.library == "lightgbm" else np.float32)
     if not saved.exists():

@@ -132,7 +132,12 @@ def _tl2cgen(case: Case) -> Iterator[Peer]:
     branches = case.folder / "branches.json"
 
     def build(binary: Path, quantize: int) -> None:
-        settings = {"quantize": quantize, "parallel_comp": 16, "annotate_in": str(branches)}
+        settings = {
+            "quantize": quantize,
+            "verbose": 0,
+            "parallel_comp": 16,
+            "annotate_in": str(branches),
+        }
         tl2cgen.export_lib(_treelite_model(case), "gcc", binary, settings, nthread=1)
 
     if not branches.exists():

@@ -9,7 +9,11 @@ from treecompile.errors import listing, require, suggestion
 
 DEFAULT_NAME = "predict"
 SUFFIXES = {"python": (".py",), "sql": (".sql",), "c": (".c", ".h")}
-LAYOUTS = ("auto", "nested", "tables")
+CHOICES = {
+    "layout": ("auto", "nested", "tables"),
+    "optimize": ("speed", "size"),
+    "precision": ("float64", "float32"),
+}
 
 # A generated file of such a name would hide a module or header that it needs.
 _TAKEN_NAMES = {"bisect", "float", "math", "stddef", "stdint", "stdlib", "typing"}
@@ -24,6 +28,8 @@ def check_target(target: str) -> str:
 class EmitOptions:
     name: str = DEFAULT_NAME
     layout: str = "auto"
+    optimize: str = "speed"
+    precision: str = "float64"
     dialect: str = "sqlite"
     table: str | None = None
     keep: tuple[str, ...] | None = None
@@ -38,9 +44,9 @@ class EmitOptions:
             self.name.lower() not in _TAKEN_NAMES,
             f"The name {self.name!r} would hide a standard module or header. Choose another.",
         )
-        require(
-            self.layout in LAYOUTS, f"The layout {self.layout!r} is none of {listing(LAYOUTS)}."
-        )
+        for option, choices in CHOICES.items():
+            chosen = getattr(self, option)
+            require(chosen in choices, f"The {option} {chosen!r} is none of {listing(choices)}.")
         require(self.keep is None or self.table is not None, "--keep needs --table.")
 
     @staticmethod

@@ -1,5 +1,4 @@
 /* Reads rows from standard input, and writes their outputs: by batch, by row and from threads. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,15 @@
 #include "predict.h"
 
 #define N_THREADS 8
+
+#ifdef NO_THREADS
+typedef void *thread_type;
+#define pthread_create(thread, attributes, work, out) (*(thread) = (work)(out))
+#define pthread_join(thread, out) (*(out) = (thread))
+#else
+#include <pthread.h>
+typedef pthread_t thread_type;
+#endif
 
 static size_t n_rows;
 static double *rows;
@@ -27,7 +35,7 @@ static void *by_row(void *out) {
 }
 
 int main(int argc, char **argv) {
-    pthread_t threads[N_THREADS];
+    thread_type threads[N_THREADS];
     if (argc != 2) return 2;
     n_rows = (size_t)atol(argv[1]);
     rows = (double *)malloc(n_rows * MODEL_N_FEATURES * sizeof(double));

@@ -1,5 +1,6 @@
 """The C as users build it: under several compilers, flags and instruction sets."""
 
+import platform
 import re
 import subprocess
 from functools import cache
@@ -9,9 +10,9 @@ import numpy as np
 import pytest
 
 import treecompile as tc
-from tests.support.models import Split, balanced, model_of
+from tests.support.models import Split, balanced, model_of, symmetric
 from tests.support.random_models import random_model
-from tests.support.running import COMPILERS, STRICT_C, assert_verifies, run, write
+from tests.support.running import COMPILERS, STRICT_C, assert_verifies, needs, run, write
 from tests.support.tables import classes_of, mixed_table
 from treecompile.backends.c.tables import lower_tables
 from treecompile.ir import Feature, Target
@@ -31,11 +32,27 @@ def forest(n_rows, n_classes, **options):
     return tc.load(kind(random_state=0, **options).fit(frame, labels))
 
 
+def symmetric_forest(depths, width):
+    random = np.random.default_rng(0)
+    features = [Feature("a"), Feature("b"), Feature("c", "category", tuple("pqrs"))]
+    tests = [(0, [k], k % 2 == 0) for k in range(9)] + [
+        (1, [], True),
+        (1, [0, 1], False),
+        (2, [0, 2], True),
+    ]
+    leaves = iter(random.integers(-2, 3, (10_000, width)) / 10)
+    trees = [symmetric([tests[k] for k in random.integers(12, size=d)], leaves) for d in depths]
+    target = Target("y", tuple(range(width)), width, "softmax") if width > 1 else None
+    return model_of(*trees, features=features, target=target)
+
+
 KERNELS = {
     "nested": lambda: forest(100, 3, n_estimators=3, max_depth=3),
     "sliced": lambda: forest(500, 15, n_estimators=9, max_depth=6),
     "sliced, over 256 leaves": lambda: forest(2000, 3, n_estimators=5),
-    "walked, with sets": lambda: forest(40_000, 0, n_estimators=2),
+    "sliced, symmetric": lambda: symmetric_forest([6, 0, 6, 3, 6, 6, 1, 6, 6, 6, 5], 3),
+    "sliced, symmetric, over 256 leaves": lambda: symmetric_forest([10, 4], 1),
+    "walked, with sets": lambda: forest(40_000, 0, n_estimators=3),
     "walked, over 65,536 cuts": lambda: model_of(balanced(17), balanced(3)),
     "with refusals and links": lambda: next(
         model
@@ -52,13 +69,15 @@ def kernel_model(name):
     return KERNELS[name]()
 
 
-def assert_program_agrees(model, folder, *command):
-    write(folder, tc.emit(model, "c"))
-    run(*command, "-O2", "-I.", "predict.c", DRIVER, "-o", "driver", "-lm", "-pthread", cwd=folder)
+def assert_program_agrees(
+    model, folder, *command, runner=(), libraries=("-lm", "-pthread"), **options
+):
+    write(folder, tc.emit(model, "c", **options))
+    run(*command, "-O2", "-I.", "predict.c", DRIVER, "-o", "driver", *libraries, cwd=folder)
     encoded = make_probes(model, 3000).encoded
     rows = bind(model.features, list(zip(*raw_columns(model, encoded), strict=True)))
     done = subprocess.run(
-        [folder / "driver", str(len(rows))], input=rows.tobytes(), capture_output=True
+        [*runner, folder / "driver", str(len(rows))], input=rows.tobytes(), capture_output=True
     )
     assert done.returncode == 0, done.stderr.decode()
     expected = reference_answers(model, encoded).outputs
@@ -72,8 +91,9 @@ def assert_program_agrees(model, folder, *command):
 def test_each_model_takes_the_kernel_that_it_is_meant_to_test(name):
     tables = lower_tables(kernel_model(name))
     assert (tables.slices is not None) == name.startswith("sliced")
+    assert bool(tables.symmetric_depth) == ("symmetric" in name)
     assert (tables.rank_bytes == 4) == ("65,536" in name)
-    assert (tables.slices is not None and tables.slices.leaf_bits > 8) == ("256" in name)
+    assert (tables.slices is not None and tables.leaf_bits > 8) == ("256" in name)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -89,10 +109,66 @@ def test_strict_cpp(tmp_path, name, compiler):
 
 
 @pytest.mark.parametrize("bits", [64, 128, 256])
-@pytest.mark.parametrize("name", ["sliced", "sliced, over 256 leaves"])
+@pytest.mark.parametrize("name", ["sliced", "sliced, over 256 leaves", "sliced, symmetric"])
 def test_narrower_instruction_sets(tmp_path, name, bits):
     flag = f"-DTREECOMPILE_VECTOR_BITS={bits}"
     assert_program_agrees(kernel_model(name), tmp_path, "cc", *STRICT_C, flag)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("name", ["sliced", "with refusals and links"])
+def test_compact_tables_under_sanitizers(tmp_path, name, compiler):
+    command = compiler, *STRICT_C, *SANITIZERS
+    assert_program_agrees(kernel_model(name), tmp_path, *command, optimize="size")
+
+
+@needs("aarch64-linux-gnu-gcc")
+@needs("qemu-aarch64")
+@pytest.mark.parametrize("name", KERNELS)
+def test_arm(tmp_path, name):
+    command = "aarch64-linux-gnu-gcc", *STRICT_C, "-static", "-ffp-contract=fast"
+    assert_program_agrees(kernel_model(name), tmp_path, *command, runner=["qemu-aarch64"])
+
+
+@needs("qemu-x86_64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="builds for this machine")
+@pytest.mark.parametrize("processor", ["qemu64", "Haswell"])
+def test_one_binary_runs_on_older_processors(tmp_path, processor):
+    runner = ["qemu-x86_64", "-cpu", processor]
+    assert_program_agrees(kernel_model("sliced"), tmp_path, "cc", *STRICT_C, runner=runner)
+
+
+@needs("wasm-ld")
+@needs("node")
+@pytest.mark.skipif(
+    not Path("/usr/include/wasm32-wasi").exists(), reason="wasi-libc is not installed"
+)
+@pytest.mark.parametrize("name", KERNELS)
+def test_webassembly(tmp_path, name):
+    command = "clang", "--target=wasm32-wasi", "-msimd128", *STRICT_C, "-DNO_THREADS"
+    runner = [
+        "node",
+        "--no-warnings",
+        "--experimental-wasi-unstable-preview1",
+        DRIVER.with_name("wasi.js"),
+    ]
+    assert_program_agrees(kernel_model(name), tmp_path, *command, runner=runner, libraries=())
+
+
+@pytest.mark.parametrize("optimization", ["-O0", "-O2"])
+def test_the_widest_model_allowed_stays_within_64_kb_of_stack(tmp_path, optimization):
+    def wide(n_features):
+        trees = [Split(k, [0], 0, 1) for k in range(n_features)]
+        return model_of(*trees, features=[Feature(f"f{k}") for k in range(n_features)])
+
+    with pytest.raises(tc.TreecompileError, match="64 KB of stack"):
+        tc.emit(wide(15_000), "c")
+    write(tmp_path, tc.emit(wide(14_990), "c"))
+    run("cc", optimization, "-fstack-usage", "-c", "predict.c", cwd=tmp_path)
+    frames = [line.split("\t") for line in (tmp_path / "predict.su").read_text().splitlines()]
+    # The kernels for the instruction sets never call each other.
+    chain = [int(size) for name, size, _ in frames if not name.endswith(("_base", "_avx2"))]
+    assert 59_000 < sum(chain) < 65_536
 
 
 @pytest.mark.parametrize("name", ["sliced", "walked, with sets"])

@@ -252,3 +252,20 @@ def test_a_terminal_gets_a_progress_bar(cli):
         sys.executable, "-c", script, env=os.environ | {"TERM": "xterm"}, input=""
     )
     assert "Training" not in cli("train grades.csv").output
+
+
+def test_a_large_file_goes_through_compiled_code_with_the_same_result(cli, monkeypatch):
+    cli("train grades.csv --model forest")
+    header, *lines = Path("grades.csv").read_text().splitlines(keepends=True)
+    Path("large.csv").write_text(header + "".join(lines) * 200)
+    monkeypatch.setenv("TREECOMPILE_CACHE", "cache")
+    compiled = cli("predict model.json large.csv --proba").stdout
+    assert len(list(Path("cache").iterdir())) == 1
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert cli("predict model.json large.csv --proba").stdout == compiled
+
+
+def test_optimize_size_prints_the_flash_and_stack(cli):
+    result = cli("train-and-emit grades.csv --target c --optimize size --precision float32")
+    assert re.search(r"Size: [\d,]+ bytes of flash, at most \d+ bytes of stack", result.stdout)
+    assert "added up in float32" in cli("verify model.json --dir .").stdout

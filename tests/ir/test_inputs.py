@@ -73,7 +73,7 @@ def test_masked_cells_are_missing():
         (FRAME.assign(zone="10"), "'zone' takes numbers, but got '10'"),
         (FRAME.assign(age=pd.Timestamp("2020-01-01")), "'age' takes numbers"),
         (np.zeros((2, 4)), "rows of 3 values each"),
-        ([30, "Oslo", 10], "Put a single row in a list"),
+        ([30, "Oslo"], "rows of 3 values each"),
         ([[30, "Oslo", 10], [30]], "rows of 3 values each"),
         ([{"age": 30}], "A row has no 'city'"),
     ],

@@ -64,3 +64,11 @@ def balanced(depth, first=0):
     middle = first + 2 ** (depth - 1)
     children = balanced(depth - 1, first), balanced(depth - 1, middle)
     return Split(0, [middle - 0.5], *children, missing_right=middle % 3 == 0)
+
+
+def symmetric(tests, leaves):
+    """Each level has one test, given as (feature, cuts, missing_right). `leaves` is an iterator."""
+    if not tests:
+        return next(leaves)
+    (feature, cuts, missing_right), *below = tests
+    return Split(feature, cuts, symmetric(below, leaves), symmetric(below, leaves), missing_right)

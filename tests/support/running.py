@@ -18,6 +18,7 @@ BACK_ENDS = {
     "duckdb-query": ("sql", {"dialect": "duckdb", "table": "some schema.my table"}),
     "c-nested": ("c", {"layout": "nested"}),
     "c-tables": ("c", {"layout": "tables"}),
+    "c-compact": ("c", {"layout": "tables", "optimize": "size"}),
 }
 every_back_end = pytest.mark.parametrize("back_end", BACK_ENDS)
 

@@ -32,11 +32,13 @@ def check(model, back_end, edit):
     return Verifier(model).check(target, files | {first: edited}, EmitOptions(**options))
 
 
-@pytest.mark.parametrize("back_end", [name for name in BACK_ENDS if name != "c-tables"])
+@pytest.mark.parametrize(
+    "back_end", [name for name in BACK_ENDS if name not in ("c-tables", "c-compact")]
+)
 def test_changing_any_one_comparison_is_caught(back_end):
     target, options = BACK_ENDS[back_end]
     text = next(iter(tc.emit(TREE, target, **options).values()))
-    comparisons = list(re.finditer(r"(?<= )(<=|>=|<|>)(?= \d\d\.?\d*(e0)?\b)(?<!major__ >=)", text))
+    comparisons = list(re.finditer(r"(?<= )(<=|>=|<|>)(?= \d\d\.?\d*(e0)?\b)", text))
     is_number = np.array([not feature.is_category for feature in TREE.features])
     assert len(comparisons) == is_number[TREE.forest.feature[TREE.forest.splits]].sum() > 4
     for found in comparisons:

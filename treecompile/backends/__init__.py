@@ -8,7 +8,6 @@ from treecompile.backends.sql import emit_sql
 from treecompile.emit_options import EmitOptions, check_target
 from treecompile.ir import Model
 from treecompile.ir.stamp import stamped
-from treecompile.passes import simplify
 
 BACK_ENDS: dict[str, Callable[[Model, EmitOptions], dict[str, str]]] = {
     "python": emit_python,
@@ -19,5 +18,5 @@ BACK_ENDS: dict[str, Callable[[Model, EmitOptions], dict[str, str]]] = {
 
 def emit_files(model: Model, target: str, options: EmitOptions) -> dict[str, str]:
     """The text of each file of one target, by file name."""
-    files = BACK_ENDS[check_target(target)](simplify(model), options)
+    files = BACK_ENDS[check_target(target)](model, options)
     return {name: stamped(text, model) for name, text in files.items()}

@@ -15,9 +15,12 @@ from treecompile.errors import require
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
 from treecompile.ir.storage import to_json
+from treecompile.runtime import Unavailable, footprint
 from treecompile.verification import Verifier
 
 FilesByTarget: TypeAlias = dict[str, dict[str, str]]
+
+_TARGET_OF_OPTION = {"dialect": "sql", "table": "sql", "optimize": "c", "precision": "c"}
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,10 @@ class Emission:
     @staticmethod
     def of(options: Mapping[str, Any]) -> "Emission":
         targets, folder = tuple(dict.fromkeys(options["targets"])), options["out"]
-        for name in ("dialect", "table"):
-            require(options[name] is None or "sql" in targets, f"--{name} is for --target sql.")
+        for name, target in _TARGET_OF_OPTION.items():
+            require(
+                options[name] is None or target in targets, f"--{name} is for --target {target}."
+            )
         require(
             folder.is_dir() or not (folder.exists() or folder.suffix in (".py", ".sql", ".c")),
             f"-o names a folder, and {folder} is a file's name. --name names the files.",
@@ -54,6 +59,8 @@ class Emission:
     ) -> None:
         if self.verifies:
             self._verify(model, files, encoded_data)
+        if self.options.optimize == "size":
+            _report_footprint(files["c"])
         texts = {self.folder / name: text for each in files.values() for name, text in each.items()}
         if with_model:
             saved = self.folder / self.options.model_file
@@ -81,3 +88,10 @@ class Emission:
                 note(
                     f"{path} is still that of the earlier model. Add --target {target} to renew it."
                 )
+
+
+def _report_footprint(files: Mapping[str, str]) -> None:
+    try:
+        result(f"Size: {footprint.measure(files)}.")
+    except Unavailable as reason:
+        result(f"Size: not measured. {reason}")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from treecompile.emit_options import LAYOUTS, SUFFIXES
+from treecompile.emit_options import CHOICES, SUFFIXES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Record = TypeVar("Record")
@@ -223,7 +223,19 @@ loading = _group(
 
 shaping = _group(
     click.option("--name", metavar="NAME", help="For the files and C symbols. [default: predict]"),
-    click.option("--layout", type=click.Choice(LAYOUTS), help="Of the C. [default: auto]"),
+    click.option(
+        "--layout", type=click.Choice(CHOICES["layout"]), help="Of the C. [default: auto]"
+    ),
+    click.option(
+        "--optimize",
+        type=click.Choice(CHOICES["optimize"]),
+        help="What the C is made for. [default: speed]",
+    ),
+    click.option(
+        "--precision",
+        type=click.Choice(CHOICES["precision"]),
+        help="Of the C's rows, sums and results. [default: float64]",
+    ),
     click.option(
         "--dialect", metavar="NAME", help="Of the SQL: sqlite or duckdb. [default: sqlite]"
     ),

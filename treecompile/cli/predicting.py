@@ -13,8 +13,9 @@ import pandas as pd
 from treecompile.atomic import replacing
 from treecompile.cli.console import note
 from treecompile.errors import listing, require
-from treecompile.ir import Model, inputs, reference, shapes
+from treecompile.ir import Model, Output, shapes
 from treecompile.ir.arrays import Array
+from treecompile.runtime.chunks import ChunkScorer
 from treecompile.tables import ReadOptions, read_rows
 
 # What a spreadsheet would run. A sign before digits and punctuation alone is just a number.
@@ -43,13 +44,13 @@ def write_predictions(
 
 def _write(model: Model, data: Path, reading: ReadOptions, columns: Columns, file: TextIO) -> None:
     header = _header(model, columns)
-    escaper, n_written = _FormulaEscaper(), 0
+    escaper, scorer = _FormulaEscaper(), ChunkScorer(model)
     chunks = read_rows(
         data, reading, model.features, keep=columns.keep, positional=model.positional
     )
     for index, rows in enumerate(chunks):
         cells = [rows.kept[name].to_numpy(object) for name in columns.keep]
-        cells += _answers(model, rows.features, columns, n_written)
+        cells += _answers(model.output, scorer.raw_scores(rows.features), columns)
         pd.DataFrame(dict(enumerate(map(escaper.escaped, cells)))).to_csv(
             file,
             header=index == 0 and escaper.escaped(np.array(header, object)).tolist(),
@@ -58,7 +59,6 @@ def _write(model: Model, data: Path, reading: ReadOptions, columns: Columns, fil
         )
         for line in rows.notes:
             note(line)
-        n_written += len(rows.features)
     if escaper.example is not None:
         note(f"Cells such as {escaper.example!r} begin with ' so that no spreadsheet runs them.")
 
@@ -77,10 +77,7 @@ def _header(model: Model, columns: Columns) -> list[str]:
     return header
 
 
-def _answers(model: Model, frame: pd.DataFrame, columns: Columns, first_row: int) -> list[Array]:
-    output, encoded = model.output, model.encode(frame)
-    inputs.check_accepted(model.features, encoded, first_row)
-    raw = reference.raw_scores(model.forest, output, encoded)
+def _answers(output: Output, raw: Array, columns: Columns) -> list[Array]:
     answers = []
     if output.is_classifier:
         pairs = zip(output.targets, output.class_indices(raw).T, strict=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +44,7 @@ class Training:
             note(line)
         self._estimator = _estimator(options["model"] or "tree", self.table.task, options)
         keywords = ("threshold", "positive_class", "input_dtype")
-        self._decide = partial(load, **{keyword: options[keyword] for keyword in keywords})
+        self._model_options = {keyword: options[keyword] for keyword in keywords}
         label = str(self.table.labels.name)
         self.family = family(self.table.features.columns, [label], self._is_example)
 
@@ -55,7 +54,8 @@ class Training:
             model = self._estimator.fit(table.features, table.labels, on_progress=advance).model_
         model = with_sentinels(model, table.sentinels)
         features = [replace(f, note=table.column_notes.get(f.name, "")) for f in model.features]
-        return self._decide(replace(model, features=tuple(features), is_example=self._is_example))
+        model = replace(model, features=tuple(features), is_example=self._is_example)
+        return load(model, **self._model_options)
 
     def report(self, model: Model) -> None:
         result(f"Model: {model.origin} ({model.size})")

@@ -1,6 +1,7 @@
 """One raw input column."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -14,6 +15,7 @@ Kind: TypeAlias = Literal["number", "category"]
 
 NO_LIMITS = (-math.inf, math.inf)
 LARGEST_EXACT_INTEGER = 2**53
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ def check_labels(labels: tuple[Label, ...], about: str) -> None:
         types <= {str} or types <= {bool} or types <= {int, float},
         f"{about} must be all text, all booleans or all numbers, "
         f"but are {' and '.join(sorted(kind.__name__ for kind in types))}",
+    )
+    require(
+        not any(_SURROGATE.search(label) for label in labels if isinstance(label, str)),
+        f"{about} include text that is not valid Unicode",
     )
     require(len(set(labels)) == len(labels), f"{about} repeat a value")
     require(

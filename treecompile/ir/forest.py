@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -77,6 +78,10 @@ class Forest:
         self._check_shape()
         self._check_splits()
         self._check_leaves()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles leave out what is cached."""
+        return Forest, tuple(getattr(self, field.name) for field in fields(self))
 
     def _check_shape(self) -> None:
         require(self.first_score.ndim == 1 and self.n_trees > 0, "there are no trees")

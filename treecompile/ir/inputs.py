@@ -29,6 +29,8 @@ def bind(features: Sequence[Feature], data: Any, positional: bool = False) -> Ar
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
         data = _frame_of_records(features, data)
     if isinstance(data, pd.DataFrame):
+        if _is_plain_matrix(features, data):
+            return bind(features, data.to_numpy())
         columns = _named_columns(features, data, positional)
     elif hasattr(data, "columns"):
         return bind(features, converted_frame(data), positional)
@@ -100,6 +102,15 @@ def converted_frame(frame: Any) -> pd.DataFrame:
     return pd.DataFrame({name: np.asarray(frame[name]) for name in names})
 
 
+def _is_plain_matrix(features: Sequence[Feature], frame: pd.DataFrame) -> bool:
+    """Whether the frame is just the features, in order and as floats of one width."""
+    return (
+        frame.columns.tolist() == [feature.name for feature in features]
+        and not any(feature.is_text for feature in features)
+        and set(frame.dtypes.tolist()) in ({np.dtype(np.float64)}, {np.dtype(np.float32)})
+    )
+
+
 def _named_columns(
     features: Sequence[Feature], frame: pd.DataFrame, positional: bool
 ) -> list["pd.Series[Any]"]:
@@ -136,10 +147,15 @@ def _as_matrix(data: Any, n_features: int) -> Array:
     return array
 
 
+def takes_dtype(feature: Feature, dtype: np.dtype[Any]) -> bool:
+    """scikit-learn computes in float32 for that and for small integers, and else in float64."""
+    return not feature.dtype_matters or (
+        np.result_type(dtype, np.float32) == np.result_type(feature.dtype, np.float32)
+    )
+
+
 def _check_dtype(feature: Feature, dtype: np.dtype[Any]) -> None:
-    if not feature.dtype_matters:
-        return
-    if np.result_type(dtype, np.float32) != np.result_type(feature.dtype, np.float32):
+    if not takes_dtype(feature, dtype):
         raise TreecompileError(
             f"{feature.name!r} is {dtype}, but this model was loaded for {feature.dtype}, and its "
             f"pipeline answers differently for the two. Convert the column to {feature.dtype}, "
@@ -166,7 +182,10 @@ def _distinct(
 ) -> tuple[Array, list[Any]]:
     """Each cell's position among the distinct values, which is -1 for missing, and the values."""
     try:
-        codes, uniques = pd.factorize(column)
+        if isinstance(categorical := column.array, pd.Categorical):
+            codes, uniques = categorical.codes, categorical.categories
+        else:
+            codes, uniques = pd.factorize(column)
     except TypeError as error:
         raise TreecompileError(f"{feature.name!r} takes {expected}: {error}.") from None
     values = uniques.tolist()

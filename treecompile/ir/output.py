@@ -177,7 +177,7 @@ class Output:
 
     def raw_scores(self, sums: Floats) -> Floats:
         """`sums` already include `start`."""
-        return sums / self.divisor * self.scale + np.array(self.bias)
+        return sums / self.divisor * self.scale + np.array(self.bias, sums.dtype)
 
     def outputs(self, raw: Floats) -> Floats:
         pairs = zip(self.targets, self.raw_spans, strict=True)

@@ -26,13 +26,14 @@ def find_leaves(forest: Forest, encoded: Floats, trees: Ints) -> Ints:
     return reached.reshape(len(trees), n_rows)
 
 
-def raw_scores(forest: Forest, output: Output, encoded: Floats) -> Floats:
-    sums = np.tile(output.start, (len(encoded), 1))
+def raw_scores(forest: Forest, output: Output, encoded: Floats, dtype: type = np.float64) -> Floats:
+    """With `dtype` float32, every constant and every step is rounded to that."""
+    sums: Floats = np.tile(output.start, (len(encoded), 1)).astype(dtype)
     with np.errstate(over="ignore", invalid="ignore"):
         for first in range(0, len(encoded), _WALKS_AT_ONCE):
             block = slice(first, first + _WALKS_AT_ONCE)
             _add_leaves(forest, np.asfortranarray(encoded[block]), sums[block])
-        return output.raw_scores(sums)
+        return output.raw_scores(sums).astype(np.float64, copy=False)
 
 
 def _add_leaves(forest: Forest, encoded: Floats, sums: Floats) -> None:
@@ -45,7 +46,7 @@ def _add_leaves(forest: Forest, encoded: Floats, sums: Floats) -> None:
             values = forest.values[rows]
             if forest.linear is not None:
                 values = _linear_values(forest.linear, rows, encoded, values[:, 0])[:, None]
-            sums[:, score : score + forest.width] += values
+            sums[:, score : score + forest.width] += values.astype(sums.dtype, copy=False)
 
 
 def _linear_values(linear: LinearLeaves, rows: Ints, encoded: Floats, plain: Floats) -> Floats:

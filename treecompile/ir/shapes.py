@@ -8,19 +8,24 @@ from treecompile.ir.output import Output
 
 
 def squeezed(columns: Array) -> Array:
-    return columns[:, 0] if columns.shape[1] == 1 else columns
+    """Without the last axis if it has one entry. One row's one number is then a scalar."""
+    return columns[..., 0][()] if columns.shape[-1] == 1 else columns
 
 
 def labels(output: Output, class_indices: Array) -> Array:
-    columns = [t.labels[index] for t, index in zip(output.targets, class_indices.T, strict=True)]
+    if len(output.targets) == 1:
+        return output.targets[0].labels.take(class_indices[..., 0])
+    columns = [
+        t.labels[index, ...] for t, index in zip(output.targets, class_indices.T, strict=True)
+    ]
     if len({column.dtype for column in columns}) > 1:
         columns = [column.astype(object) for column in columns]
-    return squeezed(np.stack(columns, axis=1))
+    return np.stack(columns, axis=-1)
 
 
 def probabilities(output: Output, outputs: Floats) -> Floats | list[Floats]:
     require(output.is_classifier, "A regression model has no probabilities. Use predict.")
-    each = [outputs[:, span] for span in output.output_spans]
+    each = [outputs[..., span] for span in output.output_spans]
     return each[0] if len(each) == 1 else each
 
 

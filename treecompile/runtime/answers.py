@@ -38,6 +38,7 @@ class Answers:
 class Run:
     engine: str  # "built with gcc"
     answers: list[Answers]
+    sum_dtype: type = np.float64
 
 
 # The files by name, and a column of raw values for each feature: floats, or text and None.

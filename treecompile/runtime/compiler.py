@@ -4,36 +4,65 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from treecompile.runtime.answers import CodeFailed, Unavailable
 
 _LONGEST_COMPLAINT = 1500
 
 
-def compiler_command() -> list[str]:
-    """`$CC`, which may carry flags, or else the first usual compiler on the PATH."""
-    named = shlex.split(os.environ.get("CC", ""))
-    for command in [named] if named else [["cc"], ["gcc"], ["clang"]]:
-        if shutil.which(command[0]):
-            return command
-    if named:
+@dataclass(frozen=True)
+class Compiler:
+    name: str
+    command: tuple[str, ...]
+
+    @contextmanager
+    def built(self, files: Mapping[str, str], flags: Sequence[str]) -> Iterator[Path]:
+        """A temporary folder in which the C files were compiled."""
+        with TemporaryDirectory(prefix="treecompile-") as folder:
+            for name, text in files.items():
+                Path(folder, name).write_text(text, encoding="utf-8")
+            sources = [name for name in files if name.endswith(".c")]
+            done = subprocess.run(
+                [*self.command, *sources, *flags],
+                cwd=folder,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+            )
+            if done.returncode != 0:
+                complaint = done.stderr[:_LONGEST_COMPLAINT].strip()
+                raise CodeFailed(f"{self.name} could not build the code:\n{complaint}")
+            yield Path(folder)
+
+    def shared_library(self, files: Mapping[str, str]) -> bytes:
+        with self.built(files, ["-O2", "-shared", "-fPIC", "-o", "library.so", "-lm"]) as folder:
+            return (folder / "library.so").read_bytes()
+
+
+def compiler_at(name: str, *flags: str) -> Compiler | None:
+    path = shutil.which(name)
+    return Compiler(Path(name).name, (str(Path(path).absolute()), *flags)) if path else None
+
+
+def find_compiler() -> Compiler:
+    """`$CC`, which may carry flags; or a usual compiler on the PATH; or the ziglang package."""
+    if named := shlex.split(os.environ.get("CC", "")):
+        if compiler := compiler_at(*named):
+            return compiler
         raise Unavailable(f"CC names the C compiler {named[0]!r}, which was not found.")
+    if compiler := next(filter(None, map(compiler_at, ("cc", "gcc", "clang"))), None):
+        return compiler
+    if find_spec("ziglang"):
+        # Left alone, zig builds for this processor only.
+        return Compiler("zig", (sys.executable, "-m", "ziglang", "cc", "-mcpu=baseline"))
     raise Unavailable(
         "No C compiler was found. Install gcc or clang (apt install gcc, xcode-select --install), "
-        "or name one in the CC variable."
+        "or one that comes as a Python package: pip install ziglang"
     )
-
-
-def build_library(files: Mapping[str, str], folder: Path) -> Path:
-    for name, text in files.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    library = folder / "library.so"
-    sources = [str(folder / name) for name in files if name.endswith(".c")]
-    command = [*compiler_command(), "-O2", "-shared", "-fPIC", *sources, "-o", str(library), "-lm"]
-    built = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-    if built.returncode != 0:
-        complaint = built.stderr.replace(f"{folder}{os.sep}", "")[:_LONGEST_COMPLAINT].strip()
-        raise CodeFailed(f"{command[0]} could not build the code:\n{complaint}")
-    return library

@@ -11,7 +11,7 @@ from treecompile.ir.reference import raw_scores
 from treecompile.runtime.answers import REFUSED, Answers
 
 # Sums must match bit for bit. Only a link may differ, as each engine has its own `exp`.
-LINK_TOLERANCE = 1e-12
+_LINK_TOLERANCES: dict[type, float] = {np.float64: 1e-12, np.float32: 1e-5}
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Difference:
     got: str
 
 
-def reference_answers(model: Model, encoded: Floats) -> Answers:
+def reference_answers(model: Model, encoded: Floats, sum_dtype: type = np.float64) -> Answers:
     output = model.output
-    raw = raw_scores(model.forest, output, encoded)
+    raw = raw_scores(model.forest, output, encoded, sum_dtype)
     refused = refused_cells(model.features, encoded).any(axis=1, keepdims=True)
     classes = (
         np.where(refused, REFUSED, output.class_indices(raw)) if output.is_classifier else None
@@ -33,12 +33,21 @@ def reference_answers(model: Model, encoded: Floats) -> Answers:
     return Answers("the model", outputs, np.where(refused, np.nan, raw), classes)
 
 
-def first_difference(output: Output, expected: Answers, got: Answers) -> Difference | None:
-    tolerances = {"classes": 0.0, "raw": 0.0, "outputs": LINK_TOLERANCE * output.has_link}
+def first_difference(
+    output: Output, expected: Answers, got: Answers, sum_dtype: type
+) -> Difference | None:
+    tolerances = {
+        "classes": 0.0,
+        "raw": 0.0,
+        "outputs": _LINK_TOLERANCES[sum_dtype] * output.has_link,
+    }
     for field, tolerance in tolerances.items():
         wanted, given = getattr(expected, field), getattr(got, field)
         if given is None:
             continue
+        if field == "outputs":
+            with np.errstate(over="ignore"):
+                wanted = wanted.astype(sum_dtype)
         if field == "classes":  # some entry points give only the first target's
             wanted = wanted[:, : given.shape[-1]]
         if given.shape != wanted.shape:

@@ -1,7 +1,7 @@
 """Chooses the rows, runs each target's code on them, and words the result."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Verifier:
             self._about_rows = f"{share}{len(encoded_data):,} data rows and {self._about_rows}"
             self._encoded = np.concatenate([encoded_data[sample], probes.encoded])
         self._columns = raw_columns(model, self._encoded)
+        self._expected = cache(self._reference)
 
     def check(self, target: str, files: Mapping[str, str], options: EmitOptions) -> Check:
         try:
@@ -50,8 +51,8 @@ class Verifier:
         except CodeFailed as failure:
             return Check(target, "MISMATCH", str(failure))
         for answers in run.answers:
-            expected = self._expected_for_float32 if answers.took_float32 else self._expected
-            if found := first_difference(self._model.output, expected, answers):
+            expected = self._expected(answers.took_float32, run.sum_dtype)
+            if found := first_difference(self._model.output, expected, answers, run.sum_dtype):
                 cells = [column[found.row : found.row + 1].tolist()[0] for column in self._columns]
                 row = dict(zip(self._model.feature_names, cells, strict=True))
                 return Check(
@@ -61,17 +62,15 @@ class Verifier:
                     f"({run.engine}, {answers.entry_point}). The first:\n"
                     f"  row:   {row}\n  model: {found.expected}\n  code:  {found.got}",
                 )
-        detail = f"The code, {run.engine}, equals the model on {self._about_rows}."
+        in_floats = ", added up in float32," * (run.sum_dtype is np.float32)
+        detail = f"The code, {run.engine}, equals the model{in_floats} on {self._about_rows}."
         return Check(target, "verified", f"{detail} {self._model.provenance}".rstrip())
 
-    @cached_property
-    def _expected(self) -> Answers:
-        return reference_answers(self._model, self._encoded)
-
-    @cached_property
-    def _expected_for_float32(self) -> Answers:
+    def _reference(self, took_float32: bool, sum_dtype: type) -> Answers:
+        if not took_float32:
+            return reference_answers(self._model, self._encoded)
         pairs = zip(self._columns, self._encoded.T, strict=True)
         rows = np.stack([codes if raw.dtype == object else raw for raw, codes in pairs], axis=1)
         with np.errstate(over="ignore"):
             rounded = rows.astype(np.float32)
-        return reference_answers(self._model, encode(self._model.features, rounded))
+        return reference_answers(self._model, encode(self._model.features, rounded), sum_dtype)

@@ -1,7 +1,7 @@
-"""C99 that also builds as C++: nested ifs for small models, and tables for the rest."""
+"""C99 that builds as C++ too: nested ifs for small models, else fast or compact tables."""
 
 from treecompile.backends.c.plan import lower
-from treecompile.backends.c.spelling import comment, double, string
+from treecompile.backends.c.spelling import comment, string
 from treecompile.backends.header import header_lines
 from treecompile.backends.templating import render
 from treecompile.emit_options import EmitOptions
@@ -11,15 +11,17 @@ from treecompile.ir import Model
 def emit_c(model: Model, options: EmitOptions) -> dict[str, str]:
     plan = lower(model, options)
     values = {
-        "header": [comment(line) for line in header_lines(model)],
+        "header": [comment(line) for line in header_lines(plan.model)],
         "name": options.name,
         "prefix": options.c_prefix,
         "PREFIX": options.c_prefix.upper(),
-        "model": model,
+        "model": plan.model,
         "output": model.output,
         "plan": plan,
-        "double": double,
+        "real": plan.real.c_type,
+        "literal": plan.real,
         "string": string,
+        "each": map,
     }
     return {
         f"{options.name}.{suffix}": render(f"c/predict.{suffix}.j2", **values) for suffix in "ch"

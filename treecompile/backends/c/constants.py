@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.backends.c.spelling import double
-from treecompile.ir.arrays import Array
+from treecompile.backends.c.reals import DOUBLE, FLOAT, Real
+from treecompile.ir import Forest
+from treecompile.ir.arrays import Array, Ints
 
 # Compilers read one string literal many times faster than a list of numbers.
 _MOST_LISTED_ITEMS = 8192
@@ -15,6 +16,7 @@ _ESCAPES = [
     chr(byte) if 32 <= byte < 127 and byte not in b'"\\?01234567' else f"\\{byte:o}"
     for byte in range(256)
 ]
+_REALS = {"float64": DOUBLE, "float32": FLOAT}
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Constant:
 
     @property
     def c_type(self) -> str:
-        return "double" if self.items.dtype.kind == "f" else f"{self.items.dtype.name}_t"
+        real = _REALS.get(self.items.dtype.name)
+        return real.c_type if real else f"{self.items.dtype.name}_t"
 
     @property
     def is_string(self) -> bool:
@@ -35,9 +38,11 @@ class Constant:
             data = self.items.astype(self.items.dtype.newbyteorder("<")).tobytes().decode("latin-1")
             starts = range(0, len(data), _BYTES_PER_LINE)
             return [f'"{data[i : i + _BYTES_PER_LINE].translate(_ESCAPES)}"' for i in starts]
-        spell = {"f": double, "u": "{}u".format if self.items.itemsize > 4 else str}
+        spell = _REALS.get(self.items.dtype.name) or (
+            "{}u".format if self.items.itemsize > 2 else str
+        )
         # C has no empty arrays.
-        texts = list(map(spell[self.items.dtype.kind], self.items.ravel().tolist())) or ["0"]
+        texts = list(map(spell, self.items.ravel().tolist())) or ["0"]
         per_line = 96 // (max(map(len, texts)) + 2)
         return [", ".join(texts[i : i + per_line]) + "," for i in range(0, len(texts), per_line)]
 
@@ -45,3 +50,18 @@ class Constant:
 def narrowed(numbers: Array) -> Array:
     """The same whole numbers in the smallest unsigned type that holds them."""
     return numbers.astype(np.min_scalar_type(int(numbers.max(initial=0))))
+
+
+def leaf_constants(forest: Forest, rows: Ints | None, real: Real = DOUBLE) -> list[Constant]:
+    """The given rows of the leaf values, or else all of them."""
+    rows = np.arange(len(forest.values)) if rows is None else rows
+    constants = [Constant("leaf_values", forest.values[rows].astype(real.dtype))]
+    if forest.linear is not None:
+        linear = forest.linear.take(rows)
+        constants += [
+            Constant("linear_constants", linear.constant),
+            Constant("linear_starts", narrowed(linear.features.starts)),
+            Constant("linear_features", narrowed(linear.features.items)),
+            Constant("linear_coefficients", linear.coefficients.items),
+        ]
+    return constants

@@ -1,30 +1,35 @@
-"""Rough costs in processor cycles, by which the compiler chooses a kernel."""
+"""Rough costs in processor cycles, by which the compiler chooses a kernel and tunes it."""
 
 import numpy as np
 
 from treecompile.backends.c.slices import BLOCK_ROWS, Slices
 from treecompile.ir import Forest
+from treecompile.ir.arrays import Floats
 
-_CYCLES_PER_STEP = 4.0  # of a walk
-_CYCLES_PER_BITMAP = 7.0  # to fill one, or to split by one
-_CYCLES_PER_TERM = 2.0
+_CYCLES_PER_STEP = 3.0  # of a walk
+_CYCLES_PER_BITMAP = 5.0  # to fill one, or to split by one
+_CYCLES_PER_TERM = 1.5
 _CACHED_BITMAPS = 16_000  # past these, each costs about double
 
 
-def walk_cycles(forest: Forest) -> float:
-    """For one row, taking rows to spread over the leaves as the training rows did."""
+def still_walking(forest: Forest) -> Floats:
+    """The share of walks that go on past each depth, if rows spread as the training rows did."""
     weight = forest.weight.clip(min=np.finfo(np.float32).tiny)
-    visits = (weight / weight[forest.tree]).clip(max=1)
-    return _CYCLES_PER_STEP * float(visits.sum().round())
+    share = (weight / weight[forest.tree]).clip(max=1)
+    totals = np.array([share[splits].sum() for splits in forest.splits_by_level])
+    # Rounded, so that the last bit of a sum cannot change the generated code.
+    return (totals / forest.n_trees).round(6)
 
 
-def block_cycles(slices: Slices) -> float:
-    """For one block, however few rows it holds."""
-    cycles = _CYCLES_PER_BITMAP * (len(slices.condition) + slices.n_bitmaps)
-    cycles += _CYCLES_PER_TERM * len(slices.terms.items)
-    return cycles * (2 if slices.n_bitmaps > _CACHED_BITMAPS else 1)
+def steps_before_checking(walking: Floats, n_walks: int) -> int:
+    """How deep `n_walks` walks in step should go unchecked: while one of them is likely to."""
+    return max(int(np.count_nonzero((1 - walking.clip(max=1)) ** n_walks < 0.5)), 1)
 
 
-def fewest_rows_for_block(forest: Forest, slices: Slices) -> int:
+def fewest_rows_for_block(forest: Forest, walking: Floats, slices: Slices) -> int:
     """Fewer rows than this are quicker walked. Past BLOCK_ROWS, walking is always quicker."""
-    return min(int(block_cycles(slices) / walk_cycles(forest)) + 2, BLOCK_ROWS + 1)
+    block_cycles = _CYCLES_PER_BITMAP * (len(slices.condition) + slices.n_bitmaps)
+    block_cycles += _CYCLES_PER_TERM * len(slices.terms.items)
+    block_cycles *= 2 if slices.n_bitmaps > _CACHED_BITMAPS else 1
+    row_cycles = _CYCLES_PER_STEP * forest.n_trees * (1 + walking.sum())
+    return min(int(block_cycles / row_cycles) + 2, BLOCK_ROWS + 1)

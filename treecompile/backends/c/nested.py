@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.backends.c.spelling import Enums, double
+from treecompile.backends.c.constants import Constant, leaf_constants
+from treecompile.backends.c.reals import Real
+from treecompile.backends.c.spelling import Enums
 from treecompile.backends.conditions import Condition
 from treecompile.backends.outline import Outline, answer_tree, is_lone_tree
 from treecompile.ir import Model
@@ -25,23 +27,28 @@ class Nested:
     trees: list[NestedTree]
     returns: str  # "value", "row" of the leaf values, or "class"
     tests_categories: bool
+    constants: list[Constant]
 
 
-def lower_nested(model: Model, enums: Enums) -> Nested:
+def lower_nested(model: Model, enums: Enums, real: Real) -> Nested:
     forest = model.forest
     if _gives_certain_classes(model):
         model, returns = answer_tree(model), "class"
         results = [enums.classes[int(index)].name for index in model.forest.values[:, 0]]
     elif forest.width == 1 and forest.linear is None:
-        returns, results = "value", list(map(double, forest.values[:, 0]))
+        returns, results = "value", list(map(real, forest.values[:, 0]))
     else:
         returns, results = "row", list(map(str, range(len(forest.values))))
     outline = Outline(model, _DEEPEST_NESTING)
     trees = [
-        NestedTree(_body(outline, tree, results, lambda c: _test(model, enums, c)), first_score)
+        NestedTree(
+            _body(outline, tree, results, lambda c: _test(model, enums, real, c)), first_score
+        )
         for tree, first_score in enumerate(model.forest.first_score.tolist())
     ]
-    return Nested(trees, returns, any("is(row[" in line for t in trees for line in t.lines))
+    tests_categories = any("is(row[" in line for tree in trees for line in tree.lines)
+    constants = leaf_constants(forest, None, real) if returns == "row" else []
+    return Nested(trees, returns, tests_categories, constants)
 
 
 def _gives_certain_classes(model: Model) -> bool:
@@ -72,15 +79,17 @@ def _body(
     return lines
 
 
-def _test(model: Model, enums: Enums, condition: Condition) -> str:
+def _test(model: Model, enums: Enums, real: Real, condition: Condition) -> str:
     feature = model.features[condition.feature]
     value = f"row[{enums.features[condition.feature].name}]"
-    options = [" && ".join(span.comparisons(value, double)) for span in condition.intervals]
+    options = [
+        " && ".join(real.interval(span).comparisons(value, real)) for span in condition.intervals
+    ]
     for code in condition.codes:
         if feature.is_text:
             options.append(f"is({value}, {enums.categories[condition.feature][code].name})")
         else:
-            options.append(f"{value} == {double(float(feature.categories[code]))}")
+            options.append(f"{value} == {real(float(feature.categories[code]))}")
     options += [f"!IS_MISSING({value})"] * condition.present
     options += [f"IS_MISSING({value})"] * condition.missing
     bracket = len(options) > 1

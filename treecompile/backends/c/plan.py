@@ -1,41 +1,39 @@
-"""What the C templates print."""
+"""What the C templates print, and the choice between the three layouts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.backends.c.constants import Constant, narrowed
+from treecompile.backends.c.compact import Compact, lower_compact
+from treecompile.backends.c.constants import Constant
+from treecompile.backends.c.layout import is_symmetric
 from treecompile.backends.c.nested import Nested, lower_nested
+from treecompile.backends.c.reals import DOUBLE, FLOAT, Real, float_tolerance
+from treecompile.backends.c.rules import Rule, lower_rules
 from treecompile.backends.c.spelling import Enums, name_enums
 from treecompile.backends.c.tables import Tables, lower_tables
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
-from treecompile.ir import Forest, Model
-from treecompile.ir.arrays import Ints
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir import Model
+from treecompile.passes import simplify
 
-MOST_NESTED_CUTS = 50_000  # compilers take minutes over more
-_MOST_READABLE_CUTS = 255
+MOST_NESTED_TESTS = 50_000  # compilers take minutes over more
+_MOST_READABLE_TESTS = 255
+_MOST_SMALLER_TESTS = 24  # past these, the compact tables and their walk take less flash
 _MOST_STACK_BYTES = 60_000  # the rest of the promised 64 KB is for the frames themselves
 
 
 @dataclass(frozen=True)
-class Rule:
-    """The values of one feature that get an answer."""
-
-    feature: int
-    low: float
-    high: float
-    takes_missing: bool
-    first_known: int
-    n_known: int  # if not zero, only these values between low and high
-
-
-@dataclass(frozen=True)
 class Plan:
+    """One of `nested`, `tables` and `compact` is set."""
+
+    model: Model
+    real: Real
+    tolerance: float | None  # on raw scores, if they are added in floats
     enums: Enums
     nested: Nested | None
     tables: Tables | None
+    compact: Compact | None
     rules: list[Rule]
     sorted_texts: list[tuple[int, str, int]]  # feature, category, code
     constants: list[Constant]
@@ -43,79 +41,59 @@ class Plan:
     compares_scores: bool
 
 
-def lower(model: Model, options: EmitOptions) -> Plan:
-    forest = model.forest
+def lower(original: Model, options: EmitOptions) -> Plan:
+    model = simplify(original)
+    real = FLOAT if options.precision == "float32" else DOUBLE
+    tolerance = float_tolerance(model) if real is FLOAT else None
     enums = name_enums(model, options.c_prefix)
-    nested, tables = None, None
-    if _is_nested(model, options.layout):
-        nested = lower_nested(model, enums)
-        stack_bytes = 8 * len(model.features)
-        constants = _leaf_constants(forest, np.arange(len(forest.values)))
-        constants = constants if nested.returns == "row" else []
+    trees: Nested | Tables | Compact
+    if _is_nested(model, options):
+        trees = lower_nested(model, enums, real)
+        stack_bytes = real.size * len(model.features)
+    elif options.optimize == "size" or real is FLOAT:
+        trees, stack_bytes = lower_compact(model, real), 0
     else:
-        tables = lower_tables(model)
-        stack_bytes = 2 * len(tables.ranking.inputs) * tables.rank_bytes
-        constants = tables.constants + _leaf_constants(forest, tables.value_rows)
+        # The passes would spoil the symmetry, which is worth far more than what they save.
+        trees = lower_tables(original if is_symmetric(original.forest) else model)
+        stack_bytes = trees.stack_bytes
     require(
         stack_bytes + 16 * model.output.n_raw <= _MOST_STACK_BYTES,
         "This model has too many features or classes for the 64 KB of stack that generated C may "
-        f"use. {'Use --layout tables.' if nested else 'Train it on fewer.'}",
+        "use. With --optimize size, only the classes count.",
     )
-    rules, known = _rules(model)
+    rules, known = lower_rules(model, real)
     targets = model.output.targets
     return Plan(
+        model=model,
+        real=real,
+        tolerance=tolerance,
         enums=enums,
-        nested=nested,
-        tables=tables,
+        nested=trees if isinstance(trees, Nested) else None,
+        tables=trees if isinstance(trees, Tables) else None,
+        compact=trees if isinstance(trees, Compact) else None,
         rules=rules,
         sorted_texts=_sorted_texts(model),
-        constants=constants + known,
-        needs_libm=any(
-            target.link not in ("identity", "signed_square", "step") for target in targets
-        ),
+        constants=trees.constants + known,
+        needs_libm=any(t.link not in ("identity", "signed_square", "step") for t in targets),
         compares_scores=any(len(target.contenders) > 1 for target in targets),
     )
 
 
-def _is_nested(model: Model, layout: str) -> bool:
+def _is_nested(model: Model, options: EmitOptions) -> bool:
     forest = model.forest
     n_categories = np.array([len(feature.categories) for feature in model.features])
     # A set prints as one comparison for each member, and may have half the categories.
     n_tests = np.maximum(forest.cuts.lengths, n_categories[forest.feature] // 2)[forest.splits]
     size = int(n_tests.clip(min=1).sum())
-    if layout == "nested":
+    if options.layout == "nested":
         require(
-            size <= MOST_NESTED_CUTS,
+            size <= MOST_NESTED_TESTS,
             f"This model would be about {size:,} comparisons of nested C, which would take minutes "
-            f"to compile; the limit is {MOST_NESTED_CUTS:,}. Use --layout tables.",
+            f"to compile; the limit is {MOST_NESTED_TESTS:,}. Use --layout tables.",
         )
-    is_small = size <= _MOST_READABLE_CUTS and len(model.features) <= 4096
-    return layout == "nested" or size == 0 or (layout == "auto" and is_small)
-
-
-def _leaf_constants(forest: Forest, rows: Ints) -> list[Constant]:
-    constants = [Constant("leaf_values", forest.values[rows])]
-    if forest.linear is not None:
-        linear = forest.linear.take(rows)
-        constants += [
-            Constant("linear_constants", linear.constant),
-            Constant("linear_starts", narrowed(linear.features.starts)),
-            Constant("linear_features", narrowed(linear.features.items)),
-            Constant("linear_coefficients", linear.coefficients.items),
-        ]
-    return constants
-
-
-def _rules(model: Model) -> tuple[list[Rule], list[Constant]]:
-    rules = []
-    known: list[float] = []
-    for index, feature in enumerate(model.features):
-        if feature.refuses_any:
-            own = sorted(known_numbers(feature).tolist()) if feature.refuses_unknown else []
-            takes_missing = not feature.refuses_missing
-            rules.append(Rule(index, *feature.limits, takes_missing, len(known), len(own)))
-            known += own
-    return rules, [Constant("known_values", np.array(known))] if known else []
+    most = _MOST_SMALLER_TESTS if options.optimize == "size" else _MOST_READABLE_TESTS
+    is_small = size <= most and len(model.features) <= 4096
+    return options.layout == "nested" or size == 0 or (options.layout == "auto" and is_small)
 
 
 def _sorted_texts(model: Model) -> list[tuple[int, str, int]]:

@@ -3,11 +3,13 @@
 Every test is then an exact comparison of small integers.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.ir import Feature, Model, Ragged
+from treecompile.backends.c.layout import Tests
+from treecompile.ir import Feature, Ragged
 from treecompile.ir.arrays import Bools, Floats, Ints
 from treecompile.ir.inputs import known_numbers
 
@@ -34,7 +36,7 @@ class Ranking:
     inputs: list[Input]
     step_input: Ints
     step_takes_missing: Bools
-    steps: Ragged  # for each node, its steps in ascending order
+    steps: Ragged  # for each test, its steps in ascending order
     keys: Floats
     remap: Ints
 
@@ -43,24 +45,27 @@ class Ranking:
         return max(entry.n_steps for entry in self.inputs) + 2
 
     @property
+    def first_steps(self) -> Ints:
+        return self.steps.items[self.steps.starts[:-1]]
+
+    @property
     def step_place(self) -> Ints:
         """Each step's position within its input. A rank above it passes."""
-        first_steps = np.array([entry.first_step for entry in self.inputs])
-        return np.arange(len(self.step_input)) - first_steps[self.step_input]
+        starts = np.array([entry.first_step for entry in self.inputs])
+        return np.arange(len(self.step_input)) - starts[self.step_input]
 
 
-def rank_splits(model: Model) -> Ranking:
-    forest = model.forest
+def rank_tests(tests: Tests, features: Sequence[Feature]) -> Ranking:
     # "Is missing" becomes a step that no present value passes.
-    uncut = forest.splits[forest.cuts.lengths[forest.splits] == 0]
-    cuts = forest.cuts.replaced(uncut, Ragged.of([[np.inf]] * len(uncut)))
-    takes_missing = forest.missing_right[cuts.owners] & (cuts.places == 0)
+    uncut = np.flatnonzero(tests.cuts.lengths == 0)
+    cuts = tests.cuts.replaced(uncut, Ragged.of([[np.inf]] * len(uncut)))
+    takes_missing = tests.missing_right[cuts.owners] & (cuts.places == 0)
 
     values, value_rank = np.unique(cuts.items, return_inverse=True)
-    packed = (forest.feature[cuts.owners] * len(values) + value_rank) * 2 + takes_missing
+    packed = (tests.feature[cuts.owners] * len(values) + value_rank) * 2 + takes_missing
     distinct, step_of_cut = np.unique(packed, return_inverse=True)
     step_feature, step_value = np.divmod(distinct // 2, len(values))
-    features, first_steps, step_input, counts = np.unique(
+    tested, first_steps, step_input, counts = np.unique(
         step_feature, return_index=True, return_inverse=True, return_counts=True
     )
 
@@ -68,8 +73,8 @@ def rank_splits(model: Model) -> Ranking:
     keys: list[Floats] = []
     remaps: list[Ints] = []
     n_keys = n_remaps = 0
-    for index, first, count in zip(features.tolist(), first_steps, counts.tolist(), strict=True):
-        feature, own_cuts = model.features[index], values[step_value[first : first + count]]
+    for index, first, count in zip(tested.tolist(), first_steps, counts.tolist(), strict=True):
+        feature, own_cuts = features[index], values[step_value[first : first + count]]
         first_remap = -1
         if feature.is_category:
             own_cuts, remap = _category_keys(feature, own_cuts)

@@ -1,6 +1,5 @@
 """Values and names in C's spelling."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -48,15 +47,9 @@ def name_enums(model: Model, prefix: str) -> Enums:
     return Enums(features, categories, classes)
 
 
-def double(value: float) -> str:
-    if math.isinf(value):
-        return "INFINITY" if value > 0 else "-INFINITY"
-    return repr(float(value))
-
-
 def string(label: Label) -> str:
     """A literal in plain ASCII, so that it means UTF-8 under any compiler's source encoding."""
-    data = str(label).encode(errors="surrogatepass")
+    data = str(label).encode()
     chars = (chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in data)
     return f'"{"".join(chars)}"'
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from treecompile.backends.c.layout import Layout
 from treecompile.backends.c.ranks import Ranking
 from treecompile.errors import require
 from treecompile.ir import Forest
@@ -14,65 +15,71 @@ _MOST_SIDE_BITS = 2**30
 
 @dataclass(frozen=True)
 class Walk:
-    """A node packs three fields, from the low bits up.
+    """A node packs, from the low bits up, a column, the jump to its left child and an operand.
 
-    The jump to its left child is zero at a leaf, so a finished walk stays where it is. Each input
-    has two columns of ranks, with missing as the lowest and as the highest. The operand is the
-    rank to exceed or, if there are `sides`, where the node's bit for each rank starts in them.
-    A leaf's operand sends no rank right, and less `leaf_base` it is the leaf's row of values.
+    Each input has two columns of ranks, with missing as the lowest and as the highest. A leaf
+    jumps nowhere, so a finished walk stays where it is. The operand is the rank to exceed or, if
+    there are `sides`, where the node's bit for each rank starts in them. A leaf's operand sends
+    no rank right, and less `leaf_base` it is the leaf's number.
     """
 
     nodes: Array
-    roots: Ints
-    jump_bits: int
+    roots: Ints | None  # None for symmetric trees, which have one node for each level
     column_bits: int
+    jump_bits: int
     leaf_base: int
     sides: Array | None
 
 
-def lower_walk(forest: Forest, ranking: Ranking, trees: Ints, value_row: Ints) -> Walk:
-    """`trees` is the order to lay the trees out in, and `value_row` is given for each node."""
-    splits, steps = forest.splits, ranking.steps
-    first_step = steps.items[steps.starts[splits]]
-    is_set = steps.lengths[splits] > 1
-    column = np.zeros(forest.n_nodes, np.int64)
-    column[splits] = 2 * ranking.step_input[first_step] + (forest.missing_right[splits] | is_set)
-
-    operand = value_row.copy()
+def lower_walk(forest: Forest, layout: Layout, ranking: Ranking) -> Walk:
+    is_set = ranking.steps.lengths > 1
+    column = 2 * ranking.step_input[ranking.first_steps] + (layout.tests.missing_right | is_set)
+    operand = ranking.step_place[ranking.first_steps]
     sides, leaf_base = None, ranking.most_ranks
     if is_set.any():
         # A run of zeros for the leaves, then of ones: any single step starts somewhere before it.
-        n_zeros = int(value_row.max()) + ranking.most_ranks
-        operand[splits] = n_zeros - 1 - ranking.step_place[first_step]
-        starts, set_bits = _set_bits(ranking, splits[is_set])
-        operand[splits[is_set]] = n_zeros + ranking.most_ranks + starts
+        n_zeros = int(layout.leaves.lengths.max()) + ranking.most_ranks
+        operand = n_zeros - 1 - operand
+        starts, set_bits = _set_bits(ranking, np.flatnonzero(is_set))
+        operand[is_set] = n_zeros + ranking.most_ranks + starts
         bits = np.concatenate(
             [np.zeros(n_zeros, bool), np.ones(ranking.most_ranks, bool), set_bits]
         )
-        bits = np.pad(bits, (0, -len(bits) % 32))
-        sides, leaf_base = np.packbits(bits, bitorder="little").view("<u4").astype(np.uint32), 0
-    else:
-        operand += leaf_base
-        operand[splits] = ranking.step_place[first_step]
+        packed = np.packbits(np.pad(bits, (0, -len(bits) % 32)), bitorder="little")
+        sides, leaf_base = packed.view("<u4").astype(np.uint32), 0
+    if layout.symmetric_depth:
+        nodes, column_bits, jump_bits = _packed(column, np.zeros_like(column), operand)
+        return Walk(nodes, None, column_bits, jump_bits, leaf_base, sides)
 
-    order = np.argsort(np.argsort(trees)[forest.tree], kind="stable")
-    place = np.argsort(order)
-    jump = place[forest.left] - place
-    jump_bits, column_bits, operand_bits = (
-        int(f.max()).bit_length() for f in (jump, column, operand)
+    order = np.argsort(forest.tree, kind="stable")
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    columns, operands = np.zeros_like(order), layout.leaf_number + leaf_base
+    columns[layout.splits], operands[layout.splits] = column, operand
+    nodes, column_bits, jump_bits = _packed(columns, place[forest.left] - place, operands)
+    return Walk(nodes[order], place[: forest.n_trees], column_bits, jump_bits, leaf_base, sides)
+
+
+def _packed(column: Ints, jump: Ints, operand: Ints) -> tuple[Array, int, int]:
+    """The nodes, and the widths of their two lower fields."""
+    needed = [int(field.max()).bit_length() for field in (column, jump, operand)]
+    require(
+        sum(needed) < 64, "This model is too large for C. Train a smaller one with --max-depth."
     )
-    n_bits = jump_bits + column_bits + operand_bits
-    require(n_bits < 64, "This model is too large for C. Train a smaller one with --max-depth.")
-    nodes = jump | column << jump_bits | operand << (jump_bits + column_bits)
-    node_type = np.uint32 if n_bits <= 32 else np.uint64
-    return Walk(
-        nodes[order].astype(node_type), place[trees], jump_bits, column_bits, leaf_base, sides
+    size = 32 if sum(needed) < 32 else 64
+    # Whole bytes come out of a register with no shift or mask.
+    column_bits, jump_bits = next(
+        widths
+        for widths in [(8, 8), (16, 16), (8, 24), (8, needed[1]), (needed[0], needed[1])]
+        if widths[0] >= needed[0] and widths[1] >= needed[1] and sum(widths) + needed[2] < size
     )
+    nodes = column | jump << column_bits | operand << (column_bits + jump_bits)
+    return nodes.astype(f"uint{size}"), column_bits, jump_bits
 
 
-def _set_bits(ranking: Ranking, splits: Ints) -> tuple[Ints, Bools]:
-    """For splits of several steps: where each one's side for every rank starts, and the sides."""
-    sets, set_of_split = ranking.steps.take(splits).distinct()
+def _set_bits(ranking: Ranking, tests: Ints) -> tuple[Ints, Bools]:
+    """For tests of several steps: where each one's side for every rank starts, and the sides."""
+    sets, set_of_test = ranking.steps.take(tests).distinct()
     first_step = sets.items[sets.starts[:-1]]
     n_ranks = np.array([entry.n_steps + 2 for entry in ranking.inputs])
     lengths = n_ranks[ranking.step_input[first_step]]
@@ -88,4 +95,4 @@ def _set_bits(ranking: Ranking, splits: Ints) -> tuple[Ints, Bools]:
     flips[ends - 1] = sets.lengths % 2 == 1  # so that the next set starts on the left again
     bits = np.logical_xor.accumulate(flips)
     bits[ends - 1] = ranking.step_takes_missing[first_step]
-    return starts[set_of_split], bits
+    return starts[set_of_test], bits

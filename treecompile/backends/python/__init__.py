@@ -6,10 +6,12 @@ from treecompile.backends.templating import render
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Model
+from treecompile.passes import simplify
 
 
 def emit_python(model: Model, options: EmitOptions) -> dict[str, str]:
     require(options.layout != "tables", "--layout tables is for C. Python is always nested.")
+    model = simplify(model)
     text = render(
         "python/predict.py.j2",
         header=header_lines(model),

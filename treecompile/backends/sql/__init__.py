@@ -10,6 +10,7 @@ from treecompile.backends.templating import render
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import listing, require
 from treecompile.ir import Model
+from treecompile.passes import simplify
 
 _OPTIONS_LINE = re.compile(r"^-- Options: (\{.*\})$", re.MULTILINE)
 
@@ -19,7 +20,7 @@ def emit_sql(model: Model, options: EmitOptions) -> dict[str, str]:
         options.dialect in DIALECTS,
         f"The dialect {options.dialect!r} is none of {listing(DIALECTS)}.",
     )
-    dialect = DIALECTS[options.dialect]
+    model, dialect = simplify(model), DIALECTS[options.dialect]
     recorded = {"dialect": options.dialect, "table": options.table, "keep": options.keep}
     text = render(
         "sql/predict.sql.j2",

@@ -1,0 +1,122 @@
+"""A model's generated C, called on numeric rows with as little overhead as cffi allows."""
+
+import os
+import platform
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treecompile.backends import emit_files
+from treecompile.backends.templating import render
+from treecompile.emit_options import EmitOptions
+from treecompile.errors import require
+from treecompile.ir import Model
+from treecompile.ir.arrays import Array
+from treecompile.runtime.answers import CodeFailed
+from treecompile.runtime.cache import cached_library
+from treecompile.runtime.compiler import find_compiler
+from treecompile.runtime.library import Library
+
+OUTPUTS, RAW, CLASSES = range(3)
+
+_DECLARATIONS = """
+void REAL_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);
+void REAL_row(const char *, int, void *);
+double REAL_answer(const char *);
+"""
+_REALS: dict[np.dtype[Any], str] = {np.dtype(np.float64): "double", np.dtype(np.float32): "float"}
+_ROWS_PER_SHARE = 2048  # a thread's share is a multiple of this, which is worth a thread
+
+
+class Calls(NamedTuple):
+    """The functions for one dtype. A single row passes as its bytes."""
+
+    rows: Any
+    row: Any
+    answer: Any
+
+
+class Binary(NamedTuple):
+    platform: tuple[str, str]
+    content: bytes
+
+
+class Native:
+    """Given a `binary` that loads here, no compiler is needed."""
+
+    def __init__(self, model: Model, options: EmitOptions, binary: Binary | None = None) -> None:
+        try:
+            self._open(binary)
+        except CodeFailed:
+            self._open(_build(model, options))
+        output = model.output
+        self._results = [
+            (output.n_outputs, np.float64),
+            (output.n_raw, np.float64),
+            (len(output.targets), np.intc),
+        ]
+
+    def _open(self, binary: Binary | None) -> None:
+        if binary is None or binary.platform != _this_platform():
+            raise CodeFailed("There is no build for this machine.")
+        declarations = "".join(_DECLARATIONS.replace("REAL", real) for real in _REALS.values())
+        self.binary, self._library = binary, Library(binary.content, declarations)
+        self._buffer: Any = self._library.ffi.from_buffer
+        self.calls = {
+            dtype: Calls(*(self._library.function(f"{real}_{name}") for name in Calls._fields))
+            for dtype, real in _REALS.items()
+        }
+
+    def run_row(self, calls: Calls, row: bytes, wanted: int) -> Array:
+        results: Array = np.empty(*self._results[wanted])
+        calls.row(row, wanted, self._buffer(results))
+        return results
+
+    def run(self, rows: Array, wanted: int, n_jobs: int | None = None) -> Array:
+        """`rows` are float32 or float64, in any layout."""
+        width, dtype = self._results[wanted]
+        results: Array = np.empty((len(rows), width), dtype)
+        if n_jobs is None or (n_threads := _n_threads(n_jobs, len(rows))) == 1:
+            self._fill(rows, wanted, results)
+            return results
+        shares = np.linspace(0, -(-len(rows) // _ROWS_PER_SHARE), n_threads + 1).astype(int)
+        own, *others = [slice(*ends) for ends in pairwise(shares * _ROWS_PER_SHARE)]
+        with ThreadPoolExecutor(len(others)) as pool:
+            done = pool.map(lambda part: self._fill(rows[part], wanted, results[part]), others)
+            self._fill(rows[own], wanted, results[own])
+            list(done)
+        return results
+
+    def _fill(self, rows: Array, wanted: int, results: Array) -> None:
+        flags = rows.flags
+        if not flags.aligned:
+            rows = rows.copy()
+        cells = self._buffer(rows) if flags.c_contiguous else self._library.pointer(rows)
+        size, (row_stride, feature_stride) = rows.itemsize, rows.strides
+        self.calls[rows.dtype].rows(
+            cells,
+            len(rows),
+            row_stride // size,
+            feature_stride // size,
+            wanted,
+            self._buffer(results),
+        )
+
+
+def _build(model: Model, options: EmitOptions) -> Binary:
+    files = emit_files(model, "c", options)
+    files["predict.c"] += render("c/python_calls.c.j2", is_classifier=model.output.is_classifier)
+    return Binary(_this_platform(), cached_library(find_compiler(), files))
+
+
+def _this_platform() -> tuple[str, str]:
+    return platform.system(), platform.machine()
+
+
+def _n_threads(n_jobs: int, n_rows: int) -> int:
+    """As in scikit-learn, -1 is every processor, -2 all but one, and so on."""
+    require(isinstance(n_jobs, int | np.integer) and n_jobs, f"n_jobs cannot be {n_jobs!r}.")
+    asked = n_jobs if n_jobs > 0 else (os.cpu_count() or 1) + 1 + n_jobs
+    return max(1, min(asked, n_rows // _ROWS_PER_SHARE))
