@@ -71,6 +71,8 @@ def case(name: str, recipe: Recipe | None = None) -> Case:
     recipe, saved = recipe or RECIPES[name], CACHE / name / "estimator.pickle"
     frame, labels, task = table(recipe.table)
     rows = as_codes(frame).to_numpy(np.float64 if recipe.library == "lightgbm" else np.float32)
+    if recipe.library == "forest":  # oneDAL cannot read a forest that was trained with gaps
+        rows = np.nan_to_num(rows, nan=-1)
     if not saved.exists():
         is_text = frame.columns.isin(frame.select_dtypes(exclude="number").columns)
         y = np.unique(labels, return_inverse=True)[1] if task == "Classifier" else labels

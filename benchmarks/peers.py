@@ -134,14 +134,13 @@ def _tl2cgen(case: Case) -> Iterator[Peer]:
     def build(binary: Path, quantize: int) -> None:
         settings = {
             "quantize": quantize,
-            "verbose": 0,
             "parallel_comp": 16,
             "annotate_in": str(branches),
         }
         tl2cgen.export_lib(_treelite_model(case), "gcc", binary, settings, nthread=1)
 
     if not branches.exists():
-        sample = tl2cgen.DMatrix(case.rows[:10_000], dtype=dtype)
+        sample = tl2cgen.DMatrix(case.rows[:10_000].astype(dtype), dtype=dtype)
         tl2cgen.annotate_branch(_treelite_model(case), sample, branches, nthread=1)
     for quantize, name in enumerate(["tl2cgen", "tl2cgen, quantised"]):
         binary = case.folder / f"tl2cgen_{quantize}.so"

@@ -218,10 +218,13 @@ def test_fast_math_is_refused(tmp_path, compiler, flag):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-def test_unsafe_math_is_right_or_refused(monkeypatch, compiler):
-    monkeypatch.setenv("CC", f"{compiler} -funsafe-math-optimizations")
-    report = tc.verify(kernel_model("sliced"), targets="c")
-    assert report.ok or "Fast math changes the answers" in str(report)
+@pytest.mark.parametrize("name", ["sliced", "sliced, symmetric", "walked, with sets"])
+def test_unsafe_math_is_right_or_refused(tmp_path, compiler, name):
+    # In a program of its own, since the flag also makes the whole process flush tiny numbers.
+    try:
+        assert_program_agrees(kernel_model(name), tmp_path, compiler, "-funsafe-math-optimizations")
+    except AssertionError as failure:
+        assert "Fast math changes the answers" in str(failure)
 
 
 def test_two_models_link_into_one_program(tmp_path):

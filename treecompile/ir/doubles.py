@@ -14,7 +14,7 @@ def last_failing(holds: Callable[[Floats], Bools], low: Floats, high: Floats) ->
 
     All the tests are bisected together, in at most 64 calls.
     """
-    fails, passes = _ordinals(low), _ordinals(high)
+    fails, passes = ordinals(low), ordinals(high)
     while (fails + 1 < passes).any():
         middle = (fails >> 1) + (passes >> 1) + (fails & passes & 1)
         held = holds(_doubles(middle)) & (middle > fails)
@@ -45,7 +45,7 @@ def float32_cuts(thresholds: Array, *, inclusive: bool) -> Floats:
         )
 
 
-def _ordinals(doubles: Floats) -> Ints:
+def ordinals(doubles: Floats) -> Ints:
     """Integers in the same order, with no gap between neighbours, and one zero."""
     bits = np.abs(np.asarray(doubles, np.float64)).view(np.int64)
     return np.where(doubles < 0, -bits, bits)

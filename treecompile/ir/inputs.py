@@ -105,7 +105,7 @@ def converted_frame(frame: Any) -> pd.DataFrame:
 def _is_plain_matrix(features: Sequence[Feature], frame: pd.DataFrame) -> bool:
     """Whether the frame is just the features, in order and as floats of one width."""
     return (
-        frame.columns.tolist() == [feature.name for feature in features]
+        list(map(str, frame.columns)) == [feature.name for feature in features]
         and not any(feature.is_text for feature in features)
         and set(frame.dtypes.tolist()) in ({np.dtype(np.float64)}, {np.dtype(np.float32)})
     )

@@ -44,7 +44,7 @@ def steer(model: Model, rows: Floats, splits: Ints) -> None:
                 values, owners, np.where(is_category[owners], cut + 1, np.nextafter(cut, np.inf))
             )
         # When no value is left, the path can only be taken by a missing one.
-        spent = np.isinf(cut) | (values[owners] > highest[cell_features[owners]])
+        spent = ~(values[owners] > cut) | (values[owners] > highest[cell_features[owners]])
         values[owners[spent]] = np.nan
         live = live[np.isin(cell_of_test[live], owners[~np.isnan(values[owners])])]
     rows[cell_rows, cell_features] = values

@@ -10,7 +10,8 @@ import numpy as np
 
 from treecompile.backends.c.layout import Tests
 from treecompile.ir import Feature, Ragged
-from treecompile.ir.arrays import Bools, Floats, Ints
+from treecompile.ir.arrays import Array, Bools, Floats, Ints
+from treecompile.ir.doubles import ordinals
 from treecompile.ir.inputs import known_numbers
 
 
@@ -37,7 +38,7 @@ class Ranking:
     step_input: Ints
     step_takes_missing: Bools
     steps: Ragged  # for each test, its steps in ascending order
-    keys: Floats
+    keys: Array  # doubles as unsigned integers in the same order
     remap: Ints
 
     @property
@@ -88,7 +89,7 @@ def rank_tests(tests: Tests, features: Sequence[Feature]) -> Ranking:
         step_input=step_input,
         step_takes_missing=distinct % 2 == 1,
         steps=Ragged(cuts.lengths, step_of_cut),
-        keys=np.concatenate(keys),
+        keys=ordinals(np.concatenate(keys)).view(np.uint64) ^ np.uint64(2**63),
         remap=np.concatenate([np.empty(0, np.int64), *remaps]),
     )
 
