@@ -78,7 +78,9 @@ def test_wrappers_nest_and_pass_on_the_hints():
 
 @since("1.5")
 def test_a_threshold_around_a_pipeline():
-    assert_equal_answers(fixed(make_pipeline(StandardScaler(), BOOSTER), threshold=0.4), NUMBERS)
+    pipeline = make_pipeline(StandardScaler(), BOOSTER)
+    for inner in pipeline, GridSearchCV(pipeline, {}, cv=2), fixed(pipeline):
+        assert_equal_answers(fixed(inner, threshold=0.4), NUMBERS)
 
 
 @since("1.5")

@@ -54,7 +54,7 @@ def _mean(estimator: Any, hints: Hints, forest: Forest) -> Output:
     else:
         classes = [()] * forest.width
     targets = tuple(
-        Target("target" if len(classes) == 1 else str(index), labels, n_raw=len(labels) or 1)
+        Target("target" if len(classes) == 1 else f"target_{index}", labels, n_raw=len(labels) or 1)
         for index, labels in enumerate(classes)
     )
     return Output(targets, divisor=forest.n_trees)

@@ -1,9 +1,12 @@
 """Searches and other wrappers. The model inside may be a pipeline, or another library's."""
 
+import copy
 import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from sklearn.pipeline import Pipeline
 
 from treecompile.errors import require
 from treecompile.importers.hints import Hints
@@ -27,9 +30,7 @@ def from_frozen(frozen: Any, hints: Hints) -> Source:
 
 
 def from_fixed_threshold(wrapper: Any, hints: Hints) -> Source:
-    # Around a fitted estimator, this wrapper predicts without being fitted itself.
-    inner = getattr(wrapper, "estimator_", wrapper.estimator)
-    threshold = wrapper.threshold
+    inner, threshold = _classifier_in(wrapper), wrapper.threshold
     if threshold == "auto":
         threshold = 0.5 if _reads_probability(wrapper, inner) else 0.0
     return _thresholded(wrapper, inner, float(threshold), wrapper.pos_label, hints)
@@ -65,7 +66,29 @@ def _thresholded(
     else:
         require(target.shares_score, f"{name} needs a decision function that is one raw score.")
         model = _with_score_threshold(source.model, threshold, positive)
-    return replace(source, model=model, class_indices=partial(class_indices, wrapper))
+    # A source's input has been through any pipeline steps, which must not run on it again.
+    oracle = copy.copy(wrapper)
+    oracle.estimator_ = _innermost(inner)
+    return replace(source, model=model, class_indices=partial(class_indices, oracle))
+
+
+def _innermost(estimator: Any) -> Any:
+    """The model at the end of any pipelines and wrappers."""
+    if isinstance(estimator, Pipeline):
+        return _innermost(estimator[-1])
+    kinds = {base.__name__ for base in type(estimator).__mro__}
+    if "BaseSearchCV" in kinds:
+        return _innermost(estimator.best_estimator_)
+    if "FrozenEstimator" in kinds:
+        return _innermost(estimator.estimator)
+    if "BaseThresholdClassifier" in kinds:
+        return _innermost(_classifier_in(estimator))
+    return estimator
+
+
+def _classifier_in(wrapper: Any) -> Any:
+    """Around a fitted estimator, a fixed threshold predicts without being fitted itself."""
+    return getattr(wrapper, "estimator_", wrapper.estimator)
 
 
 def _with_score_threshold(model: Model, threshold: float, positive: int) -> Model:
