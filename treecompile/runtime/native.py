@@ -21,12 +21,13 @@ from treecompile.runtime.library import Library
 
 OUTPUTS, RAW, CLASSES = range(3)
 
-_DECLARATIONS = """
-void REAL_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);
-void REAL_row(const char *, int, void *);
-double REAL_answer(const char *);
-"""
 _REALS: dict[np.dtype[Any], str] = {np.dtype(np.float64): "double", np.dtype(np.float32): "float"}
+_DECLARATIONS = "".join(
+    f"void {real}_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);"
+    f"void {real}_row(const char *, int, void *);"
+    f"double {real}_answer(const char *);"
+    for real in _REALS.values()
+)
 _ROWS_PER_SHARE = 2048  # a thread's share is a multiple of this, which is worth a thread
 
 
@@ -47,27 +48,18 @@ class Native:
     """Given a `binary` that loads here, no compiler is needed."""
 
     def __init__(self, model: Model, options: EmitOptions, binary: Binary | None = None) -> None:
-        try:
-            self._open(binary)
-        except CodeFailed:
-            self._open(_build(model, options))
+        self.binary, self._library = _opened(binary) or _built(model, options)
+        self._buffer: Any = self._library.ffi.from_buffer
+        self.calls = {
+            dtype: Calls(*(self._library.function(f"{real}_{name}") for name in Calls._fields))
+            for dtype, real in _REALS.items()
+        }
         output = model.output
         self._results = [
             (output.n_outputs, np.float64),
             (output.n_raw, np.float64),
             (len(output.targets), np.intc),
         ]
-
-    def _open(self, binary: Binary | None) -> None:
-        if binary is None or binary.platform != _this_platform():
-            raise CodeFailed("There is no build for this machine.")
-        declarations = "".join(_DECLARATIONS.replace("REAL", real) for real in _REALS.values())
-        self.binary, self._library = binary, Library(binary.content, declarations)
-        self._buffer: Any = self._library.ffi.from_buffer
-        self.calls = {
-            dtype: Calls(*(self._library.function(f"{real}_{name}") for name in Calls._fields))
-            for dtype, real in _REALS.items()
-        }
 
     def run_row(self, calls: Calls, row: bytes, wanted: int) -> Array:
         results: Array = np.empty(*self._results[wanted])
@@ -105,10 +97,20 @@ class Native:
         )
 
 
-def _build(model: Model, options: EmitOptions) -> Binary:
+def _opened(binary: Binary | None) -> tuple[Binary, Library] | None:
+    if binary is None or binary.platform != _this_platform():
+        return None
+    try:
+        return binary, Library(binary.content, _DECLARATIONS)
+    except CodeFailed:  # built against another C library, say
+        return None
+
+
+def _built(model: Model, options: EmitOptions) -> tuple[Binary, Library]:
     files = emit_files(model, "c", options)
     files["predict.c"] += render("c/python_calls.c.j2", is_classifier=model.output.is_classifier)
-    return Binary(_this_platform(), cached_library(find_compiler(), files))
+    content = cached_library(find_compiler(), files)
+    return Binary(_this_platform(), content), Library(content, _DECLARATIONS)
 
 
 def _this_platform() -> tuple[str, str]:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from treecompile.backends.c.slices import BLOCK_ROWS, Slices
+from treecompile.backends.c.lanes import Lanes
+from treecompile.backends.c.slices import Slices
 from treecompile.ir import Forest
 from treecompile.ir.arrays import Floats
 
-_CYCLES_PER_STEP = 3.0  # of a walk
+_INSTRUCTIONS_PER_CYCLE = 3.5
+_CYCLES_PER_STEP = 2.5  # of a walk
 _CYCLES_PER_BITMAP = 5.0  # to fill one, or to split by one
 _CYCLES_PER_TERM = 1.5
 _CACHED_BITMAPS = 16_000  # past these, each costs about double
@@ -26,10 +28,21 @@ def steps_before_checking(walking: Floats, n_walks: int) -> int:
     return max(int(np.count_nonzero((1 - walking.clip(max=1)) ** n_walks < 0.5)), 1)
 
 
-def fewest_rows_for_block(forest: Forest, walking: Floats, slices: Slices) -> int:
-    """Fewer rows than this are quicker walked. Past BLOCK_ROWS, walking is always quicker."""
+def walk_cycles(forest: Forest, steps: float) -> float:
+    """For one row."""
+    return _CYCLES_PER_STEP * forest.n_trees * (1 + steps)
+
+
+def lane_cycles(lanes: Lanes) -> float:
+    """For one row with AVX2, whose shuffle reads 16 columns. AVX-512 takes a third or less."""
+    n_splits, _, n_trees = lanes.splits.shape
+    instructions = 6 + 4 * -(-lanes.n_columns // 16)
+    return n_splits * -(-n_trees // 32) * instructions / _INSTRUCTIONS_PER_CYCLE + 2 * n_trees
+
+
+def fewest_rows_for_block(slices: Slices, row_cycles: float) -> int:
+    """Fewer rows than this are quicker one at a time. It may be more than a block holds."""
     block_cycles = _CYCLES_PER_BITMAP * (len(slices.condition) + slices.n_bitmaps)
     block_cycles += _CYCLES_PER_TERM * len(slices.terms.items)
     block_cycles *= 2 if slices.n_bitmaps > _CACHED_BITMAPS else 1
-    row_cycles = _CYCLES_PER_STEP * forest.n_trees * (1 + walking.sum())
-    return min(int(block_cycles / row_cycles) + 2, BLOCK_ROWS + 1)
+    return int(block_cycles / row_cycles) + 2

@@ -5,6 +5,7 @@ Every test is then an exact comparison of small integers.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,15 +46,31 @@ class Ranking:
     def most_ranks(self) -> int:
         return max(entry.n_steps for entry in self.inputs) + 2
 
-    @property
+    @cached_property
     def first_steps(self) -> Ints:
         return self.steps.items[self.steps.starts[:-1]]
 
-    @property
+    @cached_property
     def step_place(self) -> Ints:
         """Each step's position within its input. A rank above it passes."""
         starts = np.array([entry.first_step for entry in self.inputs])
         return np.arange(len(self.step_input)) - starts[self.step_input]
+
+    def n_ranks(self, tests: Ragged) -> Ints:
+        """For tests given as their steps: how many ranks the input of each has, with missing."""
+        n_steps = np.array([entry.n_steps for entry in self.inputs])
+        return n_steps[self.step_input[tests.items[tests.starts[:-1]]]] + 2
+
+    def sides(self, tests: Ragged) -> Ragged:
+        """For tests given as their steps: whether each rank goes right."""
+        lengths = self.n_ranks(tests)
+        lasts = np.cumsum(lengths) - 1
+        flips = np.zeros(lengths.sum(), bool)
+        flips[(lasts - lengths + 2)[tests.owners] + self.step_place[tests.items]] = True
+        flips[lasts] = tests.lengths % 2 == 1  # so that the next test starts on the left again
+        sides = np.logical_xor.accumulate(flips)
+        sides[lasts] = self.step_takes_missing[tests.items[tests.starts[:-1]]]
+        return Ragged(lengths, sides)
 
 
 def rank_tests(tests: Tests, features: Sequence[Feature]) -> Ranking:

@@ -7,6 +7,7 @@ import numpy as np
 from treecompile.backends.c import costs
 from treecompile.backends.c.constants import Constant, leaf_constants, narrowed
 from treecompile.backends.c.groups import grouped
+from treecompile.backends.c.lanes import WIDEST_VECTOR, Lanes, lower_lanes
 from treecompile.backends.c.layout import lay_out
 from treecompile.backends.c.ranks import Ranking, rank_tests
 from treecompile.backends.c.slices import BLOCK_ROWS, MOST_LEAVES, Slices, lower_slices
@@ -16,6 +17,7 @@ from treecompile.ir.arrays import Array
 
 _WALK_BLOCK_BYTES = 2**19  # the ranks of a block stay in cache while each tree streams past
 _FEWEST_ROWS_TO_WALK_TOGETHER = 32
+_LANES_MARGIN = 1.3  # in their favour, as their tables are half the size
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Tables:
     has_row_per_leaf: bool  # otherwise leaves share the distinct rows of values
     ranking: Ranking
     rank_bytes: int
-    walk: Walk
+    walk: Walk | None  # one row takes this, or else the lanes
+    lanes: Lanes | None
     row_steps: int  # that one row takes in a group of trees before any check
     block_steps: int  # that the rows of a walked block take in a tree before any check
     slices: Slices | None  # None when the trees are so large that batches walk too
@@ -41,7 +44,7 @@ class Tables:
 
     @property
     def stack_bytes(self) -> int:
-        return 2 * len(self.ranking.inputs) * self.rank_bytes
+        return self.n_trees if self.lanes else 2 * len(self.ranking.inputs) * self.rank_bytes
 
 
 def lower_tables(model: Model) -> Tables:
@@ -49,18 +52,24 @@ def lower_tables(model: Model) -> Tables:
     layout = lay_out(forest)
     ranking = rank_tests(layout.tests, model.features)
     rank_bytes = 2 if ranking.most_ranks <= 2**16 else 4
-    walk, slices = lower_walk(forest, layout, ranking), lower_slices(layout, ranking)
     walking, most_leaves = costs.still_walking(forest), int(layout.leaves.lengths.max())
-    fewest_rows = costs.fewest_rows_for_block(forest, walking, slices)
-    is_sliced = bool(layout.symmetric_depth) or (
-        fewest_rows <= BLOCK_ROWS and most_leaves <= MOST_LEAVES
-    )
+    row_steps = costs.steps_before_checking(walking, group_size)
+    slices, lanes = lower_slices(layout, ranking), lower_lanes(layout, ranking)
+    row_cycles = costs.walk_cycles(forest, row_steps) * (1.5 if len(slices.terms) else 1)
+    if lanes and costs.lane_cycles(lanes) < _LANES_MARGIN * row_cycles:
+        row_cycles = costs.lane_cycles(lanes) / 2
+    else:
+        lanes = None
+    walk = None if lanes else lower_walk(forest, layout, ranking)
+    fewest_rows = costs.fewest_rows_for_block(slices, row_cycles)
+    break_even = costs.fewest_rows_for_block(slices, costs.walk_cycles(forest, walking.sum()))
+    is_sliced = bool(lanes or layout.symmetric_depth) or (break_even <= BLOCK_ROWS and most_leaves <= MOST_LEAVES)
 
     leaf_rows = forest.value_row[layout.leaves.items]
     has_row_per_leaf = 4 * len(forest.values) > len(leaf_rows) or (is_sliced and forest.width == 1)
     indices: dict[str, Array | None] = {
         "remap": ranking.remap,
-        "roots": walk.roots,
+        "roots": walk.roots if walk else None,
         "first_leaves": layout.leaves.starts,
         "first_scores": forest.first_score[::group_size],
         "leaf_rows": None if has_row_per_leaf else leaf_rows,
@@ -70,7 +79,14 @@ def lower_tables(model: Model) -> Tables:
         "term_counts": slices.terms.lengths if is_sliced else None,
         "terms": slices.terms.items if is_sliced else None,
     }
-    arrays = {"keys": ranking.keys, "nodes": walk.nodes, "sides": walk.sides}
+    arrays: dict[str, Array | None] = {"keys": ranking.keys}
+    if walk:
+        arrays |= {"nodes": walk.nodes, "sides": walk.sides}
+    if lanes:
+        # Reads are of whole vectors, which may run past the end.
+        spare = (0, WIDEST_VECTOR + int(lanes.widths.max()))
+        arrays["lane_splits"] = np.pad(lanes.splits.ravel(), spare)
+        arrays["column_bytes"] = np.pad(lanes.column_bytes.items, spare)
     arrays |= {name: narrowed(items) for name, items in indices.items() if items is not None}
     constants = [Constant(name, a) for name, a in arrays.items() if a is not None and a.size]
     constants += leaf_constants(forest, leaf_rows if has_row_per_leaf else None)
@@ -86,7 +102,8 @@ def lower_tables(model: Model) -> Tables:
         ranking=ranking,
         rank_bytes=rank_bytes,
         walk=walk,
-        row_steps=costs.steps_before_checking(walking, group_size),
+        lanes=lanes,
+        row_steps=row_steps,
         block_steps=costs.steps_before_checking(walking, 2),
         slices=slices if is_sliced else None,
         block_rows=BLOCK_ROWS if is_sliced else walk_rows,

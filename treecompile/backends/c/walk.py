@@ -80,19 +80,10 @@ def _packed(column: Ints, jump: Ints, operand: Ints) -> tuple[Array, int, int]:
 def _set_bits(ranking: Ranking, tests: Ints) -> tuple[Ints, Bools]:
     """For tests of several steps: where each one's side for every rank starts, and the sides."""
     sets, set_of_test = ranking.steps.take(tests).distinct()
-    first_step = sets.items[sets.starts[:-1]]
-    n_ranks = np.array([entry.n_steps + 2 for entry in ranking.inputs])
-    lengths = n_ranks[ranking.step_input[first_step]]
     require(
-        lengths.sum() <= _MOST_SIDE_BITS,
+        ranking.n_ranks(sets).sum() <= _MOST_SIDE_BITS,
         "This model's sets of categories or ranges need over 128 MB of tables in C. "
         "Train a smaller one with --max-depth.",
     )
-    ends = np.cumsum(lengths)
-    starts = ends - lengths
-    flips = np.zeros(ends[-1], bool)
-    flips[starts[sets.owners] + ranking.step_place[sets.items] + 1] = True
-    flips[ends - 1] = sets.lengths % 2 == 1  # so that the next set starts on the left again
-    bits = np.logical_xor.accumulate(flips)
-    bits[ends - 1] = ranking.step_takes_missing[first_step]
-    return starts[set_of_test], bits
+    sides = ranking.sides(sets)
+    return sides.starts[set_of_test], sides.items
