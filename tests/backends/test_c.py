@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import treecompile as tc
-from tests.support.models import Split, balanced, model_of, symmetric
+from tests.support.models import Split, balanced, chain, model_of, symmetric
 from tests.support.random_models import random_model
 from tests.support.running import COMPILERS, STRICT_C, assert_verifies, needs, run, write
 from tests.support.tables import classes_of, mixed_table
@@ -46,11 +46,22 @@ def symmetric_forest(depths, width):
     return model_of(*trees, features=features, target=target)
 
 
+def many_columns():
+    """The first feature has more cuts than one byte can count."""
+    trees = [
+        Split(k % 150, [k % 7], Split(0, [k / 100], 0, k), Split(0, [-k], 1, 2, True), k % 2 == 0)
+        for k in range(300)
+    ]
+    return model_of(*trees, *[chain(12)] * 300, features=[Feature(f"f{k}") for k in range(150)])
+
+
 KERNELS = {
     "nested": lambda: forest(100, 3, n_estimators=3, max_depth=3),
     "sliced": lambda: forest(500, 15, n_estimators=9, max_depth=6),
+    "sliced, lanes": lambda: forest(2000, 0, n_estimators=70, max_depth=4),
+    "sliced, lanes of many columns": many_columns,
     "sliced, over 256 leaves": lambda: forest(2000, 3, n_estimators=5),
-    "sliced, symmetric": lambda: symmetric_forest([6, 0, 6, 3, 6, 6, 1, 6, 6, 6, 5], 3),
+    "sliced, symmetric, lanes": lambda: symmetric_forest([6, 0, 6, 3, 6, 6, 1, 6, 6, 6, 5] * 3, 3),
     "sliced, symmetric, over 256 leaves": lambda: symmetric_forest([10, 4], 1),
     "walked, with sets": lambda: forest(40_000, 0, n_estimators=3),
     "walked, over 65,536 cuts": lambda: model_of(balanced(17), balanced(3)),
@@ -91,6 +102,7 @@ def assert_program_agrees(
 def test_each_model_takes_the_kernel_that_it_is_meant_to_test(name):
     tables = lower_tables(kernel_model(name))
     assert (tables.slices is not None) == name.startswith("sliced")
+    assert (tables.lanes is not None) == ("lanes" in name)
     assert bool(tables.symmetric_depth) == ("symmetric" in name)
     assert (tables.rank_bytes == 4) == ("65,536" in name)
     assert (tables.slices is not None and tables.leaf_bits > 8) == ("256" in name)
@@ -109,7 +121,7 @@ def test_strict_cpp(tmp_path, name, compiler):
 
 
 @pytest.mark.parametrize("bits", [64, 128, 256])
-@pytest.mark.parametrize("name", ["sliced", "sliced, over 256 leaves", "sliced, symmetric"])
+@pytest.mark.parametrize("name", [name for name in KERNELS if name.startswith("sliced")])
 def test_narrower_instruction_sets(tmp_path, name, bits):
     flag = f"-DTREECOMPILE_VECTOR_BITS={bits}"
     assert_program_agrees(kernel_model(name), tmp_path, "cc", *STRICT_C, flag)
@@ -135,7 +147,12 @@ def test_arm(tmp_path, name):
 @pytest.mark.parametrize("processor", ["qemu64", "Haswell"])
 def test_one_binary_runs_on_older_processors(tmp_path, processor):
     runner = ["qemu-x86_64", "-cpu", processor]
-    assert_program_agrees(kernel_model("sliced"), tmp_path, "cc", *STRICT_C, runner=runner)
+    assert_program_agrees(kernel_model("sliced, lanes"), tmp_path, "cc", *STRICT_C, runner=runner)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="builds for this machine")
+def test_intel_assembly_syntax(tmp_path):
+    assert_program_agrees(kernel_model("sliced, lanes"), tmp_path, "gcc", "-masm=intel")
 
 
 @needs("wasm-ld")
@@ -218,7 +235,7 @@ def test_fast_math_is_refused(tmp_path, compiler, flag):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize("name", ["sliced", "sliced, symmetric", "walked, with sets"])
+@pytest.mark.parametrize("name", ["sliced", "sliced, symmetric, lanes", "walked, with sets"])
 def test_unsafe_math_is_right_or_refused(tmp_path, compiler, name):
     # In a program of its own, since the flag also makes the whole process flush tiny numbers.
     try:

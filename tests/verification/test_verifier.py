@@ -51,8 +51,8 @@ def test_changing_any_one_comparison_is_caught(back_end):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("(value > tree[key])", "(value >= tree[key])"),
-        ("(x[3] > tree[k3])", "(x[3] >= tree[k3])"),
+        ("DESCEND(place, tree, value.key)", "place += place + (value.key >= tree[place])"),
+        ("DESCEND(k3, tree, values[r + 3].key)", "k3 += k3 + (values[r + 3].key >= tree[k3])"),
         ("above[p] | gaps[p]", "above[p] | (gaps[p] & 0)"),
     ],
 )

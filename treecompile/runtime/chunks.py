@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 
 from treecompile.emit_options import EmitOptions
@@ -32,8 +31,10 @@ class ChunkScorer:
             with suppress(TreecompileError):  # with no compiler, numpy carries on
                 self._native = Native(model, EmitOptions())
         rows = inputs.bind(model.features, frame, model.positional)
-        if self._native and not np.isnan(raw := self._native.run(rows, RAW)).any():
-            return raw
+        if self._native:
+            raw, is_answered = self._native.run(rows, RAW)
+            if is_answered:
+                return raw
         encoded = inputs.encode(model.features, rows)
         inputs.check_accepted(model.features, encoded, first_row)
         return reference.raw_scores(model.forest, model.output, encoded)

@@ -1,17 +1,15 @@
 """A model that predicts through its generated C."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from treecompile.emit_options import EmitOptions
 from treecompile.ir import Model, inputs, shapes
 from treecompile.ir.arrays import Array
 from treecompile.runtime.library import within_targets
 from treecompile.runtime.native import CLASSES, OUTPUTS, RAW, Binary, Calls, Native
-from treecompile.runtime.single_rows import RowPacker
+from treecompile.runtime.single_rows import RowPacker, as_one_row
 
 
 class CompiledModel:
@@ -28,7 +26,6 @@ class CompiledModel:
         self._options = options
         self._native = Native(model, options, binary)
         self._packed = RowPacker(model.features).packed
-        self._may_refuse = any(feature.refuses_any for feature in model.features)
         self._row_shape = (len(model.features),)
         self._has_one_target = len(model.output.targets) == 1
         self._labels = model.output.targets[0].classes
@@ -47,73 +44,42 @@ class CompiledModel:
         return CompiledModel, (self.model, self._options, self._native.binary)
 
     def predict(self, data: Any, n_jobs: int | None = None) -> Any:
-        row = self._single_row(data)
-        if row and self._has_one_target:
-            answer = row[0].answer(row[1])
-            if self._labels and answer >= 0:
-                return self._labels[int(answer)]
-            if not self._labels and answer == answer:
-                return answer
+        if (row := self._quick_row(data)) and (answer := row[0].answer(row[1])) == answer:
+            return self._labels[int(answer)] if self._labels else answer
         output = self.model.output
         if self._labels:
-            classes = within_targets(output, self._run(data, row, CLASSES, n_jobs))
-            return shapes.labels(output, classes)
-        return shapes.squeezed(self._run(data, row, OUTPUTS, n_jobs))
+            return shapes.labels(output, within_targets(output, self._run(data, CLASSES, n_jobs)))
+        return shapes.squeezed(self._run(data, OUTPUTS, n_jobs))
 
     def predict_proba(self, data: Any, n_jobs: int | None = None) -> Any:
-        outputs = self._run(data, self._single_row(data), OUTPUTS, n_jobs)
-        if self._labels and self._has_one_target:
-            return outputs
-        return shapes.probabilities(self.model.output, outputs)
+        if self._labels and (row := self._quick_row(data)):
+            outputs = np.empty(len(self._labels))
+            if row[0].outputs(row[1], self._native.buffer(outputs)):
+                return outputs
+        return shapes.probabilities(self.model.output, self._run(data, OUTPUTS, n_jobs))
 
     def predict_raw(self, data: Any, n_jobs: int | None = None) -> Any:
-        return shapes.squeezed(self._run(data, self._single_row(data), RAW, n_jobs))
+        return shapes.squeezed(self._run(data, RAW, n_jobs))
 
-    def _single_row(self, data: Any) -> tuple[Calls, bytes] | None:
-        kind = type(data)
-        if kind is np.ndarray:
-            if data.ndim == 2:
-                return None
-            if data.shape == self._row_shape and (calls := self._direct.get(data.dtype)):
-                return calls, data.tobytes()
-            is_flat = data.ndim == 1
-        elif kind is dict or isinstance(data, Mapping):
-            return self._on_doubles, self._packed(data)
-        elif isinstance(data, pd.Series):
-            return self._on_doubles, self._bound(data.to_frame().T).astype(np.float64).tobytes()
-        else:
-            is_flat = kind in (list, tuple) and bool(data) and pd.api.types.is_scalar(data[0])
-        if not is_flat:
-            return None
-        rows = data[None] if kind is np.ndarray else [data]
-        return self._on_doubles, self._bound(rows).astype(np.float64).tobytes()
+    def _quick_row(self, data: Any) -> tuple[Calls, bytes] | None:
+        """The usual forms of a single row, for a model with one target."""
+        if self._has_one_target:
+            if type(data) is np.ndarray:
+                if data.shape == self._row_shape and (calls := self._direct.get(data.dtype)):
+                    return calls, data.tobytes()
+            elif type(data) is dict and (packed := self._packed(data)):
+                return self._on_doubles, packed
+        return None
 
-    def _bound(self, data: Any) -> Array:
-        is_direct = (
-            type(data) is np.ndarray
-            and data.shape[1:] == self._row_shape
-            and data.dtype in self._direct
-        )
-        return data if is_direct else inputs.bind(self.model.features, data, self.model.positional)
-
-    def _run(
-        self, data: Any, row: tuple[Calls, bytes] | None, wanted: int, n_jobs: int | None
-    ) -> Array:
-        if row:
-            results = self._native.run_row(*row, wanted)
-            is_answered = not self._may_refuse or _is_answer(results[0], wanted)
-        else:
-            rows = self._bound(data)
-            results = self._native.run(rows, wanted, n_jobs)
-            is_answered = not self._may_refuse or _is_answer(results[:, 0].min(initial=0), wanted)
+    def _run(self, data: Any, wanted: int, n_jobs: int | None) -> Array:
+        features, rows, lone_row = self.model.features, data, None
+        is_array = type(data) is np.ndarray
+        if not (is_array and data.shape[1:] == self._row_shape and data.dtype in self._direct):
+            lone_row = as_one_row(data)
+            rows = inputs.bind(
+                features, data if lone_row is None else lone_row, self.model.positional
+            )
+        results, is_answered = self._native.run(rows, wanted, n_jobs)
         if not is_answered:
-            if row:
-                rows = np.frombuffer(
-                    row[1], np.float64 if row[0] is self._on_doubles else np.float32
-                )[None]
-            inputs.check_accepted(self.model.features, inputs.encode(self.model.features, rows))
-        return results
-
-
-def _is_answer(number: float, wanted: int) -> bool:
-    return number >= 0 if wanted == CLASSES else number == number
+            inputs.check_accepted(features, inputs.encode(features, rows))
+        return results if lone_row is None else results[0]

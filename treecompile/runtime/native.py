@@ -23,8 +23,8 @@ OUTPUTS, RAW, CLASSES = range(3)
 
 _REALS: dict[np.dtype[Any], str] = {np.dtype(np.float64): "double", np.dtype(np.float32): "float"}
 _DECLARATIONS = "".join(
-    f"void {real}_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);"
-    f"void {real}_row(const char *, int, void *);"
+    f"int {real}_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);"
+    f"int {real}_outputs(const char *, void *);"
     f"double {real}_answer(const char *);"
     for real in _REALS.values()
 )
@@ -35,7 +35,7 @@ class Calls(NamedTuple):
     """The functions for one dtype. A single row passes as its bytes."""
 
     rows: Any
-    row: Any
+    outputs: Any
     answer: Any
 
 
@@ -49,7 +49,7 @@ class Native:
 
     def __init__(self, model: Model, options: EmitOptions, binary: Binary | None = None) -> None:
         self.binary, self._library = _opened(binary) or _built(model, options)
-        self._buffer: Any = self._library.ffi.from_buffer
+        self.buffer: Any = self._library.ffi.from_buffer
         self.calls = {
             dtype: Calls(*(self._library.function(f"{real}_{name}") for name in Calls._fields))
             for dtype, real in _REALS.items()
@@ -61,39 +61,31 @@ class Native:
             (len(output.targets), np.intc),
         ]
 
-    def run_row(self, calls: Calls, row: bytes, wanted: int) -> Array:
-        results: Array = np.empty(*self._results[wanted])
-        calls.row(row, wanted, self._buffer(results))
-        return results
-
-    def run(self, rows: Array, wanted: int, n_jobs: int | None = None) -> Array:
-        """`rows` are float32 or float64, in any layout."""
+    def run(self, rows: Array, wanted: int, n_jobs: int | None = None) -> tuple[Array, bool]:
+        """For float32 or float64 rows in any layout: the results, and whether none was refused."""
         width, dtype = self._results[wanted]
         results: Array = np.empty((len(rows), width), dtype)
         if n_jobs is None or (n_threads := _n_threads(n_jobs, len(rows))) == 1:
-            self._fill(rows, wanted, results)
-            return results
+            return results, self._fill(rows, wanted, results)
         shares = np.linspace(0, -(-len(rows) // _ROWS_PER_SHARE), n_threads + 1).astype(int)
         own, *others = [slice(*ends) for ends in pairwise(shares * _ROWS_PER_SHARE)]
         with ThreadPoolExecutor(len(others)) as pool:
             done = pool.map(lambda part: self._fill(rows[part], wanted, results[part]), others)
-            self._fill(rows[own], wanted, results[own])
-            list(done)
-        return results
+            return results, all([self._fill(rows[own], wanted, results[own]), *done])
 
-    def _fill(self, rows: Array, wanted: int, results: Array) -> None:
+    def _fill(self, rows: Array, wanted: int, results: Array) -> bool:
         flags = rows.flags
         if not flags.aligned:
             rows = rows.copy()
-        cells = self._buffer(rows) if flags.c_contiguous else self._library.pointer(rows)
+        cells = self.buffer(rows) if flags.c_contiguous else self._library.pointer(rows)
         size, (row_stride, feature_stride) = rows.itemsize, rows.strides
-        self.calls[rows.dtype].rows(
+        return self.calls[rows.dtype].rows(
             cells,
             len(rows),
             row_stride // size,
             feature_stride // size,
             wanted,
-            self._buffer(results),
+            self.buffer(results),
         )
 
 
@@ -108,7 +100,11 @@ def _opened(binary: Binary | None) -> tuple[Binary, Library] | None:
 
 def _built(model: Model, options: EmitOptions) -> tuple[Binary, Library]:
     files = emit_files(model, "c", options)
-    files["predict.c"] += render("c/python_calls.c.j2", is_classifier=model.output.is_classifier)
+    files["predict.c"] += render(
+        "c/python_calls.c.j2",
+        is_classifier=model.output.is_classifier,
+        may_refuse=any(feature.refuses_any for feature in model.features),
+    )
     content = cached_library(find_compiler(), files)
     return Binary(_this_platform(), content), Library(content, _DECLARATIONS)
 

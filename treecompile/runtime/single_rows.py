@@ -1,4 +1,4 @@
-"""One row by name, as the bytes that the C takes, without the cost of a frame."""
+"""A single row in place of a table."""
 
 import math
 import struct
@@ -6,13 +6,26 @@ from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from treecompile.ir import Feature
-from treecompile.ir.inputs import bind
+
+
+def as_one_row(data: Any) -> Any:
+    """A table of one row if `data` is a single row, and else None."""
+    if isinstance(data, pd.Series):
+        return data.to_frame().T
+    if isinstance(data, np.ndarray):
+        return data[None] if data.ndim == 1 else None
+    is_flat = isinstance(data, list | tuple) and data and pd.api.types.is_scalar(data[0])
+    return [data] if is_flat or isinstance(data, Mapping) else None
 
 
 class RowPacker:
+    """A row by name as the bytes that the C takes, without the cost of a frame."""
+
     def __init__(self, features: Sequence[Feature]) -> None:
-        self._features = features
         self._pack = struct.Struct(f"{len(features)}d").pack
         names = [feature.name for feature in features]
         self._values = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
@@ -22,7 +35,8 @@ class RowPacker:
             if feature.is_text
         ]
 
-    def packed(self, row: Mapping[str, Any]) -> bytes:
+    def packed(self, row: Mapping[str, Any]) -> bytes | None:
+        """None leaves the rarer kinds of value, and the wording of errors, to the general way."""
         try:
             values = self._values(row)
             if self._codes:
@@ -34,8 +48,7 @@ class RowPacker:
             except struct.error:
                 return self._pack(*[math.nan if value is None else value for value in values])
         except (KeyError, TypeError, OverflowError, struct.error):
-            # The general way takes the rarer kinds of value, and words the errors.
-            return bind(self._features, [row]).tobytes()
+            return None
 
 
 class _Codes(dict[Any, float]):

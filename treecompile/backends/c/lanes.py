@@ -44,7 +44,11 @@ def lower_lanes(layout: Layout, ranking: Ranking) -> Lanes | None:
     if n_leaves.max() > _MOST_LEAVES or len(n_leaves) > _MOST_TREES:
         return None
     n_tests = len(ranking.steps)
-    column, limit, mask = np.zeros(n_tests, np.int64), np.zeros(n_tests, np.int64), np.full(n_tests, -1)
+    column, limit, mask = (
+        np.zeros(n_tests, np.int64),
+        np.zeros(n_tests, np.int64),
+        np.full(n_tests, -1),
+    )
     test_input, is_set = ranking.step_input[ranking.first_steps], ranking.steps.lengths > 1
     tables: list[Array] = []
     n_columns = 0
@@ -53,7 +57,9 @@ def lower_lanes(layout: Layout, ranking: Ranking) -> Lanes | None:
         for takes_missing in (False, True):
             has_side = ranking.step_takes_missing[ranking.first_steps] == takes_missing
             tests = np.flatnonzero((test_input == index) & ~is_set & has_side)
-            places, order = np.unique(ranking.step_place[ranking.first_steps[tests]], return_inverse=True)
+            places, order = np.unique(
+                ranking.step_place[ranking.first_steps[tests]], return_inverse=True
+            )
             column[tests] = n_columns + len(own) + order // _STEPS_PER_COLUMN
             limit[tests] = order % _STEPS_PER_COLUMN - 128
             own += _counting_columns(places, entry.n_steps, takes_missing)
@@ -70,7 +76,9 @@ def lower_lanes(layout: Layout, ranking: Ranking) -> Lanes | None:
     fields = {"column": column, "limit": limit}
     fields |= {"mask": mask} if is_set.any() else {}
     fields |= {} if layout.symmetric_depth else {"source": layout.leaf_number[layout.splits]}
-    counts = np.full_like(n_leaves, layout.symmetric_depth) if layout.symmetric_depth else n_leaves - 1
+    counts = (
+        np.full_like(n_leaves, layout.symmetric_depth) if layout.symmetric_depth else n_leaves - 1
+    )
     by_tree = Ragged(counts, column)
     splits = np.zeros((counts.max(), len(fields), -(-len(counts) // 16) * 16), np.uint8)
     splits[:, 1] = _NEVER
@@ -91,5 +99,7 @@ def _counting_columns(places: Ints, n_steps: int, takes_missing: bool) -> list[I
 
 def _set_columns(ranking: Ranking, sets: Ragged, n_steps: int) -> list[Ints]:
     sides = ranking.sides(sets).items.reshape(len(sets), n_steps + 2)
-    groups = (sides[first : first + _SETS_PER_COLUMN] for first in range(0, len(sets), _SETS_PER_COLUMN))
+    groups = (
+        sides[first : first + _SETS_PER_COLUMN] for first in range(0, len(sets), _SETS_PER_COLUMN)
+    )
     return [(1 << np.arange(len(group))) @ group for group in groups]

@@ -88,7 +88,7 @@ def rank_tests(tests: Tests, features: Sequence[Feature]) -> Ranking:
     )
 
     inputs: list[Input] = []
-    keys: list[Floats] = []
+    keys: list[Array] = []
     remaps: list[Ints] = []
     n_keys = n_remaps = 0
     for index, first, count in zip(tested.tolist(), first_steps, counts.tolist(), strict=True):
@@ -99,14 +99,16 @@ def rank_tests(tests: Tests, features: Sequence[Feature]) -> Ranking:
             first_remap, n_remaps = n_remaps, n_remaps + len(remap)
             remaps.append(remap)
         keys.append(_search_tree(own_cuts))
-        inputs.append(Input(index, count, first, len(own_cuts).bit_length(), n_keys, first_remap))
+        inputs.append(
+            Input(index, count, first, len(keys[-1]).bit_length() - 1, n_keys, first_remap)
+        )
         n_keys += len(keys[-1])
     return Ranking(
         inputs=inputs,
         step_input=step_input,
         step_takes_missing=distinct % 2 == 1,
         steps=Ragged(cuts.lengths, step_of_cut),
-        keys=ordinals(np.concatenate(keys)).view(np.uint64) ^ np.uint64(2**63),
+        keys=np.concatenate(keys),
         remap=np.concatenate([np.empty(0, np.int64), *remaps]),
     )
 
@@ -118,13 +120,17 @@ def _category_keys(feature: Feature, cuts: Floats) -> tuple[Floats, Ints]:
     keys = np.stack([np.nextafter(known[order], -np.inf), known[order]], axis=1).ravel()
     codes = np.full(len(keys) + 1, feature.unknown_code)
     codes[1::2] = order
-    return keys, np.searchsorted(cuts, codes)
+    return keys, np.append(np.searchsorted(cuts, codes), len(cuts) + 1)
 
 
-def _search_tree(ascending: Floats) -> Floats:
-    """A complete binary tree in level order from index 1: the children of k are 2k and 2k + 1."""
-    height = len(ascending).bit_length()
-    padded = np.full(2**height - 1, np.inf)
-    padded[: len(ascending)] = ascending
+def _search_tree(ascending: Floats) -> Array:
+    """A complete binary tree in level order from index 1: the children of k are 2k and 2k + 1.
+
+    A missing value is searched for as the largest key, and alone passes the infinity added here.
+    """
+    keys = ordinals(np.append(ascending, np.inf)).view(np.uint64) ^ np.uint64(2**63)
+    height = len(keys).bit_length()
+    padded = np.full(2**height - 1, 2**64 - 1, np.uint64)
+    padded[: len(keys)] = keys
     strides = [2 ** (height - depth) for depth in range(height)]
-    return np.concatenate([[0.0], *(padded[stride // 2 - 1 :: stride] for stride in strides)])
+    return np.concatenate([padded[:1], *(padded[stride // 2 - 1 :: stride] for stride in strides)])

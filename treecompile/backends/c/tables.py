@@ -17,6 +17,7 @@ from treecompile.ir.arrays import Array
 
 _WALK_BLOCK_BYTES = 2**19  # the ranks of a block stay in cache while each tree streams past
 _FEWEST_ROWS_TO_WALK_TOGETHER = 32
+_CACHED_LEAVES = 512
 _LANES_MARGIN = 1.3  # in their favour, as their tables are half the size
 
 
@@ -43,6 +44,12 @@ class Tables:
         return (self.most_leaves - 1).bit_length()
 
     @property
+    def trees_in_step(self) -> int:
+        """How many trees of a group the batch kernel splits in turn, with their leaves in cache."""
+        divisors = [n for n in range(1, 6) if self.group_size % n == 0]
+        return max(n for n in divisors if n == 1 or n * self.most_leaves <= _CACHED_LEAVES)
+
+    @property
     def stack_bytes(self) -> int:
         return self.n_trees if self.lanes else 2 * len(self.ranking.inputs) * self.rank_bytes
 
@@ -63,7 +70,9 @@ def lower_tables(model: Model) -> Tables:
     walk = None if lanes else lower_walk(forest, layout, ranking)
     fewest_rows = costs.fewest_rows_for_block(slices, row_cycles)
     break_even = costs.fewest_rows_for_block(slices, costs.walk_cycles(forest, walking.sum()))
-    is_sliced = bool(lanes or layout.symmetric_depth) or (break_even <= BLOCK_ROWS and most_leaves <= MOST_LEAVES)
+    is_sliced = bool(lanes or layout.symmetric_depth) or (
+        break_even <= BLOCK_ROWS and most_leaves <= MOST_LEAVES
+    )
 
     leaf_rows = forest.value_row[layout.leaves.items]
     has_row_per_leaf = 4 * len(forest.values) > len(leaf_rows) or (is_sliced and forest.width == 1)
