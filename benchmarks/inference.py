@@ -115,17 +115,15 @@ def measure(case: Case) -> dict[str, Ratio]:
         ratios["size"] = Ratio.of({US: size, **{name: b.stat().st_size for name, _, b in built}})
     print(f"  {len(model.forest.splits):,} splits")
     for column, ratio in ratios.items():
-        print(
-            f"  {column:>10} {ratio.times:6.2f}x  {ratio.ours:.3g} against {ratio.theirs:.3g}, {ratio.peer}"
-        )
+        figures = f"{ratio.ours:.3g} against {ratio.theirs:.3g}, {ratio.peer}"
+        print(f"  {column:>10} {ratio.times:6.2f}x  {figures}")
     return ratios
 
 
 def print_tables(results: dict[str, dict[str, Ratio]]) -> None:
     columns = list(max(results.values(), key=len))
-    print(
-        f"\n| Model | ns a row | Fastest peer | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 3)}"
-    )
+    print(f"\n| Model | ns a row | Fastest peer | {' | '.join(columns)} |")
+    print("|---" * (len(columns) + 3) + "|")
     groups = defaultdict(list)
     for name, ratios in results.items():
         cells = [f"{ratios[column].times:.1f}" if column in ratios else "" for column in columns]

@@ -56,7 +56,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(10_000)  # for m2cgen
     print(
-        "| Forest | Nodes | treecompile, float32 | stack | treecompile, float64 | emlearn, float | emlearn, int16 | m2cgen |"
+        "| Forest | Nodes | treecompile, float32 | stack | treecompile, float64 "
+        "| emlearn, float | emlearn, int16 | m2cgen |"
     )
     print("|---" * 8 + "|")
     for name, n_trees, depth in FORESTS:

@@ -8,7 +8,7 @@ from treecompile.emit_options import EmitOptions, check_target
 from treecompile.errors import TreecompileError
 from treecompile.loading import load
 from treecompile.runtime import CompiledModel
-from treecompile.showing import text_lines
+from treecompile.showing import display
 from treecompile.verification import Check, Report, Verifier
 
 __all__ = ["compile", "emit", "load", "show", "verify"]
@@ -48,6 +48,6 @@ def verify(
     return Report(tuple(checks))
 
 
-def show(model: object, *, tree: int = 1, max_depth: int | None = None) -> None:
-    """Print one tree, counting from 1, with each node's rows and impurity."""
-    print(*text_lines(load(model), tree, max_depth), sep="\n")
+def show(model: object, **options: Any) -> object:
+    """A picture in a notebook, and text elsewhere."""
+    return display(load(model), **options)

@@ -24,6 +24,7 @@ _DTYPES = {
 }
 
 
+@np.errstate(under="ignore")  # neighbours of zero are tiny on purpose
 def load(
     source: object,
     *,

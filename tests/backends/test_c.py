@@ -57,7 +57,7 @@ def many_columns():
 
 KERNELS = {
     "nested": lambda: forest(100, 3, n_estimators=3, max_depth=3),
-    "sliced": lambda: forest(500, 15, n_estimators=9, max_depth=6),
+    "sliced": lambda: forest(1500, 15, n_estimators=9, max_depth=8),
     "sliced, lanes": lambda: forest(2000, 0, n_estimators=70, max_depth=4),
     "sliced, lanes of many columns": many_columns,
     "sliced, over 256 leaves": lambda: forest(2000, 3, n_estimators=5),

@@ -22,9 +22,7 @@ NUMBERS = FRAME[["age", "Monthly Charges"]]
 
 
 def predictions(cli, arguments):
-    return pd.read_csv(
-        io.StringIO(cli(f"predict {arguments}").stdout), float_precision="round_trip"
-    )
+    return pd.read_csv(io.StringIO(cli(f"predict {arguments}").stdout))
 
 
 def test_a_lightgbm_file_with_the_names_that_it_lacks(cli):
@@ -72,7 +70,7 @@ def test_a_trusted_joblib_pipeline(cli, compress):
     pipeline = make_pipeline(StandardScaler(), DecisionTreeRegressor(max_depth=4))
     joblib.dump(pipeline.fit(NUMBERS, AMOUNT), "pipeline.joblib", compress=compress)
     result = cli("emit pipeline.joblib --target python --trust-pickle --input-dtype float32")
-    assert "The model equals scikit-learn" in result.stdout
+    assert "The model equals the pipeline around scikit-learn" in result.stdout
     assert "those for float32 data" in result.stderr
     assert "float32 data" in Path("predict.py").read_text()
 

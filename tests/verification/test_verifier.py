@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from hypothesis import given
+from sklearn.ensemble import RandomForestClassifier
 
 import treecompile as tc
 from tests.support.models import Split, balanced, chain, model_of
@@ -125,3 +126,9 @@ def test_a_very_large_model_gets_the_same_sample_each_time():
     first, second = make_probes(model, 400), make_probes(model, 400)
     assert first.n_splits == 100
     np.testing.assert_array_equal(first.encoded, second.encoded)
+
+
+def test_numpy_set_to_raise_does_not_stop_it():
+    forest = RandomForestClassifier(3, random_state=0).fit(np.eye(6), [0, 1, 2] * 2)
+    with np.errstate(all="raise"):
+        assert tc.verify(forest, layout="auto").ok

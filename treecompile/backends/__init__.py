@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from treecompile.backends.c import emit_c
 from treecompile.backends.python import emit_python
 from treecompile.backends.sql import emit_sql
@@ -16,6 +18,7 @@ BACK_ENDS: dict[str, Callable[[Model, EmitOptions], dict[str, str]]] = {
 }
 
 
+@np.errstate(under="ignore")
 def emit_files(model: Model, target: str, options: EmitOptions) -> dict[str, str]:
     """The text of each file of one target, by file name."""
     files = BACK_ENDS[check_target(target)](model, options)

@@ -8,6 +8,8 @@ import click
 from treecompile.cli import options as shared
 from treecompile.cli.console import BAD_INPUT, result, stop
 from treecompile.cli.options import PATH
+from treecompile.cli.show_command import show
+from treecompile.cli.training_options import training
 from treecompile.errors import TreecompileError
 
 _INTERRUPTED = 130
@@ -43,7 +45,7 @@ def treecompile() -> None:
 @treecompile.command("train-and-emit")
 @click.argument("data", type=PATH, required=False)
 @shared.emitting
-@shared.training
+@training
 @shared.deciding
 @shared.reading
 def train_and_emit(data: Path | None, **options: Any) -> None:
@@ -55,19 +57,19 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
     from treecompile.cli.training import Training
 
     emission = Emission.of(options)
-    training = Training(data, options)
-    emission.check_room(training.family, with_model=True)
-    model = training.fit()
+    run = Training(data, options)
+    emission.check_room(run.family, with_model=True)
+    model = run.fit()
     files = emission.generate(model)
-    training.report(model)
-    emission.deliver(model, files, model.encode(training.table.features), with_model=True)
+    run.report(model)
+    emission.deliver(model, files, model.encode(run.table.features), with_model=True)
 
 
 @treecompile.command()
 @click.argument("data", type=PATH)
 @click.option("-o", "--out", type=PATH, default="model.json", help="[default: model.json]")
 @shared.force
-@shared.training
+@training
 @shared.deciding
 @shared.reading
 def train(data: Path, out: Path, force: bool, **options: Any) -> None:
@@ -75,10 +77,10 @@ def train(data: Path, out: Path, force: bool, **options: Any) -> None:
     from treecompile.cli.ownership import check_replaceable
     from treecompile.cli.training import Training
 
-    training = Training(data, options)
-    check_replaceable([out], training.family, force)
-    model = training.fit()
-    training.report(model)
+    run = Training(data, options)
+    check_replaceable([out], run.family, force)
+    model = run.fit()
+    run.report(model)
     model.save(out)
     result(f"Wrote {out}")
 
@@ -141,15 +143,4 @@ def verify(model: Path, data: Path | None, folder: Path | None, **options: Any) 
     verify_command(model, data, folder, options)
 
 
-@treecompile.command()
-@click.argument("model", type=PATH)
-@click.option("--tree", type=int, default=1, metavar="N", help="Which tree. [default: 1]")
-@click.option("--max-depth", type=click.IntRange(0), metavar="N", help="Stop at this depth.")
-@shared.loading
-def show(model: Path, tree: int, max_depth: int | None, **options: Any) -> None:
-    """Print a tree, with each node's rows and impurity."""
-    from treecompile.cli.opening import open_model
-    from treecompile.showing import text_lines
-
-    for line in text_lines(open_model(model, options), tree, max_depth):
-        result(line)
+treecompile.add_command(show)

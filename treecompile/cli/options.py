@@ -22,7 +22,7 @@ def pick(record: type[Record], options: Mapping[str, Any]) -> Record:
     return record(**{name: options[name] for name in names if options.get(name) not in (None, ())})
 
 
-def _group(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def group(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for decorate in reversed(decorators):
             command = decorate(command)
@@ -35,7 +35,7 @@ def _split_names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(","))
 
 
-def _order(text: str) -> tuple[str, tuple[str, ...]]:
+def named_levels(text: str) -> tuple[str, tuple[str, ...]]:
     column, equals, levels = text.partition("=")
     if not equals:
         raise click.BadParameter(f"write it as {text}=LOW,NORMAL,HIGH")
@@ -53,18 +53,8 @@ def _classes(text: str) -> tuple[str, ...] | tuple[int, ...]:
 
 
 def _categories(text: str) -> tuple[str, tuple[str, ...] | tuple[int, ...]]:
-    column, levels = _order(text)
+    column, levels = named_levels(text)
     return column, _typed(levels)
-
-
-def _count_or_fraction(text: str) -> int | float | str:
-    """As in scikit-learn, `1` is a count and `1.0` a fraction. The trainer judges the rest."""
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return text
 
 
 def _target(text: str) -> str:
@@ -90,7 +80,7 @@ def targets(*, required: bool) -> Callable[[Command], Command]:
 
 force = click.option("--force", is_flag=True, help="Replace files that are in the way.")
 
-reading = _group(
+reading = group(
     click.option(
         "--names",
         type=_split_names,
@@ -109,69 +99,7 @@ reading = _group(
     click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
 )
 
-training = _group(
-    click.option("--label", metavar="COLUMN", help="The column to predict. [default: the last]"),
-    click.option(
-        "--task", type=click.Choice(["classification", "regression"]), help="[default: inferred]"
-    ),
-    click.option("--model", type=click.Choice(["tree", "forest"]), help="[default: tree]"),
-    click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. May repeat."),
-    click.option(
-        "--categorical",
-        multiple=True,
-        metavar="COLUMN",
-        help="Its numbers are categories. May repeat.",
-    ),
-    click.option(
-        "--ordered",
-        type=_order,
-        multiple=True,
-        metavar="COLUMN=LOW,HIGH",
-        help="Its categories have this order. May repeat.",
-    ),
-    click.option("--skip-unlabelled", is_flag=True, help="Leave out the rows that have no label."),
-    click.option(
-        "--seed",
-        "--random-state",
-        "random_state",
-        type=int,
-        metavar="N",
-        default=0,
-        help="[default: 0]",
-    ),
-    click.option(
-        "--criterion",
-        metavar="gini|entropy|squared_error",
-        help="[default: gini, or squared_error]",
-    ),
-    click.option("--max-depth", type=int, metavar="N", help="[default: no limit]"),
-    click.option(
-        "--min-samples-split",
-        type=_count_or_fraction,
-        metavar="N",
-        help="Rows that a node needs to split. [default: 2]",
-    ),
-    click.option(
-        "--min-samples-leaf",
-        type=_count_or_fraction,
-        metavar="N",
-        help="Rows that a leaf needs. [default: 1]",
-    ),
-    click.option(
-        "--max-features",
-        type=_count_or_fraction,
-        metavar="N|sqrt|log2",
-        help="Columns tried at each split; 1.0 is all.",
-    ),
-    click.option("--n-estimators", type=int, metavar="N", help="Trees in a forest. [default: 100]"),
-    click.option(
-        "--bootstrap/--no-bootstrap",
-        default=None,
-        help="Resample the rows for each tree of a forest. [default: on]",
-    ),
-)
-
-deciding = _group(
+deciding = group(
     click.option(
         "--threshold",
         type=float,
@@ -186,7 +114,7 @@ deciding = _group(
     ),
 )
 
-loading = _group(
+loading = group(
     deciding,
     click.option(
         "--sample",
@@ -221,7 +149,7 @@ loading = _group(
     ),
 )
 
-shaping = _group(
+shaping = group(
     click.option("--name", metavar="NAME", help="For the files and C symbols. [default: predict]"),
     click.option(
         "--layout", type=click.Choice(CHOICES["layout"]), help="Of the C. [default: auto]"
@@ -248,7 +176,7 @@ shaping = _group(
     ),
 )
 
-emitting = _group(
+emitting = group(
     targets(required=True),
     click.option("-o", "--out", type=PATH, default=".", metavar="DIR", help="[default: .]"),
     shaping,

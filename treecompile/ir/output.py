@@ -99,7 +99,7 @@ class Target:
 
     def outputs(self, raw: Floats) -> Floats:
         """A column for the predicted number, or for the probability of each class."""
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             linked = LINKS[self.link](raw * self.link_scale)
         return np.hstack([1 - linked, linked]) if self.shares_score else linked
 

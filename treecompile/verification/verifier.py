@@ -27,6 +27,7 @@ def row_budget(model: Model) -> int:
 
 
 class Verifier:
+    @np.errstate(under="ignore")
     def __init__(self, model: Model, encoded_data: Floats | None = None) -> None:
         self._model = model
         budget = row_budget(model)
@@ -43,6 +44,7 @@ class Verifier:
         self._columns = raw_columns(model, self._encoded)
         self._expected = cache(self._reference)
 
+    @np.errstate(under="ignore")
     def check(self, target: str, files: Mapping[str, str], options: EmitOptions) -> Check:
         try:
             run = RUNNERS[target](files, options, self._model, self._columns)

@@ -78,7 +78,7 @@ def _level_tests(forest: Forest) -> Tests:
     depths = np.zeros(forest.n_trees, np.int64)
     for level in forest.splits_by_level:
         depths[forest.tree[level]] += 1
-    nodes = np.full((forest.n_trees, forest.depth), forest.leaves[0])
+    nodes: Ints = np.full((forest.n_trees, forest.depth), forest.leaves[0])
     for depth, level in enumerate(forest.splits_by_level):
         trees = forest.tree[level]
         nodes[trees, forest.depth - depths[trees] + depth] = level

@@ -34,7 +34,7 @@ class Real:
         """The largest of this type that is no larger, so `x <= floor(t)` is exactly `x <= t`."""
         values = np.asarray(numbers)
         with np.errstate(over="ignore"):
-            nearest = values.astype(self.dtype)
+            nearest: Array = values.astype(self.dtype)
             return np.where(nearest > values, np.nextafter(nearest, self.dtype(-np.inf)), nearest)
 
     def interval(self, interval: Interval) -> Interval:
