@@ -30,6 +30,7 @@ class EmitOptions:
     layout: str = "auto"
     optimize: str = "speed"
     precision: str = "float64"
+    explain: bool = False
     dialect: str = "sqlite"
     table: str | None = None
     keep: tuple[str, ...] | None = None

@@ -152,7 +152,14 @@ loading = group(
 shaping = group(
     click.option("--name", metavar="NAME", help="For the files and C symbols. [default: predict]"),
     click.option(
-        "--layout", type=click.Choice(CHOICES["layout"]), help="Of the C. [default: auto]"
+        "--layout",
+        type=click.Choice(CHOICES["layout"]),
+        help="Of the Python and C. [default: auto]",
+    ),
+    click.option(
+        "--explain",
+        is_flag=True,
+        help="Add SHAP values to the Python and C, and the rule that fired for a single tree.",
     ),
     click.option(
         "--optimize",
