@@ -22,9 +22,9 @@ def emit(model: object, target: str, **options: Any) -> dict[str, str]:
     return emit_files(load(model), target, EmitOptions.from_keywords(options))
 
 
-def compile(model: object, *, layout: str = "auto") -> CompiledModel:
+def compile(model: object, *, layout: str = "auto", explain: bool = False) -> CompiledModel:
     """Build the model's C, to predict from frames and arrays at its speed."""
-    return CompiledModel(load(model), EmitOptions(layout=layout))
+    return CompiledModel(load(model), EmitOptions(layout=layout, explain=explain))
 
 
 def verify(

@@ -11,7 +11,8 @@ import treecompile as tc
 STRICT_C = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 BACK_ENDS = {
-    "python": ("python", {}),
+    "python": ("python", {"layout": "nested"}),
+    "python-tables": ("python", {"layout": "tables"}),
     "sqlite": ("sql", {}),
     "sqlite-query": ("sql", {"table": "inputs"}),
     "duckdb": ("sql", {"dialect": "duckdb"}),
@@ -31,9 +32,9 @@ def assert_verifies(model, back_end, data=None):
     assert report.ok, str(report)
 
 
-def python_module(model):
-    names = {}
-    exec(tc.emit(model, "python")["predict.py"], names)
+def python_module(model, **options):
+    names = {"__name__": "predict"}
+    exec(tc.emit(model, "python", **options)["predict.py"], names)
     return SimpleNamespace(**names)
 
 

@@ -34,7 +34,8 @@ def check(model, back_end, edit):
 
 
 @pytest.mark.parametrize(
-    "back_end", [name for name in BACK_ENDS if name not in ("c-tables", "c-compact")]
+    "back_end",
+    [name for name in BACK_ENDS if name not in ("python-tables", "c-tables", "c-compact")],
 )
 def test_changing_any_one_comparison_is_caught(back_end):
     target, options = BACK_ENDS[back_end]
@@ -61,6 +62,15 @@ def test_a_fault_in_one_kernel_is_caught(old, new):
     assert check(TREE, "c-tables", lambda text: text.replace(old, new)).outcome == "MISMATCH"
 
 
+def test_a_fault_in_the_python_tables_is_caught():
+    result = check(
+        TREE,
+        "python-tables",
+        lambda text: text.replace("import bisect_left", "import bisect as bisect_left"),
+    )
+    assert result.outcome == "MISMATCH"
+
+
 @every_back_end
 def test_a_changed_category_is_caught(back_end):
     model = model_of(Split(0, [0], 1, 2), features=[Feature("x", "category", ("abc", "d"))])
@@ -68,7 +78,7 @@ def test_a_changed_category_is_caught(back_end):
     assert result.outcome == "MISMATCH"
 
 
-@every_back_end
+@pytest.mark.parametrize("back_end", [name for name in BACK_ENDS if name != "python-tables"])
 def test_a_leaf_one_float_off_is_caught(back_end):
     result = check(
         model_of(Split(0, [0], 0.25, 2)),

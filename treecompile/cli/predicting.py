@@ -1,6 +1,5 @@
 """`predict`: a table in and CSV out, a chunk at a time."""
 
-import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
@@ -17,11 +16,6 @@ from treecompile.ir import Model, Output, shapes
 from treecompile.ir.arrays import Array
 from treecompile.runtime.chunks import ChunkScorer
 from treecompile.tables import ReadOptions, read_rows
-
-# What a spreadsheet would run. A sign before digits and punctuation alone is just a number.
-_FORMULA = re.compile(
-    r"\s*(=|@.|[+-](?![\d.,\s]*([eE][+-]?\d+)?%?$|inf(inity)?$).*[A-Za-z(])", re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -97,7 +91,7 @@ class _FormulaEscaper:
         return np.array(list(map(self._escaped_cell, distinct)), object)[codes]
 
     def _escaped_cell(self, cell: Any) -> Any:
-        if not (isinstance(cell, str) and _FORMULA.match(cell)):
-            return cell
-        self.example = cell
-        return f"'{cell}"
+        safe = shapes.spreadsheet_safe(cell)
+        if safe is not cell:
+            self.example = cell
+        return safe

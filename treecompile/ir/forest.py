@@ -180,6 +180,19 @@ class Forest:
         return tree
 
     @cached_property
+    def last_test_branch(self) -> Ints:
+        """For each split, the child by which its path left the last test of its feature, or -1."""
+        branch = np.full(self.n_nodes, -1)
+        splits = climbers = self.splits
+        while splits.size:
+            parents = self.parent[climbers]
+            found = (parents >= 0) & (self.feature[parents] == self.feature[splits])
+            branch[splits[found]] = climbers[found]
+            going = (parents >= 0) & ~found
+            splits, climbers = splits[going], parents[going]
+        return branch
+
+    @cached_property
     def used_features(self) -> list[int]:
         """The features that some split or linear leaf reads."""
         in_leaves = [] if self.linear is None else [self.linear.features.items]

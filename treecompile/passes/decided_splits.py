@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treecompile.ir import LEAF, Draft, Feature, Forest, Model
-from treecompile.ir.arrays import Bools, Floats, Ints
+from treecompile.ir import LEAF, Draft, Feature, Model
+from treecompile.ir.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _reach(model: Model) -> _Reach:
     takes_missing = np.array([not feature.refuses_missing for feature in model.features])
     step = np.array([feature.is_category for feature in model.features], np.float64)
     reach = _Reach(ends[forest.feature, 0], ends[forest.feature, 1], takes_missing[forest.feature])
-    branch_taken = _branch_from_last_test(forest)
+    branch_taken = forest.last_test_branch
     padded_cuts = np.append(cuts.items, np.inf)
     for level in forest.splits_by_level:
         splits = level[branch_taken[level] >= 0]
@@ -84,16 +84,3 @@ def _accepted_range(feature: Feature) -> tuple[float, float]:
     if feature.is_category:
         return 0.0, float(feature.unknown_code - feature.refuses_unknown)
     return feature.limits
-
-
-def _branch_from_last_test(forest: Forest) -> Ints:
-    """For each split, the child by which its path left the last test of its feature, or -1."""
-    branch_taken = np.full(forest.n_nodes, -1)
-    splits = climbers = forest.splits
-    while splits.size:
-        parents = forest.parent[climbers]
-        found = (parents >= 0) & (forest.feature[parents] == forest.feature[splits])
-        branch_taken[splits[found]] = climbers[found]
-        going = (parents >= 0) & ~found
-        splits, climbers = splits[going], parents[going]
-    return branch_taken

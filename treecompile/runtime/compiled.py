@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from treecompile.emit_options import EmitOptions
+from treecompile.errors import require
 from treecompile.ir import Model, inputs, shapes
 from treecompile.ir.arrays import Array
 from treecompile.runtime.library import within_targets
-from treecompile.runtime.native import CLASSES, OUTPUTS, RAW, Binary, Calls, Native
+from treecompile.runtime.native import CLASSES, OUTPUTS, RAW, SHAP, Binary, Calls, Native
 from treecompile.runtime.single_rows import RowPacker, as_one_row
 
 
@@ -60,6 +61,16 @@ class CompiledModel:
 
     def predict_raw(self, data: Any, n_jobs: int | None = None) -> Any:
         return shapes.squeezed(self._run(data, RAW, n_jobs))
+
+    def explain(self, data: Any, n_jobs: int | None = None) -> Array:
+        """For each row, a SHAP value for each feature and then the base value.
+
+        They add up to `predict_raw`. A model with several raw scores has one such list for each.
+        """
+        require(self._options.explain, "To explain, build with compile(model, explain=True).")
+        values, n_raw = self._run(data, SHAP, n_jobs), self.model.output.n_raw
+        shape = (*values.shape[:-1], n_raw, len(self.feature_names) + 1)
+        return values if n_raw == 1 else values.reshape(shape)
 
     def _quick_row(self, data: Any) -> tuple[Calls, bytes] | None:
         """The usual forms of a single row, for a model with one target."""

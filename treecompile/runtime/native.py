@@ -19,7 +19,7 @@ from treecompile.runtime.cache import cached_library
 from treecompile.runtime.compiler import find_compiler
 from treecompile.runtime.library import Library
 
-OUTPUTS, RAW, CLASSES = range(3)
+OUTPUTS, RAW, CLASSES, SHAP = range(4)
 
 _REALS: dict[np.dtype[Any], str] = {np.dtype(np.float64): "double", np.dtype(np.float32): "float"}
 _DECLARATIONS = "".join(
@@ -59,6 +59,7 @@ class Native:
             (output.n_outputs, np.float64),
             (output.n_raw, np.float64),
             (len(output.targets), np.intc),
+            (output.n_raw * (len(model.features) + 1), np.float64),
         ]
 
     def run(self, rows: Array, wanted: int, n_jobs: int | None = None) -> tuple[Array, bool]:
@@ -103,6 +104,7 @@ def _built(model: Model, options: EmitOptions) -> tuple[Binary, Library]:
     files["predict.c"] += render(
         "c/python_calls.c.j2",
         is_classifier=model.output.is_classifier,
+        explains=options.explain,
         may_refuse=any(feature.refuses_any for feature in model.features),
     )
     content = cached_library(find_compiler(), files)

@@ -11,6 +11,7 @@ from treecompile.ir import Model
 from treecompile.ir.arrays import Array
 from treecompile.runtime.answers import NO_SUCH_CLASS, Answers, CodeFailed, Run
 from treecompile.runtime.compiler import find_compiler
+from treecompile.runtime.explanations import check_explanations
 from treecompile.runtime.library import Library, within_targets
 
 _DECLARATIONS = """
@@ -20,6 +21,8 @@ void PREFIX_predict(const REAL *row, REAL *out);
 void PREFIX_predict_raw(const REAL *row, REAL *out);
 void PREFIX_predict_batch(const REAL *rows, size_t n_rows, REAL *out);
 void PREFIX_predict_batch_f32(const float *rows, size_t n_rows, double *out);
+void PREFIX_explain(const double *row, double *out);
+void PREFIX_explain_rows(const rows_type *rows, double *out);
 int PREFIX_predict_class(const REAL *row);
 const char *PREFIX_class_name(int index);
 REAL PREFIX_category(int feature, const char *text);
@@ -35,6 +38,9 @@ def run_c(
     with np.errstate(over="ignore"):
         floats = rows.astype(np.float32)
     program.check_class_names()
+    if f"void {options.c_prefix}_explain(" in files[f"{options.name}.h"]:
+        check_explanations(model, columns, lambda at: program.explain_by_row(rows[at]))
+        check_explanations(model, columns, lambda at: program.explain_in_batch(rows[at]))
     own = floats if program.dtype is np.float32 else rows
     answers = [program.in_batch("predict_batch", own), program.by_columns(own), program.by_row(own)]
     if own is rows:
@@ -115,6 +121,22 @@ class _Program:
         raw = numbers("predict_raw", output.n_raw) if output.has_link else None
         outputs = numbers("predict", output.n_outputs)
         return Answers("one row", outputs, raw, classes, self.dtype is np.float32)
+
+    def explain_by_row(self, rows: Array) -> Array:
+        values = self._dirty(len(rows), self._output.n_raw * (rows.shape[1] + 1))
+        for row, out in zip(rows, values, strict=True):
+            self._function("explain")(self._pointer(row), self._pointer(out))
+        return values
+
+    def explain_in_batch(self, rows: Array) -> Array:
+        """Each row eight times over, which is enough for the batch kernel."""
+        repeated, width = np.repeat(rows, 8, axis=0), rows.shape[1]
+        values = self._dirty(len(repeated), self._output.n_raw * (width + 1))
+        fields = [self._pointer(repeated), self._pointer(None), len(repeated), width, 1]
+        self._function("explain_rows")(
+            self._library.ffi.new("rows_type *", fields), self._pointer(values)
+        )
+        return values[::8]
 
 
 def _size_check(model: Model, prefix: str) -> str:

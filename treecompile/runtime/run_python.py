@@ -10,6 +10,7 @@ from treecompile.emit_options import EmitOptions
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Floats
 from treecompile.runtime.answers import Answers, CodeFailed, Run, class_indices
+from treecompile.runtime.explanations import check_explanations
 
 
 def run_python(
@@ -23,6 +24,10 @@ def run_python(
     try:
         exec(compile(files[file_name], file_name, "exec"), module)
         answers = _answers(module, model, rows)
+        if explain := module.get("explain"):
+            check_explanations(model, columns, lambda at: np.array([explain(rows[r]) for r in at]))
+    except CodeFailed:
+        raise
     except Exception as error:  # edited code may raise anything
         raise CodeFailed(f"The code raised {type(error).__name__}: {error}") from error
     return Run(f"run in Python {platform.python_version()}", [answers])

@@ -14,6 +14,8 @@ from treecompile.ir import LEAF, Model, Ragged
 from treecompile.ir.arrays import Array, Ints, distinct_rows
 from treecompile.ir.inputs import known_numbers
 
+_SPARSE_CODE_BYTES = 100
+
 
 @dataclass(frozen=True)
 class Compact:
@@ -49,9 +51,16 @@ def lower_compact(model: Model, real: Real) -> Compact:
 
     leaf_rows, row_bits = forest.value_row[leaves], 8 * real.size * forest.width
     shares_rows = _is_worth_sharing(len(leaves), len(forest.values), row_bits)
+    values = leaf_constants(forest, None if shares_rows else leaf_rows, real)
+    cell_tables, cells = _nonzero_cells(forest.values, real)
+    sparse_bits = sum(map(_bits, [leaf_rows, *cell_tables.values()])) + 8 * cells.nbytes
+    dense_bits = _bits(leaf_rows) * shares_rows + 8 * values[0].items.nbytes
+    if forest.linear is None and cells.size and sparse_bits + 8 * _SPARSE_CODE_BYTES < dense_bits:
+        packed |= cell_tables
+        shares_rows, values = True, [Constant("cell_values", cells)]
     if shares_rows:
         packed["leaf_rows"] = leaf_rows
-    widths = {name: max(int(a.max()).bit_length(), 1) for name, a in packed.items() if a.size}
+    widths = {name: _width(a) for name, a in packed.items() if a.size}
     shape = np.packbits(np.pad(is_split, (0, -len(order) % 32)), bitorder="little").view("<u4")
     arrays = {
         "shape": shape.astype(np.uint32),
@@ -66,8 +75,27 @@ def lower_compact(model: Model, real: Real) -> Compact:
         has_sets=bool(is_set.any()),
         has_number_categories=bool(known.size),
         widths=widths,
-        constants=constants + leaf_constants(forest, None if shares_rows else leaf_rows, real),
+        constants=constants + values,
     )
+
+
+def _width(numbers: Ints) -> int:
+    return max(int(numbers.max(initial=0)).bit_length(), 1)
+
+
+def _bits(numbers: Ints) -> int:
+    return len(numbers) * _width(numbers)
+
+
+def _nonzero_cells(values: Array, real: Real) -> tuple[dict[str, Ints], Array]:
+    """With many classes, most of a leaf's values are zero, and the rest repeat."""
+    cells = Ragged.where(values != 0, values.astype(real.dtype))
+    distinct, index = np.unique(cells.items, return_inverse=True)
+    return {
+        "cell_starts": cells.starts,
+        "cell_scores": np.nonzero(values)[1],
+        "cells": index,
+    }, distinct
 
 
 def _is_worth_sharing(n_uses: int, n_distinct: int, item_bits: int) -> bool:

@@ -6,15 +6,17 @@ import numpy as np
 
 from treecompile.backends.c.compact import Compact, lower_compact
 from treecompile.backends.c.constants import Constant
+from treecompile.backends.c.explain import explain_constants, explain_stack_bytes
 from treecompile.backends.c.layout import is_symmetric
 from treecompile.backends.c.nested import Nested, lower_nested
 from treecompile.backends.c.reals import DOUBLE, FLOAT, Real, float_tolerance
 from treecompile.backends.c.rules import Rule, lower_rules
 from treecompile.backends.c.spelling import Enums, name_enums
 from treecompile.backends.c.tables import Tables, lower_tables
+from treecompile.backends.linked import Explaining
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
-from treecompile.ir import Model
+from treecompile.ir import Forest, Model
 from treecompile.passes import simplify
 
 MOST_NESTED_TESTS = 50_000  # compilers take minutes over more
@@ -39,6 +41,9 @@ class Plan:
     constants: list[Constant]
     needs_libm: bool
     compares_scores: bool
+    has_categories: bool
+    explaining: Explaining | None
+    explained: Forest  # before the passes, which would change the weights that SHAP rests on
 
 
 def lower(original: Model, options: EmitOptions) -> Plan:
@@ -62,6 +67,18 @@ def lower(original: Model, options: EmitOptions) -> Plan:
         "use. With --optimize size, only the classes count.",
     )
     rules, known = lower_rules(model, real)
+    constants, explaining = trees.constants + known, None
+    if options.explain:
+        require(
+            real is DOUBLE, "--explain needs doubles, so it cannot go with --precision float32."
+        )
+        explaining = Explaining.of(original)
+        constants += explain_constants(original, explaining)
+        require(
+            explain_stack_bytes(original, explaining) <= _MOST_STACK_BYTES,
+            "These trees are too deep, or their features too many, to explain within the 64 KB of "
+            "stack that generated C may use. Train with a lower --max-depth.",
+        )
     targets = model.output.targets
     return Plan(
         model=model,
@@ -73,7 +90,10 @@ def lower(original: Model, options: EmitOptions) -> Plan:
         compact=trees if isinstance(trees, Compact) else None,
         rules=rules,
         sorted_texts=_sorted_texts(model),
-        constants=trees.constants + known,
+        constants=constants,
+        has_categories=any(feature.is_category for feature in model.features),
+        explaining=explaining,
+        explained=original.forest,
         needs_libm=any(t.link not in ("identity", "signed_square", "step") for t in targets),
         compares_scores=any(len(target.contenders) > 1 for target in targets),
     )

@@ -4,19 +4,18 @@ from treecompile.backends.header import header_lines
 from treecompile.backends.python.plan import lower
 from treecompile.backends.templating import render
 from treecompile.emit_options import EmitOptions
-from treecompile.errors import require
 from treecompile.ir import Model
-from treecompile.passes import simplify
 
 
 def emit_python(model: Model, options: EmitOptions) -> dict[str, str]:
-    require(options.layout != "tables", "--layout tables is for C. Python is always nested.")
-    model = simplify(model)
+    plan = lower(model, options)
     text = render(
         "python/predict.py.j2",
-        header=header_lines(model),
+        header=header_lines(plan.model),
         module=options.name,
+        forest=plan.model.forest,
+        original=model.forest,
         output=model.output,
-        plan=lower(model),
+        plan=plan,
     )
     return {f"{options.name}.py": text}

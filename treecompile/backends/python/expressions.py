@@ -3,7 +3,7 @@
 import keyword
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from treecompile.backends.conditions import Condition, Interval
 from treecompile.backends.spelling import Names, number, shown, words
@@ -24,6 +24,8 @@ class Expressions:
         names = Names()
         self.variables = [names.claim(_variable(f, i)) for i, f in enumerate(model.features)]
         self.imports: set[str] = set()
+        # A lone tree is for reading. A forest is quicker when it compares floats with floats.
+        self._literal: Callable[[float], str] = number if model.forest.n_trees == 1 else repr
 
     def test(self, condition: Condition, negated: bool = False) -> str:
         name, feature = self.variables[condition.feature], self._features[condition.feature]
@@ -46,7 +48,7 @@ class Expressions:
 
     def _interval_tests(self, name: str, intervals: Sequence[Interval]) -> list[str]:
         if len(intervals) <= _MOST_INTERVALS:
-            return [_within(name, interval) for interval in intervals]
+            return [_within(name, interval, self._literal) for interval in intervals]
         self.imports |= {"bisect_left", "isnan"}
         bounds = [
             (bound, is_low)
@@ -59,7 +61,7 @@ class Expressions:
             if bound is not None
         ]
         parity = int(intervals[0].low is not None)
-        search = f"bisect_left({tuple_of(map(number, cuts))}, {name}) % 2 == {parity}"
+        search = f"bisect_left({tuple_of(map(self._literal, cuts))}, {name}) % 2 == {parity}"
         return [search if parity else f"({search} and not isnan({name}))"]
 
 
@@ -79,12 +81,12 @@ def _variable(feature: Feature, index: int) -> str:
     return f"x{name}" if name[0].isdigit() else name
 
 
-def _within(name: str, interval: Interval) -> str:
+def _within(name: str, interval: Interval, literal: Callable[[float], str]) -> str:
     low, high = interval
     if low is None or high is None:
-        return interval.comparisons(name, number)[0]
-    upper = Interval(None, high).comparisons(name, number)[0]
-    return f"{number(low.value)} <{'=' * low.inclusive} {upper}"
+        return interval.comparisons(name, literal)[0]
+    upper = Interval(None, high).comparisons(name, literal)[0]
+    return f"{literal(low.value)} <{'=' * low.inclusive} {upper}"
 
 
 def _opposite(test: str, name: str, n_options: int) -> str:

@@ -1,0 +1,26 @@
+"""The tables behind `model_explain`."""
+
+import numpy as np
+
+from treecompile.backends.c.constants import Constant, narrowed
+from treecompile.backends.linked import Explaining, linked_arrays
+from treecompile.ir import Model, Ragged
+from treecompile.ir.inputs import known_numbers
+
+
+def explain_constants(model: Model, explaining: Explaining) -> list[Constant]:
+    arrays = {**linked_arrays(model), "left_shares": explaining.left_shares}
+    known = Ragged.of([known_numbers(f) if f.is_category else [] for f in model.features])
+    if known.items.size:
+        order = np.lexsort((known.items, known.owners))
+        arrays["categories"], arrays["category_codes"] = known.items[order], known.places[order]
+        arrays["category_starts"] = known.starts
+    return [
+        Constant(f"shap_{name}", items if items.dtype.kind == "f" else narrowed(items))
+        for name, items in arrays.items()
+    ]
+
+
+def explain_stack_bytes(model: Model, explaining: Explaining) -> int:
+    visit_bytes = 56 + 32 * len(explaining.points)
+    return 16 * len(model.features) + (model.forest.depth + 1) * visit_bytes

@@ -1,0 +1,54 @@
+"""Trees as flat arrays that a short loop can follow, comparing the values themselves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecompile.ir import Model, Ragged, shapley
+from treecompile.ir.arrays import Array, Floats
+
+
+def linked_arrays(model: Model) -> dict[str, Array]:
+    """A node's link is its number k among the splits, or else the count of splits plus its row
+    of values. The children of split k are nodes `n_trees + 2k` and the next.
+    """
+    forest, splits = model.forest, model.forest.splits
+    links = forest.value_row + len(splits)
+    links[splits] = np.arange(len(splits))
+    cuts = forest.cuts.take(splits)
+    uncut = np.flatnonzero(cuts.lengths == 0)
+    cuts = cuts.replaced(uncut, Ragged.of([[np.inf]] * len(uncut)))
+    return {
+        "links": links,
+        "features": forest.feature[splits],
+        "missing_right": forest.missing_right[splits].astype(np.int64),
+        "cut_starts": cuts.starts,
+        "cuts": cuts.items,
+        "first_scores": forest.first_score,
+        "values": forest.values.ravel(),
+    }
+
+
+@dataclass(frozen=True)
+class Explaining:
+    """What code for SHAP values needs beside the linked arrays. `ir/shapley.py` has the method."""
+
+    points: list[float]
+    weights: list[float]
+    base_values: list[float]
+    unit: float  # of a raw score, for each unit of a leaf's value
+    left_shares: Floats  # for each split
+
+    @staticmethod
+    def of(model: Model) -> "Explaining":
+        forest = model.forest
+        left_shares = shapley.branch_shares(forest)[forest.n_trees :: 2]
+        points, weights = shapley.quadrature(forest)
+        unit = model.output.scale / model.output.divisor
+        return Explaining(
+            points.tolist(),
+            weights.tolist(),
+            shapley.base_values(model).tolist(),
+            unit,
+            left_shares,
+        )

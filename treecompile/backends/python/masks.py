@@ -1,0 +1,82 @@
+"""Leaf masks: the quickest way through many small trees in plain Python.
+
+One big integer has a bit for each leaf, with a word for each tree. A split that goes right rules
+out the leaves on its left. Each range of each feature has the mask of the leaves that it leaves
+possible, and after an AND of those, a tree's leaf is the highest bit of its word.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecompile.ir import Forest
+from treecompile.ir.arrays import Array, Ints
+
+_MOST_BYTES = 2**25  # of all the masks together, once they are built
+
+
+@dataclass(frozen=True)
+class Masks:
+    """The file holds only the bytes by which each mask differs from the one before."""
+
+    word_bytes: int
+    arrays: dict[str, Array]
+
+
+def lower_masks(forest: Forest) -> Masks | None:
+    """None if they would take too much memory."""
+    n_leaves, lowest_bit = _leaf_ranges(forest)
+    most = int(n_leaves[: forest.n_trees].max())
+    word_bytes = next((size for size in (1, 2, 4, 8) if most <= 8 * size), -(-most // 8))
+    n_bits = 8 * word_bytes * forest.n_trees
+    cut_feature = forest.feature[forest.cuts.owners]
+    features = np.unique(forest.feature[forest.splits])
+    cuts = [np.unique(forest.cuts.items[cut_feature == feature]) for feature in features]
+    if not cuts or sum(len(own) + 2 for own in cuts) * n_bits // 8 > _MOST_BYTES:
+        return None
+
+    bit = lowest_bit + 8 * word_bytes * forest.tree
+    ruled_out = np.stack([bit[forest.left], bit[forest.left] + n_leaves[forest.left]], axis=1)
+    is_leaf = np.isin(np.arange(n_bits), bit[forest.leaves])
+    previous, places, new_bytes = np.zeros(n_bits // 8, np.uint8), [], []
+    for feature, own_cuts in zip(features, cuts, strict=True):
+        splits = np.flatnonzero(forest.feature == feature)
+        # A value from each range between the cuts, and then a missing one.
+        for value in [*own_cuts, np.inf, np.nan]:
+            starts, stops = ruled_out[
+                splits[forest.goes_right(splits, np.full(len(splits), value))]
+            ].T
+            depth = np.bincount(starts, minlength=n_bits + 1) - np.bincount(
+                stops, minlength=n_bits + 1
+            )
+            mask = np.packbits(is_leaf & (depth[:-1].cumsum() == 0), bitorder="little")
+            places.append(np.flatnonzero(mask != previous))
+            new_bytes.append(mask[places[-1]])
+            previous = mask
+    leaves = forest.leaves[np.argsort(bit[forest.leaves])]
+    arrays = {
+        "mask_features": features,
+        "mask_cut_counts": np.array([len(own) for own in cuts]),
+        "mask_cuts": np.concatenate(cuts),
+        "change_counts": np.array([len(own) for own in places]),
+        "change_places": np.concatenate(places),
+        "change_bytes": np.concatenate(new_bytes),
+        "leaf_counts": n_leaves[: forest.n_trees],
+        "leaf_rows": forest.value_row[leaves],
+        "first_scores": forest.first_score,
+        "values": forest.values.ravel(),
+    }
+    return Masks(word_bytes, arrays)
+
+
+def _leaf_ranges(forest: Forest) -> tuple[Ints, Ints]:
+    """For each node: its leaves' count, and their lowest bit in a word whose top is leftmost."""
+    n_leaves = np.ones(forest.n_nodes, np.int64)
+    for splits in reversed(forest.splits_by_level):
+        n_leaves[splits] = n_leaves[forest.left[splits]] + n_leaves[forest.left[splits] + 1]
+    lowest_bit = np.zeros(forest.n_nodes, np.int64)
+    for splits in forest.splits_by_level:
+        left = forest.left[splits]
+        lowest_bit[left + 1] = lowest_bit[splits]
+        lowest_bit[left] = lowest_bit[splits] + n_leaves[left + 1]
+    return n_leaves, lowest_bit
