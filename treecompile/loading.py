@@ -49,6 +49,10 @@ def load(
     require(
         dtype or input_dtype is None, f"input_dtype is float32 or float64, not {input_dtype!r}."
     )
+    require(
+        sample is None or hasattr(sample, "shape"), "sample is a frame or an array of a few rows."
+    )
+    require(isinstance(categories, Mapping | None), "categories maps each column to its names.")
     hints = Hints(feature_names, categories or {}, classes, missing, sample, dtype, sparse)
     if isinstance(source, str | os.PathLike):
         model = _open(Path(source), hints, trust_pickle)

@@ -40,7 +40,7 @@ def assert_reads_again_alike(path, options, table):
     ("content", "features", "expected"),
     [
         ("y,code,x,y\nb,1,007,b\n,020,12,\n", [X, CODE], [[7, 1], [12, 0]]),
-        ("code,x\nNA,NA\n?,1\n", [X, CODE], [[np.nan, 3], [1, np.nan]]),
+        ("code,x\nNA,NA\n?,1\nother,2\n", [X, CODE], [[np.nan, np.nan], [1, np.nan], [2, 3]]),
         ("flag,x\nTRUE,true\n,false\n", [FLAG, X], [[1, 1], [np.nan, 0]]),
         ("flag\n0\n1\n", [FLAG], [[0], [1]]),
         ('x\n1,5\n""\n2\n', [X], [[1.5], [np.nan], [2]]),
@@ -90,10 +90,10 @@ def test_kept_columns_keep_their_text_and_float32_is_narrowed(save):
 
 def test_streams_and_reports_skipped_rows(monkeypatch, save):
     monkeypatch.setattr(rows, "CELLS_PER_CHUNK", 1000)
-    path = save("x,c\n,\n" + "".join(f"{n},a\n" for n in range(3000)) + "ragged\n")
+    path = save("x,c\nx,c\n" + "".join(f"{n},a\n" for n in range(3000)) + "ragged\n")
     chunks = read_rows(path, DEFAULTS, [X])
     first, second = next(chunks), next(chunks)
-    assert (first.notes, second.notes) == (["Skipped 1 empty row."], [])
+    assert (first.notes, second.notes) == (["Skipped 1 repeated header."], [])
     seen = [*first.features["x"], *second.features["x"]]
     assert seen == list(range(len(seen)))
     with pytest.raises(TreecompileError, match="Line 3003"):

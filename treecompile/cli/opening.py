@@ -25,4 +25,7 @@ def open_model(path: Path, options: Mapping[str, Any]) -> Model:
             f"This model's answers depend on the dtype of {listing(f.name for f in sensitive)}. "
             f"They are those for {sensitive[0].dtype} data; --input-dtype chooses."
         )
+    for feature in model.features if model.is_imported else ():
+        if feature.note:
+            note(f"In {feature.name!r}: {feature.note}.")
     return model

@@ -1,6 +1,7 @@
 """Tells model files apart by their content."""
 
 import json
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ def model_in_file(content: bytes, name: str, hints: Hints) -> Model:
     if library == storage.FORMAT:
         return hints.applied_to_own(storage.from_document(parsed, name))
     try:
-        return import_module(f"treecompile.importers.{library}").from_file(parsed, hints)
+        model = import_module(f"treecompile.importers.{library}").from_file(parsed, hints)
+        return replace(model, is_imported=True)
     except TreecompileError as error:
         raise TreecompileError(f"Cannot load {name}: {str(error).rstrip('.')}.") from error
     except (

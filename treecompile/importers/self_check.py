@@ -49,7 +49,9 @@ def checked_model(source: Source, about_n_rows: int = _ABOUT_N_ROWS) -> Model:
             f"{model.output.outputs(raw)[row].tolist()}",
         )
     return replace(
-        model, provenance=f"The model equals {source.library} on {len(raw):,} probe rows."
+        model,
+        is_imported=True,
+        provenance=f"The model equals {source.library} on {len(raw):,} probe rows.",
     )
 
 

@@ -29,6 +29,7 @@ class Feature:
     kind: Kind = "number"
     categories: tuple[Label, ...] = ()
     ordered: bool = False
+    trims: bool = False  # spaces around a text are no part of it, as in the file it was read from
     dtype: str = "float64"
     dtype_matters: bool = False  # the source's answers change with the dtype of this column
     refuses_missing: bool = False
@@ -38,12 +39,23 @@ class Feature:
 
     def __post_init__(self) -> None:
         about = f"feature {self.name!r}"
-        flags = self.ordered, self.dtype_matters, self.refuses_missing, self.refuses_unknown
+        flags = (
+            self.ordered,
+            self.trims,
+            self.dtype_matters,
+            self.refuses_missing,
+            self.refuses_unknown,
+        )
         require(isinstance(self.name, str), f"the name of {about} is not text")
         require(isinstance(self.note, str), f"the note on {about} is not text")
         require(all(isinstance(flag, bool) for flag in flags), f"a flag of {about} is no boolean")
         require(np.dtype(self.dtype).kind in "biuf", f"the dtype of {about} is not numeric")
         require(len(self.limits) == 2 and self.limits[0] <= self.limits[1], f"{about} is empty")
+        require(
+            not self.trims
+            or all(isinstance(c, str) and c == c.strip(" ") for c in self.categories or [0]),
+            f"{about} cannot ignore spaces",
+        )
         if self.is_category:
             require(self.categories, f"{about} has no categories")
             require(self.limits == NO_LIMITS, f"{about} has categories and limits")

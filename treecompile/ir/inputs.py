@@ -4,7 +4,8 @@
 -1, and NaN for missing. `encode` then turns every category into its code.
 """
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -26,7 +27,7 @@ def bind(features: Sequence[Feature], data: Any, positional: bool = False) -> Ar
 
     With `positional`, a frame that has none of the names binds by position too.
     """
-    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data = _frame_of_records(features, data)
     if isinstance(data, pd.DataFrame):
         if _is_plain_matrix(features, data):
@@ -84,7 +85,7 @@ def check_accepted(features: Sequence[Feature], encoded: Floats, first_row: int 
         what = "a missing value" if np.isnan(value) else known if feature.is_category else value
         raise TreecompileError(
             f"Row {first_row + row + 1:,} of the data has {what} for {feature.name!r}. "
-            "The library that trained this model refuses that, so there is no answer."
+            f"The model refuses that, so there is no answer{feature.note and f' ({feature.note})'}."
         )
 
 
@@ -117,19 +118,29 @@ def _named_columns(
     places: dict[str, list[int]] = {}
     for place, name in enumerate(frame.columns):
         places.setdefault(str(name), []).append(place)
-    absent = [feature.name for feature in features if feature.name not in places]
+    names = [name_in(places, feature.name) for feature in features]
+    absent = [name for name in names if name not in places]
     if positional and len(absent) == len(features) == frame.shape[1]:
         return [column for _, column in frame.items()]
     if absent:
         raise TreecompileError(
             f"The data has no column {listing(absent)}. {suggestion(absent[0], places)}"
         )
-    repeated = [feature.name for feature in features if len(places[feature.name]) > 1]
+    repeated = [name for name in names if len(places[name]) > 1]
     require(not repeated, f"The data has more than one column named {listing(repeated)}.")
-    return [frame[frame.columns[places[feature.name][0]]] for feature in features]
+    return [frame[frame.columns[places[name][0]]] for name in names]
+
+
+def name_in(columns: Collection[str], name: str) -> str:
+    """The column for a feature. LightGBM turns the spaces in names into underscores."""
+    if name in columns:
+        return name
+    spaced = [column for column in columns if column.replace(" ", "_") == name]
+    return spaced[0] if len(spaced) == 1 else name
 
 
 def as_array(data: Any) -> Array:
+    require(not isinstance(data, str | os.PathLike), "Pass the rows themselves, not a file's name.")
     require(not hasattr(data, "toarray"), "Sparse matrices are not taken. Pass X.toarray().")
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.filled(data if data.dtype.kind == "f" else data.astype(object), np.nan)
@@ -168,13 +179,18 @@ def _numbers(feature: Feature, column: "pd.Series[Any]") -> Floats:
         _check_dtype(feature, np.dtype(column.dtype.type))
         return column.to_numpy(np.float64, na_value=np.nan)
     codes, values = _distinct(feature, column, _NUMBER_TYPES, "numbers")
-    return np.array([*values, np.nan], np.float64)[codes]
+    for kind in set(map(type, values)) & {np.float32, np.float64}:
+        _check_dtype(feature, np.dtype(kind))
+    try:
+        return np.array([*values, np.nan], np.float64)[codes]
+    except OverflowError:
+        raise TreecompileError(f"{feature.name!r} holds a number too large for a float.") from None
 
 
 def _codes(feature: Feature, column: "pd.Series[Any]") -> Floats:
     codes, values = _distinct(feature, column, (str,), "text")
-    code_of = feature.code_of
-    return np.array([*(code_of.get(value, UNSEEN_TEXT) for value in values), np.nan])[codes]
+    texts = [value.strip(" ") for value in values] if feature.trims else values
+    return np.array([*(feature.code_of.get(text, UNSEEN_TEXT) for text in texts), np.nan])[codes]
 
 
 def _distinct(

@@ -29,6 +29,7 @@ class Model:
     origin: str  # what kind of model this is, for people: "random forest"
     positional: bool = False  # it was trained without column names, so ours are made up
     is_example: bool = False  # it was trained on the built-in table
+    is_imported: bool = False  # so the names of its targets are made up
     provenance: str = ""  # a sentence on what an import was compared with; it is not saved
 
     def __post_init__(self) -> None:
@@ -60,6 +61,12 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<treecompile.Model: {self.origin}, {self.size}>"
+
+    def _repr_svg_(self) -> str:
+        """Notebooks draw the first tree."""
+        from treecompile.showing import View  # which imports this module
+
+        return View().picture(self)
 
     @property
     def feature_names(self) -> tuple[str, ...]:

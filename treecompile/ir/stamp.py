@@ -28,6 +28,11 @@ def family(features: Iterable[str], targets: Iterable[str], is_example: bool) ->
 
 def family_of(model: Model) -> str:
     targets = [target.name for target in model.output.targets]
+    if model.is_imported:
+        # Other libraries do not record the label, so all that is known of it has to agree.
+        targets = [repr((target.classes, target.link)) for target in model.output.targets]
+        if model.positional:  # and with no names at all, only the very same model will do
+            targets.append(sha256(model.forest.values.tobytes()).hexdigest())
     return family(model.feature_names, targets, model.is_example)
 
 

@@ -31,6 +31,7 @@ def to_json(model: Model) -> str:
         "origin": model.origin,
         "positional": model.positional,
         "example": model.is_example,
+        "imported": model.is_imported,
         "features": [_write_feature(feature) for feature in model.features],
         "targets": [_write_target(target) for target in model.output.targets],
         "start": model.output.start,
@@ -84,6 +85,7 @@ def _read_model(document: Json) -> Model:
         origin=document["origin"],
         positional=document["positional"],
         is_example=document["example"],
+        is_imported=document["imported"],
     )
 
 
@@ -93,6 +95,7 @@ def _write_feature(feature: Feature) -> Json:
         "kind": feature.kind,
         "categories": feature.categories,
         "ordered": feature.ordered,
+        "trims": feature.trims,
         "dtype": feature.dtype,
         "dtype_matters": feature.dtype_matters,
         "refuses_missing": feature.refuses_missing,
@@ -109,6 +112,7 @@ def _read_feature(entry: Json) -> Feature:
         kind=entry["kind"],
         categories=tuple(entry["categories"]),
         ordered=entry["ordered"],
+        trims=entry["trims"],
         dtype=entry["dtype"],
         dtype_matters=entry["dtype_matters"],
         refuses_missing=entry["refuses_missing"],

@@ -1,6 +1,7 @@
 """Choosing a class by its probability, folded into a cut on its raw score."""
 
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 
@@ -19,7 +20,10 @@ def with_threshold(model: Model, threshold: float, positive_class: Label | None)
         len(targets) == 1 and len(targets[0].classes) > 1,
         "--threshold is for a classifier with one target.",
     )
-    require(0 <= threshold <= 1, f"--threshold is a probability, from 0 to 1, not {threshold}.")
+    require(
+        isinstance(threshold, Real) and 0 <= threshold <= 1,
+        f"--threshold is a probability, from 0 to 1, not {threshold!r}.",
+    )
     (target,) = targets
     require(
         target.link != "softmax",

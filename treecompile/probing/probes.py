@@ -53,7 +53,10 @@ def _raw_column(feature: Feature, codes: Floats) -> Array:
     choices = np.array([*known, *strangers, None], object if feature.is_text else np.float64)
     turn = np.arange(len(codes)) % len(strangers)
     index = np.where(codes == feature.unknown_code, codes + turn, codes)
-    return choices[np.nan_to_num(index, nan=-1).astype(np.int64)]
+    column = choices[np.nan_to_num(index, nan=-1).astype(np.int64)]
+    if feature.trims:
+        column[::3] = [text if text is None else f" {text}  " for text in column[::3]]
+    return column
 
 
 def _near_misses(feature: Feature) -> list[str] | list[float]:
@@ -61,7 +64,8 @@ def _near_misses(feature: Feature) -> list[str] | list[float]:
     if feature.is_text:
         texts = list(map(str, feature.categories))
         tries = [variant for text in texts[:4] for variant in (f"{text} ", text.swapcase())]
-        return [t for t in [*tries, f"{max(texts, key=len)}?"] if t not in feature.code_of]
+        tries.append(f"{max(texts, key=len)}?")
+        return [t for t in tries if (t.strip(" ") if feature.trims else t) not in feature.code_of]
     numbers = known_numbers(feature)
     beside = [float(numbers[0]) + 0.5, float(numbers.min()) - 1, float(numbers.max()) + 1]
     return [number for number in beside if number not in feature.code_of]

@@ -53,7 +53,11 @@ def compiler_at(name: str, *flags: str) -> Compiler | None:
 
 def find_compiler() -> Compiler:
     """`$CC`, which may carry flags; or a usual compiler on the PATH; or the ziglang package."""
-    if named := shlex.split(os.environ.get("CC", "")):
+    try:
+        named = shlex.split(os.environ.get("CC", ""))
+    except ValueError as error:
+        raise Unavailable(f"The CC variable is not a command: {error}.") from None
+    if named:
         if compiler := compiler_at(*named):
             return compiler
         raise Unavailable(f"CC names the C compiler {named[0]!r}, which was not found.")

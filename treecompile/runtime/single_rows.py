@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from treecompile.ir import Feature
+from treecompile.ir.inputs import takes_dtype
 
 
 def as_one_row(data: Any) -> Any:
@@ -29,16 +30,21 @@ class RowPacker:
         self._pack = struct.Struct(f"{len(features)}d").pack
         names = [feature.name for feature in features]
         self._values = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
+        self._doubtful_types = {
+            kind
+            for kind in (np.float32, np.float64)
+            if not all(takes_dtype(feature, np.dtype(kind)) for feature in features)
+        }
         self._codes = [
-            (index, _Codes(feature.code_of))
-            for index, feature in enumerate(features)
-            if feature.is_text
+            (index, _Codes(feature)) for index, feature in enumerate(features) if feature.is_text
         ]
 
     def packed(self, row: Mapping[str, Any]) -> bytes | None:
         """None leaves the rarer kinds of value, and the wording of errors, to the general way."""
         try:
             values = self._values(row)
+            if self._doubtful_types and not self._doubtful_types.isdisjoint(map(type, values)):
+                return None
             if self._codes:
                 values = list(values)
                 for index, codes in self._codes:
@@ -52,9 +58,13 @@ class RowPacker:
 
 
 class _Codes(dict[Any, float]):
+    def __init__(self, feature: Feature) -> None:
+        super().__init__(feature.code_of)
+        self._trims = feature.trims
+
     def __missing__(self, value: Any) -> float:
         if value is None or (isinstance(value, float) and math.isnan(value)):
             return math.nan
         if isinstance(value, str):
-            return -1
+            return self.get(value.strip(" "), -1) if self._trims else -1
         raise KeyError(value)

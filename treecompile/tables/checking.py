@@ -27,25 +27,54 @@ class CheckedRows:
     lines: list[int] = field(default_factory=list)  # where each row starts
     texts: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
+    empty_lines: list[int] = field(default_factory=list)  # of only separators, since the last row
+    keeps_gaps: bool = False
+
+    def add(self, lines: Sequence[int], texts: Sequence[str], layout: Layout) -> None:
+        if self.keeps_gaps:
+            self.lines += self.empty_lines
+            self.texts += [_row_of_gaps(layout)] * len(self.empty_lines)
+        else:
+            self.skipped["empty row"] += len(self.empty_lines)
+        self.empty_lines = []
+        self.lines += lines
+        self.texts += texts
+
+    def end_section(self, layout: Layout) -> None:
+        """Empty rows before another title or header, or at the end, are only spacing."""
+        while self.texts and self.texts[-1] == _row_of_gaps(layout) and self.keeps_gaps:
+            self.empty_lines.append(self.lines.pop())
+            self.texts.pop()
+        self.skipped["empty row"] += len(self.empty_lines)
+        self.empty_lines = []
 
 
-def checked_rows(lines: NumberedLines, layout: Layout, n_rows: float) -> Iterator[CheckedRows]:
-    """At least one block, of about `n_rows` rows."""
-    rows = CheckedRows()
+def _row_of_gaps(layout: Layout) -> str:
+    return f'"" {layout.sep * (len(layout.names) - 1)}\n'
+
+
+def checked_rows(
+    lines: NumberedLines, layout: Layout, n_rows: float, keeps_gaps: bool
+) -> Iterator[CheckedRows]:
+    """At least one block, of about `n_rows` rows.
+
+    With `keeps_gaps`, an empty row before the last full one is a row of missing values.
+    """
+    rows = CheckedRows(keeps_gaps=keeps_gaps)
     while batch := list(islice(lines, LINES_PER_BATCH)):
         numbers, texts = zip(*batch, strict=True)
         # A title at the end of a block is known only by the header that follows it.
         if len(rows.lines) >= n_rows and not _ends_in_title(rows, layout):
             yield rows
-            rows = CheckedRows()
+            rows = CheckedRows(empty_lines=rows.empty_lines, keeps_gaps=keeps_gaps)
         if _are_ordinary(texts, layout):
-            rows.lines += numbers
-            rows.texts += texts
+            rows.add(numbers, texts, layout)
         else:
             unread = iter(batch)
             rest = chain(unread, lines)
             for line, text in unread:
                 _add(rows, read_record(line, text, rest, layout.sep), rest, layout)
+    rows.end_section(layout)
     yield rows
 
 
@@ -74,13 +103,14 @@ def _add(rows: CheckedRows, record: Record, rest: NumberedLines, layout: Layout)
         if _ends_in_title(rows, layout):
             rows.skipped["title line"] += 1
             del rows.lines[-1], rows.texts[-1]
+        rows.end_section(layout)
     elif not extent and not (width == 1 and '"' in record.text):  # there "" is a missing value
-        rows.skipped["empty row"] += max(n_cells, 1) >= width
+        rows.empty_lines += [record.line] * (max(n_cells, 1) >= width)
     elif extent <= width <= n_cells <= layout.widest:
-        rows.lines.append(record.line)
-        rows.texts.append(record.text)
+        rows.add([record.line], [record.text], layout)
     elif extent == 1 and _is_header(next(filled_records(rest, layout.sep), None), layout):
         rows.skipped.update(["title line", "repeated header"])
+        rows.end_section(layout)
     else:
         raise TreecompileError(
             f"Line {record.line} has {count(n_cells, 'cell')}, but the table has "

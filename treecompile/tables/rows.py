@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from treecompile.ir import Feature
+from treecompile.ir.inputs import name_in
 from treecompile.tables.column import Column
 from treecompile.tables.kinds import boolean_series
 from treecompile.tables.options import ReadOptions
+from treecompile.tables.spelling import GAP_WORDS
 from treecompile.tables.table import open_table
 
 CELLS_PER_CHUNK = 1_000_000
@@ -35,13 +37,14 @@ def read_rows(
     """With `positional`, a file with a column per feature, under other names, binds in order."""
     names = [feature.name.strip() for feature in features]
     with open_table(path, options, names) as table:
+        names = [name_in(table.names, name) for name in names]
         in_order = positional and len(table.names) == len(names) and not {*names} & {*table.names}
         places = range(len(names)) if in_order else list(map(table.place, names))
         feature_at = list(zip(places, features, strict=True))
         kept_at = {name: table.place(name) for name in keep}
         as_text = {*kept_at.values(), *(p for p, f in feature_at if f.is_text or f.is_boolean)}
         n_rows = CELLS_PER_CHUNK / len(table.names)
-        for block, notes in table.blocks({*places, *as_text}, as_text, n_rows):
+        for block, notes in table.blocks({*places, *as_text}, as_text, n_rows, keeps_gaps=True):
             frame = pd.DataFrame({f.name: _values(f, block[place]) for place, f in feature_at})
             kept = {name: block[place].cells for name, place in kept_at.items()}
             yield Rows(frame, pd.DataFrame(kept, index=frame.index), notes)
@@ -65,7 +68,8 @@ def _values(feature: Feature, column: Column) -> "pd.Series[Any]":
 
 def _text(feature: Feature, column: Column) -> "pd.Series[Any]":
     known = list(map(str, feature.categories))
-    unseen = sorted(column.words.keys() - map(str.strip, known))
+    # A word such as NA is a category only to a model that was trained with it as one.
+    unseen = sorted(column.words.keys() - map(str.strip, known) - GAP_WORDS)
     padded = {word.lstrip("0"): word for word in known if word.isdecimal() and word[0] == "0"}
     for word in unseen:
         if code := padded.get(word.lstrip("0")):

@@ -63,11 +63,15 @@ class Table:
         return places[0]
 
     def blocks(
-        self, places: Collection[int], as_text: Collection[int], n_rows: float
+        self,
+        places: Collection[int],
+        as_text: Collection[int],
+        n_rows: float,
+        keeps_gaps: bool = False,
     ) -> Iterator[Block]:
         """The columns at `places`, in at least one block. Those `as_text` keep their spelling."""
         notes = self.opening_notes
-        for rows in checked_rows(self.lines, self.layout, n_rows):
+        for rows in checked_rows(self.lines, self.layout, n_rows, keeps_gaps):
             if skipped := [count(n, what) for what, n in rows.skipped.items() if n]:
                 notes = [*notes, f"Skipped {', '.join(skipped)}."]
             yield Block(self._parse(rows, sorted(places), as_text), notes)

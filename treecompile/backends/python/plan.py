@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from treecompile.backends.conditions import accepted_values
 from treecompile.backends.linked import Explaining, linked_arrays
 from treecompile.backends.python.expressions import Expressions, tuple_of
@@ -13,6 +15,7 @@ from treecompile.backends.spelling import number, quoted, shown
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Feature, Label, Model, Output
+from treecompile.ir.inputs import takes_dtype
 from treecompile.ir.shapes import column_names, spreadsheet_safe
 from treecompile.passes import simplify
 
@@ -48,7 +51,9 @@ class Plan:
     rules: dict[int, str]  # by leaf, if a single tree is explained
     csv_header: list[str]
     csv_escapes: dict[str, str]  # for labels that a spreadsheet would run
-    strips_text: bool
+    strips_text: bool  # in a CSV file
+    trimmed: list[int]  # the features that ignore spaces around text
+    wrong_dtypes: dict[str, str]  # by feature, the numpy float that it must not be given
     imports: set[str]
 
 
@@ -57,6 +62,7 @@ def lower(original: Model, options: EmitOptions) -> Plan:
     expressions = Expressions(model)
     refusals = [(expressions.test(c, negated=True), c.feature) for c in accepted_values(model)]
     trees: LoneTree | Sum | Tables
+    arrays: list[Packed]
     if _is_nested(model, options.layout):
         trees, arrays = lower_nested(model, expressions), []
     else:
@@ -99,6 +105,13 @@ def lower(original: Model, options: EmitOptions) -> Plan:
             shown(x): shown(spreadsheet_safe(x)) for x in labels if spreadsheet_safe(x) != x
         },
         strips_text=all(text == text.strip() for text in texts),
+        trimmed=[index for index, feature in enumerate(model.features) if feature.trims],
+        wrong_dtypes={
+            quoted(feature.name): dtype
+            for feature in model.features
+            for dtype in ("float32", "float64")
+            if not (feature.is_text or takes_dtype(feature, np.dtype(dtype)))
+        },
         imports=expressions.imports,
     )
 

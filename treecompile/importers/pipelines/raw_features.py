@@ -48,6 +48,9 @@ class RawColumn:
         """Those values, with the categories of encoders first and in their order."""
         readers = [*self.encoders, *self._readers]
         keys = [key for reader in readers for key in reader.keys[~pd.isna(reader.keys)]]
+        if self.encoders and keys and not isinstance(keys[0], str):
+            # An imputer's text to fill with does not make a column of numbers text.
+            keys = [key for key in keys if not isinstance(key, str)]
         return tuple(dict.fromkeys(plain_values(keys)))
 
     @property

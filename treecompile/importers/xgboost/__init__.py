@@ -17,6 +17,8 @@ from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.links import LINKS
 
+_SENTINEL_REMARK = "If it was trained with missing= or on sparse rows, pass --missing or --sparse."
+
 
 @np.errstate(all="ignore")  # what a damaged file makes infinite is refused later
 def from_file(content: Any, hints: Hints) -> Model:
@@ -36,9 +38,10 @@ def from_file(content: Any, hints: Hints) -> Model:
         f"{'wrapper' if wrapper else 'Booster'} that saved it does; the best round ends at tree "
         f"{n_best:,}."
     )
-    return read_from_file(
-        model_of(document, usage, hints), "XGBoost", [stopping] * (n_best < n_trees)
-    )
+    remarks = [stopping] * (n_best < n_trees)
+    if hints.missing is None and "missing" not in wrapper and not hints.sparse:
+        remarks.append(_SENTINEL_REMARK)
+    return read_from_file(model_of(document, usage, hints), "XGBoost", remarks)
 
 
 @np.errstate(all="ignore")
