@@ -1,10 +1,36 @@
 """Models as people look at them."""
 
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from treecompile.atomic import write_files
+from treecompile.errors import require, suggestion
 from treecompile.ir import Model
-from treecompile.showing.text import text_lines
+from treecompile.showing.observations import label_columns
+from treecompile.showing.view import View
 
-__all__ = ["display", "text_lines"]
+__all__ = ["View", "display", "label_columns"]
 
 
-def display(model: Model, *, tree: int = 1, max_depth: int | None = None) -> None:
-    print(*text_lines(model, tree, max_depth), sep="\n")
+def display(model: Model, **options: Any) -> None:
+    """Write the file that `out` names, or else draw in a notebook and print elsewhere."""
+    known = [field.name for field in fields(View)]
+    for name in options:
+        require(name in known, f"show has no option {name!r}. {suggestion(name, known)}")
+    view = View(**options)
+    if view.out is not None:
+        write_files({Path(view.out): view.file_text(model)})
+    elif _in_notebook() and not view.rules and view.data is None:
+        bundle = {"image/svg+xml": view.picture(model), "text/plain": repr(model)}
+        sys.modules["IPython.display"].display(bundle, raw=True)
+    else:
+        print(*view.lines(model), sep="\n")
+
+
+def _in_notebook() -> bool:
+    """A notebook has imported IPython already, and its shell has a kernel, unlike a terminal's."""
+    if "IPython.display" not in sys.modules:
+        return False
+    return hasattr(sys.modules["IPython"].get_ipython(), "kernel")

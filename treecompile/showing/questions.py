@@ -1,31 +1,30 @@
 """A split as a yes-or-no question in plain words."""
 
-from typing import NamedTuple
-
 from treecompile.backends.conditions import side_condition
+from treecompile.backends.rules import alternatives
 from treecompile.backends.spelling import number, plain
-from treecompile.ir import Model
+from treecompile.ir import Forest, Model
+from treecompile.ir.arrays import Bools
+from treecompile.showing.rounding import readable
 
-_MOST_MEMBERS = 12
-
-
-class Question(NamedTuple):
-    text: str
-    yes_is_right: bool
+MOST_MEMBERS = 12
 
 
-def question(model: Model, split: int) -> Question:
+def yes_is_right(forest: Forest) -> Bools:
+    """Yes is the side that the highest values and unknown categories do not take."""
+    return (forest.cuts.lengths % 2 == 0) & (forest.cuts.lengths > 0)
+
+
+def question(model: Model, split: int) -> str:
     feature = model.features[model.forest.feature[split]]
     name, n_cuts = plain(feature.name), model.forest.cuts.lengths[split]
     if n_cuts == 0:
-        return Question(f"{name} is present", yes_is_right=False)
-    right = bool(n_cuts % 2 == 0)  # the side that the highest values and unknown do not take
-    condition = side_condition(model, split, right)
+        return f"{name} is present?"
+    condition = side_condition(model, split, right=bool(n_cuts % 2 == 0))
     if not feature.is_category:
-        spans = [" and ".join(span.comparisons(name, number)) for span in condition.intervals]
-        return Question(" or ".join(spans), right)
-    members = [plain(str(feature.categories[code])) for code in condition.codes]
-    if len(members) > _MOST_MEMBERS:
-        members[_MOST_MEMBERS:] = [f"{len(members) - _MOST_MEMBERS:,} others"]
-    listed = " or ".join(filter(None, [", ".join(members[:-1]), members[-1]]))
-    return Question(f"{name} is {listed or repr('')}", right)
+        spans = [readable(span).comparisons(name, number) for span in condition.intervals]
+        return " or ".join(map(" and ".join, spans)) + "?"
+    members = [plain(str(feature.categories[code])) or "''" for code in condition.codes]
+    if len(members) > MOST_MEMBERS:
+        members[MOST_MEMBERS:] = [f"{len(members) - MOST_MEMBERS:,} others"]
+    return f"{name} is {alternatives(members)}?"

@@ -1,61 +1,38 @@
-"""One tree as indented text."""
+"""One tree as indented text, or as a rule for each leaf."""
 
 from collections.abc import Iterator
 
-from treecompile.backends.spelling import plain
-from treecompile.errors import require
-from treecompile.ir import LEAF, Model
-from treecompile.showing.questions import question
+from treecompile.backends.rules import node_rules
+from treecompile.showing.rounding import readable
+from treecompile.showing.tree import Tree
 
 
-def text_lines(model: Model, tree: int = 1, max_depth: int | None = None) -> Iterator[str]:
-    """`tree` counts from 1."""
-    forest = model.forest
-    require(1 <= tree <= forest.n_trees, f"There is no tree {tree}: the model has {model.size}.")
-    targets = ", ".join(plain(target.name) for target in model.output.targets)
-    yield f"{targets}: {plain(model.origin)} ({model.size})"
-    if forest.n_trees > 1:
-        yield f"Tree {tree:,} of {forest.n_trees:,}"
-    yield ""
-    pending = [(tree - 1, 0, "", "")]
-    while pending:
-        node, depth, lead, indent = pending.pop()
-        if forest.feature[node] == LEAF:
-            yield f"{lead}{_leaf(model, node)}  {_statistics(model, node)}"
-            continue
-        asked, is_cut = question(model, node), depth == max_depth
-        yield f"{lead}{asked.text}?  {_statistics(model, node)}{' ...' * is_cut}"
-        if is_cut:
-            continue
-        takes_missing = not model.features[forest.feature[node]].refuses_missing
-        for answer, right, twig, trunk in (
-            ("no", not asked.yes_is_right, "└─", "   "),
-            ("yes", asked.yes_is_right, "├─", "│  "),
-        ):
-            gaps = " or missing" * bool(takes_missing and forest.missing_right[node] == right)
-            child = forest.left[node] + right
-            pending.append((child, depth + 1, f"{indent}{twig} {answer}{gaps}: ", indent + trunk))
+def tree_lines(tree: Tree, max_depth: int | None) -> Iterator[str]:
+    trunks: list[str] = []
+    for node, depth, answer, is_cut in tree.walk(max_depth):
+        lead = ""
+        if depth:
+            twig, trunk = ("├─", "│  ") if answer.startswith("yes") else ("└─", "   ")
+            lead = f"{''.join(trunks[: depth - 1])}{twig} {answer}: "
+            trunks[depth - 1 :] = [trunk]
+        words = tree.question(node) if tree.is_split(node) else tree.outcome(node)
+        yield f"{lead}{words}  ({', '.join(tree.statistics(node))}){' ...' * is_cut}"
 
 
-def _statistics(model: Model, node: int) -> str:
-    forest = model.forest
-    weight = float(forest.weight[node])
-    rows = (
-        f"{weight:,.0f} row{'s' * (weight != 1)}" if weight.is_integer() else f"weight {weight:.4g}"
-    )
-    if forest.impurity is None or forest.criterion is None:
-        return f"({rows})"
-    return f"({rows}, {plain(forest.criterion)} {forest.impurity[node]:.3g})"
+def rule_lines(tree: Tree, max_depth: int | None) -> Iterator[str]:
+    last_depth = None if max_depth is None else tree.start_depth + max_depth
+    rules = dict(node_rules(tree.model, 0, last_depth, readable))
+    for visit in tree.walk(max_depth):
+        if visit.node in rules:
+            yield f"{rules[visit.node]} -> {_conclusion(tree, visit.node)}"
 
 
-def _leaf(model: Model, node: int) -> str:
-    forest, output = model.forest, model.output
-    values = forest.values[forest.value_row[node]]
-    if not output.is_classifier or output.has_link or forest.width < output.n_raw:
-        return ", ".join(f"{value:.6g}" for value in values)
-    winners = []
-    for target, span in zip(output.targets, output.raw_spans, strict=True):
-        index = target.class_indices(values[None, span])[0]
-        share = values[span][index]
-        winners.append(plain(str(target.classes[index])) + f" {share:.1%}" * bool(share < 1))
-    return ", ".join(winners)
+def _conclusion(tree: Tree, node: int) -> str:
+    weight = tree.forest.weight
+    rows, *impurity = tree.statistics(node)
+    support = [rows, f"support {weight[node] / weight[0]:.1%}"] if weight[0] > 0 else [rows]
+    if not tree.has_shares:
+        return f"{tree.outcome(node)}  ({', '.join(support + impurity)})"
+    labels, shares = zip(*tree.winners(node), strict=True)
+    purity = " and ".join(f"{share:.1%}" for share in shares)
+    return f"{', '.join(labels)}  ({', '.join(support)}, purity {purity})"

@@ -1,0 +1,138 @@
+"""What the box of each node in a picture says."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treecompile.backends.spelling import plain
+from treecompile.showing.colours import ByClass, ByValue, class_colour
+from treecompile.showing.tree import Tree, Visit, amount
+
+_LINE_LENGTH = 26
+_MOST_LINES = 5  # of a question or an outcome
+_MOST_CLASSES = 5
+_MOST_ENDS, _MOST_LEVELS = 14, 12  # of a picture whose depth was not chosen
+
+
+class Slice(NamedTuple):
+    colour: str
+    start: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Card:
+    number: int
+    parent: int | None  # its number
+    depth: int
+    answer: str
+    title: list[str]
+    details: list[str]
+    mix: list[Slice]
+    fill: str
+    is_leaf: bool
+    n_hidden: int  # nodes below it that the picture leaves out
+
+
+class Deck:
+    """The cards of a picture, each before its children, with the words around them."""
+
+    def __init__(self, tree: Tree, max_depth: int | None) -> None:
+        self._tree = tree
+        depth = _depth_that_fits(tree) if max_depth is None else max_depth
+        visits = list(tree.walk(depth))
+        shown = [visit.node for visit in visits]
+        self.colours = ByClass(tree) if tree.has_shares else ByValue(tree, shown)
+        self.cards = list(map(self._card, visits))
+        self.heading = list(tree.heading)
+        if n_hidden := sum(card.n_hidden for card in self.cards):
+            self.heading.append(f"Cut at depth {depth}, which hides {n_hidden:,} nodes")
+
+    def _card(self, visit: Visit) -> Card:
+        tree, node = self._tree, visit.node
+        is_leaf = not tree.is_split(node)
+        details = _packed(tree.statistics(node))
+        if tree.has_shares:
+            details += [] if is_leaf and _is_pure(tree, node) else _class_counts(tree, node)
+        elif not is_leaf:
+            details += _wrapped(f"mean {_values(tree, node)}")
+        n_hidden = sum(map(len, tree.levels_from(node))) - 1 if visit.is_cut else 0
+        return Card(
+            number=int(tree.node_numbers[node]),
+            parent=int(tree.node_numbers[tree.forest.parent[node]]) if visit.depth else None,
+            depth=visit.depth,
+            answer=visit.answer,
+            title=_wrapped(_leaf_title(tree, node) if is_leaf else tree.question(node)),
+            details=details + [f"{n_hidden:,} more nodes below"] * visit.is_cut,
+            mix=_mix(tree, node) if tree.has_shares else [],
+            fill=self.colours.fill(node),
+            is_leaf=is_leaf,
+            n_hidden=n_hidden,
+        )
+
+
+def _depth_that_fits(tree: Tree) -> int:
+    n_ends = 1
+    for depth, level in enumerate(tree.levels_from(tree.start)):
+        n_ends += len(level) // 2
+        if n_ends > _MOST_ENDS or depth > _MOST_LEVELS:
+            return depth - 1
+    return _MOST_LEVELS
+
+
+def _leaf_title(tree: Tree, node: int) -> str:
+    if not tree.has_shares:
+        return tree.outcome(node) if tree.forest.linear else _values(tree, node)
+    targets = tree.model.output.targets
+    # A bare number or True would not say what it is.
+    needs_name = len(targets) > 1 or not isinstance(targets[0].classes[0], str)
+    return ", ".join(
+        f"{plain(target.name)} = " * needs_name + label
+        for target, (label, _) in zip(targets, tree.winners(node), strict=True)
+    )
+
+
+def _values(tree: Tree, node: int) -> str:
+    return ", ".join(map(amount, tree.values[node]))
+
+
+def _is_pure(tree: Tree, node: int) -> bool:
+    return all(share == 1 for _, share in tree.winners(node))
+
+
+def _class_counts(tree: Tree, node: int) -> list[str]:
+    """The largest classes of each target, by name."""
+    targets, lines = tree.model.output.targets, []
+    for target, shares in zip(targets, tree.shares(node), strict=True):
+        counts = shares * tree.forest.weight[node]
+        present = np.argsort(-shares.round(9), kind="stable")[: np.count_nonzero(shares > 1e-12)]
+        prefix = "" if isinstance(target.classes[0], str | bool) else "class "
+        items = [f"{prefix}{plain(str(target.classes[i]))}: {amount(counts[i])}" for i in present]
+        if len(items) > _MOST_CLASSES:
+            items[_MOST_CLASSES - 1 :] = [f"{len(items) - _MOST_CLASSES + 1:,} more classes"]
+        lines += _packed([plain(target.name)] * (len(targets) > 1) + items)
+    return lines
+
+
+def _mix(tree: Tree, node: int) -> list[Slice]:
+    shares = tree.shares(node)[0]
+    shares = shares / (shares.sum() or 1)
+    starts = shares.cumsum() - shares
+    return [Slice(class_colour(i), starts[i], shares[i]) for i in np.flatnonzero(shares).tolist()]
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …") or ["''"]
+
+
+def _packed(items: list[str]) -> list[str]:
+    """As many items on each line as fit."""
+    lines: list[str] = []
+    for item in items:
+        if lines and len(joined := f"{lines[-1]} · {item}") <= _LINE_LENGTH:
+            lines[-1] = joined
+        else:
+            lines += _wrapped(item)
+    return lines

@@ -1,0 +1,81 @@
+"""Places for cards, as close together as they go without overlapping."""
+
+import unicodedata
+from dataclasses import dataclass
+from itertools import accumulate
+
+from treecompile.showing.cards import Card
+
+FONT_SIZE, LINE_HEIGHT, PADDING, BAR_HEIGHT = 12, 15, 7, 7
+ROW_GAP, _COLUMN_GAP = 46, 12
+_BOLD = 1.12
+
+# In ems, as in DejaVu Sans, which is the widest font that a viewer is likely to fall back on.
+_NARROW, _WIDE = " !'(),-./:;I[]fijlrt|·", "%&@MWmw<=>+#^~…"
+
+
+@dataclass
+class Box:
+    card: Card
+    width: float
+    height: float
+    x: float = 0  # of the middle
+    y: float = 0  # of the top
+
+
+def text_width(text: str, bold: bool = False) -> float:
+    return sum(map(_ems, text)) * FONT_SIZE * (_BOLD if bold else 1)
+
+
+def place(cards: list[Card]) -> dict[int, Box]:
+    """By card number. The leftmost edge is at 0, and each parent is midway above its children."""
+    boxes = {card.number: _sized(card) for card in cards}
+    _centre_on_parents(list(boxes.values()))
+    heights = [0.0] * (max(card.depth for card in cards) + 1)
+    for box in boxes.values():
+        heights[box.card.depth] = max(heights[box.card.depth], box.height)
+        if box.card.parent is not None:
+            box.x += boxes[box.card.parent].x
+    tops = list(accumulate((height + ROW_GAP for height in heights), initial=0.0))
+    leftmost = min(box.x - box.width / 2 for box in boxes.values())
+    for box in boxes.values():
+        box.x, box.y = box.x - leftmost, tops[box.card.depth]
+    return boxes
+
+
+def _ems(char: str) -> float:
+    if unicodedata.east_asian_width(char) in "WF":
+        return 1.25
+    if char in _NARROW:
+        return 0.36
+    return 0.95 if char in _WIDE else 0.74 if char.isupper() or not char.isascii() else 0.62
+
+
+def _sized(card: Card) -> Box:
+    widths = [text_width(line, bold=True) for line in card.title]
+    widths += map(text_width, [*card.details, card.answer])
+    n_lines = len(card.title) + len(card.details)
+    height = n_lines * LINE_HEIGHT + 2 * PADDING + (BAR_HEIGHT + 3) * bool(card.mix)
+    return Box(card, round(max(widths) + 2 * PADDING), height)
+
+
+def _centre_on_parents(boxes: list[Box]) -> None:
+    """Set each `x` relative to the parent's, by pushing sibling subtrees apart until they clear."""
+    # Finished subtrees, each with its left and right edge at every depth.
+    subtrees: list[tuple[Box, list[tuple[float, float]]]] = []
+    for box in reversed(boxes):
+        edges = [(-box.width / 2, box.width / 2)]
+        if subtrees and subtrees[-1][0].card.parent == box.card.number:
+            (yes, yes_edges), (no, no_edges) = subtrees.pop(), subtrees.pop()
+            facing = zip(yes_edges, no_edges, strict=False)
+            half = (max(right - left for (_, right), (left, _) in facing) + _COLUMN_GAP) / 2
+            yes.x, no.x = -half, half
+            for depth in range(max(len(yes_edges), len(no_edges))):
+                below = [
+                    edge + child.x
+                    for child, its_edges in ((yes, yes_edges), (no, no_edges))
+                    if depth < len(its_edges)
+                    for edge in its_edges[depth]
+                ]
+                edges.append((min(below), max(below)))
+        subtrees.append((box, edges))

@@ -1,0 +1,91 @@
+"""How well a model does on some rows, and which features it leans on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treecompile.ir import Model, Target, reference
+from treecompile.ir.arrays import Floats, Ints
+from treecompile.showing.observations import Observations
+from treecompile.showing.tree import amount, node_values
+
+_MOST_CLASSES = 30
+_MOST_POINTS = 2000
+
+
+class Confusion(NamedTuple):
+    classes: list[int]  # all of them, or those that are commonest in the data
+    counts: Ints  # a row for each actual class, and a column for each predicted one
+
+
+class Residuals(NamedTuple):
+    """A sample of the rows, scaled to 0..1 across and -1..1 up."""
+
+    points: list[tuple[float, float]]
+    lowest: float  # of the predictions
+    highest: float
+    reach: float  # the largest error
+
+
+class Score(NamedTuple):
+    target: Target
+    figures: dict[str, str]
+    confusion: Confusion | None = None
+    residuals: Residuals | None = None
+
+
+def scores(model: Model, seen: Observations) -> list[Score]:
+    output = model.output
+    raw = reference.raw_scores(model.forest, output, seen.encoded)
+    if output.is_classifier:
+        actual, predicted = seen.actual.astype(np.int64), output.class_indices(raw)
+        return list(map(_score_classes, output.targets, actual.T, predicted.T))
+    return list(map(_score_numbers, output.targets, seen.actual.T, output.outputs(raw).T))
+
+
+def importances(model: Model) -> Floats:
+    """Each feature's share of the fall in impurity, or else in the variance of the leaf values."""
+    forest = model.forest
+    splits, weight = forest.splits, forest.weight
+    left, right = forest.left[splits], forest.left[splits] + 1
+    if forest.impurity is None:
+        values = node_values(forest)
+        gains = sum(
+            weight[side] * ((values[side] - values[splits]) ** 2).sum(axis=1)
+            for side in (left, right)
+        )
+    else:
+        total = weight * forest.impurity
+        gains = total[splits] - total[left] - total[right]
+    by_feature = np.bincount(forest.feature[splits], gains, len(model.features)).clip(0)
+    return by_feature / (by_feature.sum() or 1)
+
+
+def _score_classes(target: Target, actual: Ints, predicted: Ints) -> Score:
+    sizes = np.bincount(actual, minlength=len(target.classes))
+    figures = {
+        "accuracy": f"{np.mean(actual == predicted):.3f}",
+        "always guessing the commonest class": f"{sizes.max() / len(actual):.3f}",
+    }
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
+    counts = [
+        np.bincount(predicted[actual == index], minlength=len(sizes))[shown] for index in shown
+    ]
+    return Score(target, figures, confusion=Confusion(shown.tolist(), np.array(counts)))
+
+
+def _score_numbers(target: Target, actual: Floats, predicted: Floats) -> Score:
+    errors = actual - predicted
+    squared, variance = np.mean(errors**2), actual.var()
+    figures = {
+        "RMSE": amount(np.sqrt(squared)),
+        "RMSE of always guessing the mean": amount(np.sqrt(variance)),
+        "mean absolute error": amount(np.abs(errors).mean()),
+    }
+    if variance > 0:
+        figures["R²"] = f"{1 - squared / variance:.3f}"
+    lowest, highest, reach = predicted.min(), predicted.max(), np.abs(errors).max()
+    sample = np.linspace(0, len(actual) - 1, min(len(actual), _MOST_POINTS)).astype(np.int64)
+    across = (predicted[sample] - lowest) / (highest - lowest or 1)
+    points = list(zip(across.tolist(), (errors[sample] / (reach or 1)).tolist(), strict=True))
+    return Score(target, figures, residuals=Residuals(points, lowest, highest, reach))

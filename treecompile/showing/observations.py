@@ -1,0 +1,65 @@
+"""Rows whose true answers are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError, listing, require
+from treecompile.ir import Feature, Model, inputs
+from treecompile.ir.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Observations:
+    encoded: Floats
+    actual: Floats  # for each target, a column of numbers or of class indices
+    n_unlabelled: int  # rows that were left out
+
+
+def label_columns(model: Model, names: Sequence[str]) -> list[Feature]:
+    """The true answers as columns to read. With no `names`, they are called as the targets are."""
+    targets = model.output.targets
+    require(
+        len(names) in (0, len(targets)),
+        f"Give one --label for each of the model's targets: {listing(t.name for t in targets)}.",
+    )
+    return [
+        Feature(name, "category" if target.classes else "number", target.classes)
+        for name, target in zip(names or [t.name for t in targets], targets, strict=True)
+    ]
+
+
+def observe(model: Model, data: Any, label_names: Sequence[str]) -> Observations:
+    require(hasattr(data, "columns"), "data must be a frame, with the labels among its columns.")
+    frame = data if isinstance(data, pd.DataFrame) else inputs.converted_frame(data)
+    columns = label_columns(model, label_names)
+    names = [column.name for column in columns]
+    if taken := set(names) & set(model.feature_names):
+        raise TreecompileError(f"{listing(sorted(taken))} is a feature, so it cannot be the label.")
+    is_label = frame.columns.map(str).isin(names)
+    require(
+        is_label.any(),
+        f"The data has no column {listing(names)}. Name the column of true answers with label=.",
+    )
+    actual = inputs.encode(columns, inputs.bind(columns, frame))
+    for column, values in zip(columns, actual.T, strict=True):
+        is_stray = values == column.unknown_code if column.is_category else np.isinf(values)
+        require(
+            not is_stray.any(),
+            f"Row {is_stray.argmax() + 1 if len(frame) else 0:,} of the data has a value for "
+            f"{column.name!r} that is not {_expected(column)}.",
+        )
+    encoded = model.encode(frame.loc[:, ~is_label])
+    inputs.check_accepted(model.features, encoded)
+    is_labelled = ~np.isnan(actual).any(axis=1)
+    require(is_labelled.any(), "The data has no row with a label.")
+    return Observations(encoded[is_labelled], actual[is_labelled], int((~is_labelled).sum()))
+
+
+def _expected(column: Feature) -> str:
+    if column.is_category:
+        return f"one of the model's classes, {listing(column.categories)}"
+    return "a finite number"

@@ -1,0 +1,118 @@
+"""Why a node splits as it does: each feature's best question, and what it gains."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from treecompile.backends.spelling import plain
+from treecompile.ir import Feature, Model, Target
+from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.showing.observations import Observations
+from treecompile.showing.tree import Tree, adds_up, amount
+from treecompile.train import DecisionTreeClassifier, DecisionTreeRegressor
+
+
+class _Trial(NamedTuple):
+    gain: float
+    cells: list[str]
+
+
+def why_lines(tree: Tree, seen: Observations, criterion: str | None) -> Iterator[str]:
+    rows = _rows_at_start(tree, seen.encoded)
+    yield f"{len(rows):,} of the data's {len(seen.encoded):,} rows reach this node."
+    if len(rows):
+        for target, actual in zip(tree.model.output.targets, seen.actual[rows].T, strict=True):
+            search = _Search(target, actual, criterion or _criterion(tree.model))
+            yield from search.lines(tree, seen.encoded[rows])
+    if adds_up(tree.whole):
+        yield "These gains are for the label. A boosted tree chose by the errors left before it."
+    elif tree.whole.forest.n_trees > 1:
+        yield "A tree of a forest saw a sample of the rows or features, and may choose otherwise."
+
+
+class _Search:
+    """Has the trainer grow one split on one column at a time."""
+
+    def __init__(self, target: Target, actual: Floats, criterion: str) -> None:
+        self._target, self._criterion = target, criterion
+        self._actual: Array = actual.astype(np.int64) if target.classes else actual
+
+    def lines(self, tree: Tree, encoded: Floats) -> Iterator[str]:
+        yield f"{plain(self._target.name)}: {self._summary()}"
+        if (self._actual == self._actual[0]).all():
+            yield "They all have the same label, so no question can gain anything."
+            return
+        columns = map(_column, tree.model.features, encoded.T)
+        trials = sorted(map(self._trial, columns), key=lambda trial: -trial.gain)
+        name = self._criterion
+        header = ["best question", "yes: rows", name, "no: rows", name, "before", "after", "gain"]
+        yield from ["", *_aligned([header, *(trial.cells for trial in trials)]), ""]
+        if not tree.is_split(tree.start):
+            yield f"The tree stops here, and gives {tree.outcome(tree.start)}."
+            return
+        sides = pd.Series(_child_taken(tree, tree.start, encoded), name="side")
+        ways = [f"{word} to node {tree.node_numbers[c]}" for c, word in tree.branches(tree.start)]
+        gain = self._figure(max(self._trial(sides).gain, 0))
+        yield f"The tree asks {tree.question(tree.start)} That gains {gain}: {', '.join(ways)}."
+
+    def _summary(self) -> str:
+        if not self._target.classes:
+            return f"mean {amount(self._actual.mean())}"
+        counts = zip(self._target.classes, np.bincount(self._actual), strict=False)
+        return ", ".join(f"{plain(str(label))} in {n:,}" for label, n in counts if n)
+
+    def _trial(self, column: "pd.Series[Any]") -> _Trial:
+        kind = DecisionTreeClassifier if self._target.classes else DecisionTreeRegressor
+        estimator = kind(criterion=self._criterion, max_depth=1, random_state=0)
+        stump = Tree(estimator.fit(column.to_frame(), self._actual).model_)
+        weight, impurity = stump.forest.weight, np.asarray(stump.forest.impurity)
+        if not stump.is_split(0):
+            return _Trial(-np.inf, [f"{plain(str(column.name))} cannot split these rows"])
+        (yes, _), (no, _) = branches = stump.branches(0)
+        after = np.average(impurity[[yes, no]], weights=weight[[yes, no]])
+        gain = max(impurity[0] - after, 0)
+        gaps = [f" (missing: {word.split()[0]})" for _, word in branches if "missing" in word]
+        asked = stump.question(0) + "".join(gaps) * column.hasnans
+        sides = [cell for n in (yes, no) for cell in (amount(weight[n]), self._figure(impurity[n]))]
+        return _Trial(gain, [asked, *sides, *map(self._figure, (impurity[0], after, gain))])
+
+    def _figure(self, impurity: float) -> str:
+        return f"{abs(impurity):.4f}" if self._target.classes else amount(impurity)
+
+
+def _criterion(model: Model) -> str:
+    if not model.output.is_classifier:
+        return "squared_error"
+    return "entropy" if model.forest.criterion in ("entropy", "log_loss") else "gini"
+
+
+def _child_taken(tree: Tree, split: int, encoded: Floats) -> Ints:
+    forest = tree.forest
+    values = encoded[:, forest.feature[split]]
+    return forest.left[split] + forest.goes_right(np.full(len(values), split), values)
+
+
+def _rows_at_start(tree: Tree, encoded: Floats) -> Ints:
+    rows, node = np.arange(len(encoded)), tree.start
+    while node:
+        parent = int(tree.forest.parent[node])
+        rows, node = rows[_child_taken(tree, parent, encoded[rows]) == node], parent
+    return rows
+
+
+def _column(feature: Feature, values: Floats) -> "pd.Series[Any]":
+    if not feature.is_category:
+        return pd.Series(values, name=feature.name)
+    codes = np.where(values < feature.unknown_code, values, -1).astype(np.int64)
+    dtype = pd.CategoricalDtype(list(feature.categories), feature.ordered)
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype), name=feature.name)
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    """The first column to the left, and the numbers to the right."""
+    full = [row for row in rows if len(row) > 1]
+    first_width, *widths = (max(map(len, column)) for column in zip(*full, strict=True))
+    for first, *numbers in rows:
+        yield "  ".join([first.ljust(first_width), *map(str.rjust, numbers, widths)]).rstrip()
