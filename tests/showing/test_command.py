@@ -1,3 +1,5 @@
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -65,3 +67,14 @@ def test_refusals(cli, penguins, options, message):
 def test_a_misspelt_keyword(penguin_tree):
     with pytest.raises(tc.TreecompileError, match="Did you mean 'max_depth'"):
         tc.show(penguin_tree, maxdepth=2)
+
+
+def test_the_tutorial_prints_what_it_says(cli):
+    checkout = Path(__file__).parents[2]
+    Path("model.json").unlink()
+    shutil.copy(checkout / "examples" / "apples" / "apples.csv", ".")
+    page = (checkout / "docs" / "tutorial.md").read_text("utf-8")
+    steps = re.findall(r"^\$ treecompile (.*)\n((?:[^$`].*\n)+)", page, re.MULTILINE)
+    assert len(steps) == page.count("$ treecompile")
+    for command, printed in steps:
+        assert printed in cli(command).stdout

@@ -52,7 +52,11 @@ def test_nodes_with_nothing_to_gain(fruit_tree):
     assert "the same label" in View(data=FRUIT, node=2).lines(fruit_tree)[-1]
     assert View(data=FRUIT[:3], node=3).lines(fruit_tree)[-1].startswith("0 of the data's 3 rows")
     mixed = FRUIT.assign(good=[True, False] * 3, same=np.nan)
-    assert View(data=mixed, node=2).lines(fruit_tree)[-1].startswith("The tree stops here")
+    assert View(data=mixed, node=2).lines(fruit_tree)[-3:] == [
+        "same has no value the model knows",
+        "",
+        "The tree stops here, and gives False.",
+    ]
 
 
 @pytest.mark.parametrize("node", range(1, 8))

@@ -1,5 +1,6 @@
 """What the box of each node in a picture says."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from treecompile.backends.spelling import plain
 from treecompile.showing.colours import ByClass, ByValue, class_colour
 from treecompile.showing.tree import Tree, Visit, amount
 
-_LINE_LENGTH = 26
+_LINE_LENGTH, _WRAP_LENGTH = 26, 32  # of packed items, and of running text
 _MOST_LINES = 5  # of a question or an outcome
 _MOST_CLASSES = 5
 _MOST_ENDS, _MOST_LEVELS = 14, 12  # of a picture whose depth was not chosen
@@ -46,7 +47,8 @@ class Deck:
         shown = [visit.node for visit in visits]
         self.colours = ByClass(tree) if tree.has_shares else ByValue(tree, shown)
         self.cards = list(map(self._card, visits))
-        self.heading = list(tree.heading)
+        decisions = [target.decision for target in tree.model.output.targets]
+        self.heading = tree.heading + [plain(d.note) for d in decisions if d and d.note]
         if n_hidden := sum(card.n_hidden for card in self.cards):
             self.heading.append(f"Cut at depth {depth}, which hides {n_hidden:,} nodes")
 
@@ -64,7 +66,7 @@ class Deck:
             parent=int(tree.node_numbers[tree.forest.parent[node]]) if visit.depth else None,
             depth=visit.depth,
             answer=visit.answer,
-            title=_wrapped(_leaf_title(tree, node) if is_leaf else tree.question(node)),
+            title=_leaf_title(tree, node) if is_leaf else _wrapped(tree.question(node)),
             details=details + [f"{n_hidden:,} more nodes below"] * visit.is_cut,
             mix=_mix(tree, node) if tree.has_shares else [],
             fill=self.colours.fill(node),
@@ -82,16 +84,17 @@ def _depth_that_fits(tree: Tree) -> int:
     return _MOST_LEVELS
 
 
-def _leaf_title(tree: Tree, node: int) -> str:
+def _leaf_title(tree: Tree, node: int) -> list[str]:
     if not tree.has_shares:
-        return tree.outcome(node) if tree.forest.linear else _values(tree, node)
+        return _wrapped(tree.outcome(node) if tree.forest.linear else _values(tree, node))
     targets = tree.model.output.targets
     # A bare number or True would not say what it is.
     needs_name = len(targets) > 1 or not isinstance(targets[0].classes[0], str)
-    return ", ".join(
-        f"{plain(target.name)} = " * needs_name + label
+    return [
+        line
         for target, (label, _) in zip(targets, tree.winners(node), strict=True)
-    )
+        for line in _wrapped(f"{plain(target.name)} = " * needs_name + label)
+    ]
 
 
 def _values(tree: Tree, node: int) -> str:
@@ -124,7 +127,12 @@ def _mix(tree: Tree, node: int) -> list[Slice]:
 
 
 def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …") or ["''"]
+    """A comparison stays on the line of its number."""
+    glued = re.sub("(?<=[<>=]) ", "\N{NO-BREAK SPACE}", text)
+    lines = textwrap.wrap(
+        glued, _WRAP_LENGTH, max_lines=_MOST_LINES, placeholder=" …", break_on_hyphens=False
+    )
+    return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines] or ["''"]
 
 
 def _packed(items: list[str]) -> list[str]:

@@ -83,8 +83,7 @@ def _arrays(forest: Forest) -> dict[str, Array]:
         "weight": _narrow(forest.weight),
     }
     if forest.impurity is not None:
-        with np.errstate(over="ignore", under="ignore"):
-            arrays["impurity"] = forest.impurity.astype(np.float32)  # it is only read by eye
+        arrays["impurity"] = forest.impurity.astype(np.float32)  # it is only read by eye
     if forest.linear is not None:
         arrays |= {
             "constant": forest.linear.constant,
@@ -97,9 +96,8 @@ def _arrays(forest: Forest) -> dict[str, Array]:
 
 def _narrow(numbers: Array) -> Array:
     """In the smallest type that keeps every value."""
-    with np.errstate(all="ignore"):
-        for dtype in (np.int8, np.int16, np.int32, np.float32):
-            narrowed: Array = numbers.astype(dtype)
-            if (narrowed == numbers).all():
-                return narrowed
+    for dtype in (np.int8, np.int16, np.int32, np.float32):
+        narrowed: Array = numbers.astype(dtype)
+        if (narrowed == numbers).all():
+            return narrowed
     return numbers.astype(np.float64)

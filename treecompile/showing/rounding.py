@@ -8,7 +8,7 @@ from treecompile.backends.conditions import Bound, Interval
 from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.doubles import last_rounding_to
 
-_LONGEST_MEANT = 16  # characters: a longer number ends in the noise of some rounding
+_LONGEST_MEANT = 13  # characters: a longer number ends in the noise of some rounding
 _LAST_DENSE_SINGLE = 2.0**24  # above this, float32 skips whole numbers
 
 

@@ -15,6 +15,8 @@ from treecompile.ir.arrays import Floats, Ints
 from treecompile.showing.questions import question, yes_is_right
 from treecompile.showing.rounding import readable
 
+_MOST_SCORES = 5
+
 
 class Visit(NamedTuple):
     node: int
@@ -146,13 +148,14 @@ class Tree:
         return f"{linear.constant[row]:.6g}{''.join(terms)}{fallback}"
 
     def _score_name(self) -> str:
-        if self.forest.width > 1:
-            return "the raw scores"
         names = [
             f"{plain(target.name)} = {plain(str(label))}" if target.classes else plain(target.name)
             for target in self.model.output.targets
             for label in target.classes[-target.n_raw :] or [""]
         ]
+        if self.forest.width > 1:
+            listed = names[:_MOST_SCORES] + ["..."] * (len(names) > _MOST_SCORES)
+            return f"the raw scores of {', '.join(listed)}"
         return f"the raw score of {names[self.forest.first_score[0]]}"
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from treecompile.errors import require
 from treecompile.ir import Model
 from treecompile.ir.stamp import BLANK_STAMP, stamped
@@ -54,6 +56,7 @@ class View:
     def label_names(self) -> Sequence[str]:
         return [self.label] if isinstance(self.label, str) else self.label
 
+    @np.errstate(all="ignore")
     def lines(self, model: Model) -> list[str]:
         tree, seen = self._tree(model), self._observations(model)
         if seen is not None:
@@ -62,9 +65,11 @@ class View:
             body = (rule_lines if self.rules else tree_lines)(tree, self.max_depth)
         return [*tree.heading, "", *body]
 
+    @np.errstate(all="ignore")
     def picture(self, model: Model) -> str:
         return svg(self._tree(model), self.max_depth)
 
+    @np.errstate(all="ignore")
     def file_text(self, model: Model) -> str:
         if self._suffix == ".html":
             body = report(self._tree(model), self.max_depth, self._observations(model))

@@ -69,7 +69,8 @@ class _Search:
         stump = Tree(estimator.fit(column.to_frame(), self._actual).model_)
         weight, impurity = stump.forest.weight, np.asarray(stump.forest.impurity)
         if not stump.is_split(0):
-            return _Trial(-np.inf, [f"{plain(str(column.name))} cannot split these rows"])
+            why = "cannot split these rows" if column.count() else "has no value the model knows"
+            return _Trial(-np.inf, [f"{plain(str(column.name))} {why}"])
         (yes, _), (no, _) = branches = stump.branches(0)
         after = np.average(impurity[[yes, no]], weights=weight[[yes, no]])
         gain = max(impurity[0] - after, 0)
