@@ -48,6 +48,6 @@ def verify(
     return Report(tuple(checks))
 
 
-def show(model: object, **options: Any) -> object:
+def show(model: object, **options: Any) -> None:
     """A picture in a notebook, and text elsewhere."""
-    return display(load(model), **options)
+    display(load(model), **options)
