@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from treecompile.train import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
         RandomForestClassifier,
         RandomForestRegressor,
     )
@@ -18,6 +22,10 @@ if TYPE_CHECKING:
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "Model",
     "RandomForestClassifier",
     "RandomForestRegressor",

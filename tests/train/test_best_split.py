@@ -16,8 +16,8 @@ from treecompile.train import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from treecompile.train.grow import row_weights
 from treecompile.train.seeds import draw
+from treecompile.train.weights import Sampling
 
 NUMBERS = [-math.inf, -2.5, -0.0, 0.0, 1.0, math.nextafter(1, 2), 3.0, 7.0, math.inf, math.nan]
 WORDS = ["d", "a", "c", "b", "e"]
@@ -98,7 +98,8 @@ def check_tree(frame, labels, criterion, min_leaf, bootstrap):
     else:
         estimator = (DecisionTreeRegressor if is_regression else DecisionTreeClassifier)(**params)
     model = estimator.fit(frame, labels).model_
-    weights = row_weights(draw(0, 1), len(frame), bootstrap)[0]
+    sampling = Sampling(np.ones(len(frame), np.int64), len(frame) if bootstrap else None)
+    weights = sampling.row_weights(draw(0, 1))[0]
     used = weights > 0
     check_node(model, 0, model.encode(frame)[used], labels[used], weights[used], min_leaf)
 

@@ -52,7 +52,8 @@ def test_rows_without_names_bind_by_position():
     rows = [[1, "a", True], [1, "b", True], [None, "a", True]]
     tree = DecisionTreeClassifier().fit(rows, ["p", "q", "r"])
     assert tree.model_.positional
-    assert tree.feature_names_in_.tolist() == ["x0", "x1", "x2"]
+    assert tree.model_.feature_names == ("x0", "x1", "x2")
+    assert not hasattr(tree, "feature_names_in_")
     assert [feature.kind for feature in tree.model_.features] == ["number", "category", "category"]
     assert tree.model_.output.targets[0].name == "target"
     assert tree.predict(rows).tolist() == ["p", "q", "r"]
@@ -126,8 +127,8 @@ def test_bad_tables_are_refused(data, message):
         ([0, math.inf, 1], "infinite in 1 of 3 rows"),
         ([0, 10**400, 1], "too large"),
         ([0, "one", 1], "holds int and str"),
-        (np.zeros((3, 2)), "one column"),
-        (None, "one column"),
+        (np.zeros((3, 2, 2)), "one column"),
+        (None, "y is None"),
         (pd.date_range("2020", periods=3), "holds Timestamp"),
     ],
 )
@@ -157,6 +158,14 @@ def test_labels_that_do_not_suit_the_task_are_refused(kind, labels, message):
         ("min_samples_split", [1, 0.0, 1.5, None]),
         ("min_samples_leaf", [0, 1.0, math.nan]),
         ("max_features", [0, 1.5, "auto", [1]]),
+        ("max_leaf_nodes", [1, 2.0]),
+        ("min_impurity_decrease", [-1, math.nan, "0"]),
+        ("min_weight_fraction_leaf", [0.6]),
+        ("ccp_alpha", [-0.1, math.inf]),
+        ("max_samples", [0, 1.5]),
+        ("class_weight", ["even", {0: -1}, 3]),
+        ("oob_score", ["yes"]),
+        ("n_jobs", [0, 1.5]),
         ("n_estimators", [0, 10.0]),
         ("bootstrap", ["yes", 1]),
         ("random_state", [-1, 0.5, 2**64]),

@@ -1,9 +1,14 @@
-"""Decision trees and random forests, trained in numpy a whole level at a time."""
+"""Decision trees, forests and boosting, trained in numpy a whole level at a time."""
 
+from treecompile.train.base import Estimator
+from treecompile.train.budget import SizeSearch, Trial, best_within
 from treecompile.train.estimators import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
-    Estimator,
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -13,8 +18,15 @@ __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Estimator",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Score",
+    "SizeSearch",
+    "Trial",
+    "best_within",
     "held_out_score",
 ]

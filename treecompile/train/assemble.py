@@ -1,10 +1,10 @@
-"""From grown layers to a Forest."""
+"""From grown layers to linked trees."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from treecompile.ir import LEAF, Draft, Feature, Forest, Ragged
+from treecompile.ir import LEAF, Draft, Feature, Ragged
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.train.cuts import missing_sides, raw_cuts
 from treecompile.train.grow import Layer
@@ -15,7 +15,7 @@ from treecompile.train.splits import Splits
 
 def assemble(
     layers: Sequence[Layer], ranks: Ranks, features: Sequence[Feature], n_raw: int, criterion: str
-) -> Forest:
+) -> Draft:
     spans = Runs.of_lengths(np.array([len(layer.weight) for layer in layers]))
     weight = np.concatenate([layer.weight for layer in layers]).astype(np.float64)
     splits = Splits.join([layer.splits for layer in layers])
@@ -47,14 +47,15 @@ def assemble(
         weight=weight,
         impurity=np.concatenate([layer.impurity for layer in layers]),
         criterion=criterion,
-    ).finish()
+    )
 
 
 def _leaf_values(layers: Sequence[Layer], n_raw: int) -> tuple[Floats, Ints]:
     """The table of values, and each node's row. Leaves that are all of one class share a row."""
     lists = Ragged.join([layer.values for layer in layers])
     columns = np.concatenate([layer.value_columns for layer in layers])
-    keys = np.where(lists.items == 1, columns, n_raw + lists.owners)
+    is_whole = (lists.items == 1) & (lists.lengths[lists.owners] == 1)
+    keys = np.where(is_whole, columns, n_raw + lists.owners)
     is_used = np.bincount(keys) > 0
     rows = (is_used.cumsum() - 1)[keys]
     values = np.zeros((is_used.sum(), n_raw))

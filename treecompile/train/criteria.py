@@ -5,7 +5,10 @@ side. Whole numbers add up exactly in any order, so equal splits tie on every ma
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -51,47 +54,67 @@ class Criterion(ABC):
     def category_scores(self, histogram: Histogram) -> Floats:
         """The order in which to line up categories. By mean label, one cut is the best set."""
 
+    @abstractmethod
+    def reach(self, level: Level, summary: Summary) -> Floats:
+        """For each node, about the score that a column of all different categories would gain."""
+
+    def weight(self, amounts: Amounts) -> Ints:
+        return amounts[0]
+
     def additive(self, histogram: Histogram) -> Histogram:
         """One entry for each rank, whose sums on either side of a cut are what `score` takes."""
         return histogram
 
 
-class SquaredError(Criterion):
+class Means(Criterion):
+    """The first amount is a weight, and each of the others a weighted deviation."""
+
+    damping = 0.0  # added to the weight of each side
+
+    def score(self, left: Amounts, right: Amounts) -> Floats:
+        scores = self._explained(left)
+        scores += self._explained(right)
+        return scores
+
+    def category_scores(self, histogram: Histogram) -> Floats:
+        return _most_varied_means(histogram)
+
+    def reach(self, level: Level, summary: Summary) -> Floats:
+        nodes, (weights, *deviations) = level.nodes, summary.amounts
+        return nodes.sums(_squares(deviations)) * nodes.lengths / nodes.sums(weights)
+
+    def _explained(self, side: Amounts) -> Floats:
+        squares = _squares(side[1:])
+        squares /= side[0] + self.damping if self.damping else side[0]
+        return squares
+
+
+class SquaredError(Means):
     name = "squared_error"
 
     def __init__(self, targets: Floats) -> None:
-        self._targets = targets
+        self._targets = np.ascontiguousarray(targets.T)
 
     def summarise(self, level: Level) -> Summary:
         nodes, weights = level.nodes, level.weights.astype(np.float64)
-        residuals = self._targets.take(level.rows)
+        residuals = self._targets.take(level.rows, axis=1)
         # Measuring from one of the node's own targets removes any offset before it can round a sum.
-        origin = residuals[nodes.starts]
+        origin = residuals.take(nodes.starts, axis=1)
         residuals -= nodes.spread(origin)
         weight = nodes.sums(weights)
         mean = nodes.sums(residuals * weights) / weight
         residuals -= nodes.spread(mean)
         weighted = residuals * weights
-        spread = nodes.sums(np.abs(weighted))
+        spread = nodes.sums(np.abs(weighted)).sum(axis=0)
         is_pure = spread == 0
         shares = weighted / nodes.spread(np.where(is_pure, 1, spread))
         return Summary(
-            weight=weight,
-            impurity=nodes.sums(weighted * residuals) / weight,
-            is_pure=is_pure,
-            values=Ragged(np.ones(len(nodes), np.int64), origin + mean),
-            value_columns=np.zeros(len(nodes), np.int64),
-            amounts=[level.weights, (shares * _RESIDUAL_STEPS).astype(np.int64)],
+            weight,
+            nodes.sums(weighted * residuals).mean(axis=0) / weight,
+            is_pure,
+            *dense_values(origin + mean),
+            amounts=[level.weights, *(shares * _RESIDUAL_STEPS).astype(np.int64)],
         )
-
-    def score(self, left: Amounts, right: Amounts) -> Floats:
-        left_part, right_part = (
-            np.square(side[1], dtype=np.float64) / side[0] for side in (left, right)
-        )
-        return left_part + right_part
-
-    def category_scores(self, histogram: Histogram) -> Floats:
-        return histogram.sums[1] / histogram.sums[0]
 
 
 class _Classes(Criterion):
@@ -100,6 +123,9 @@ class _Classes(Criterion):
         self._classes = classes
         self._n_classes = n_classes
         self._impurity = impurity
+
+    def reach(self, level: Level, summary: Summary) -> Floats:
+        return self._impurity.reach(summary.impurity) * summary.weight
 
     def _summarise(self, level: Level, classes: Ints, amounts: Amounts) -> Summary:
         first_key = np.arange(len(level.nodes)) * self._n_classes
@@ -130,6 +156,9 @@ class TwoClasses(_Classes):
     def category_scores(self, histogram: Histogram) -> Floats:
         first, second = _halves(histogram.sums[0])
         return second / (first + second)
+
+    def weight(self, amounts: Amounts) -> Ints:
+        return np.add(*_halves(amounts[0]))
 
     def _purity(self, first: Ints, second: Ints) -> Floats:
         term = self._impurity.term
@@ -171,18 +200,76 @@ class ManyClasses(_Classes):
         return scores
 
     def additive(self, histogram: Histogram) -> Histogram:
-        term = self._impurity.term
         classes, order = self._by_class(histogram)
         weights = histogram.sums[0].take(order)
         left, right = classes.sums_either_side(weights)
-        gained = _unsorted(term(left) - term(left - weights), order)
-        lost = _unsorted(term(right + weights) - term(right), order)
-        return histogram.without_classes([histogram.sums[0], gained, lost, *histogram.sums[1:]])
+        gained, lost = (_unsorted(c, order) for c in self._impurity.changes(left, right, weights))
+        return histogram.without_classes([histogram.sums[0], gained, lost])
 
     def _by_class(self, histogram: Histogram) -> tuple[Runs, Ints]:
         first_key = np.arange(len(histogram.candidates)) * self._n_classes
         keys = histogram.candidates.spread(first_key) + _classes_of(histogram)
         return group(keys, len(first_key) * self._n_classes)
+
+
+class SeveralClassTargets(Criterion):
+    """After the weight comes an amount for each class of each target."""
+
+    def __init__(self, labels: Labels, impurity: Impurity) -> None:
+        self.name = impurity.name
+        self._impurity = impurity
+        self._targets = Runs.of_lengths(np.array([each.n_raw for each in labels.targets]))
+        classes = np.arange(self._targets.ends[-1]) - self._targets.spread(self._targets.starts)
+        self._is_member = (self._targets.spread(labels.values) == classes).T
+
+    def summarise(self, level: Level) -> Summary:
+        amounts = self._is_member.take(level.rows, axis=1) * level.weights
+        weight, counts = level.nodes.sums(level.weights), level.nodes.sums(amounts)
+        impurities = [self._impurity.of_node(weight, terms) for terms in self._terms(list(counts))]
+        return Summary(
+            weight,
+            np.mean(impurities, axis=0),
+            np.count_nonzero(counts, axis=0) == len(self._targets),
+            *dense_values(counts / weight),
+            amounts=[level.weights, *amounts],
+        )
+
+    def score(self, left: Amounts, right: Amounts) -> Floats:
+        return self._purity(left) + self._purity(right)
+
+    def category_scores(self, histogram: Histogram) -> Floats:
+        return _most_varied_means(histogram)
+
+    def reach(self, level: Level, summary: Summary) -> Floats:
+        return self._impurity.reach(summary.impurity) * summary.weight * len(self._targets)
+
+    def _purity(self, side: Amounts) -> Floats:
+        return reduce(add, (self._impurity.purity(side[0], t) for t in self._terms(side[1:])))
+
+    def _terms(self, counts: Amounts) -> Iterator[Ints]:
+        for start, end in zip(self._targets.starts, self._targets.ends, strict=True):
+            yield reduce(add, map(self._impurity.term, counts[start:end]))
+
+
+def dense_values(values: Floats) -> tuple[Ragged, Ints]:
+    """A summary's values and their columns, from a row for each raw score."""
+    n_raw, n_nodes = values.shape
+    return Ragged(np.full(n_nodes, n_raw), values.T.ravel()), np.tile(np.arange(n_raw), n_nodes)
+
+
+def _squares(columns: Amounts) -> Floats:
+    return reduce(add, (np.square(column, dtype=np.float64) for column in columns))
+
+
+def _most_varied_means(histogram: Histogram) -> Floats:
+    """Each category's mean, of the amount whose means differ most within its candidate."""
+    lines, (weights, *columns) = histogram.candidates, histogram.sums
+    if len(columns) == 1:
+        return columns[0] / weights
+    sums = np.array(columns, np.float64)
+    means = sums / weights
+    variation = lines.sums(sums * means) - lines.sums(sums) ** 2 / lines.sums(weights)
+    return means[lines.spread(variation.argmax(axis=0)), np.arange(len(weights))]
 
 
 def _halves(packed: Ints) -> tuple[Ints, Ints]:
@@ -200,9 +287,11 @@ def _unsorted(values: Ints, order: Ints) -> Ints:
     return original
 
 
-def criterion_for(labels: Labels, name: str) -> Criterion:
-    n_classes = len(labels.target.classes)
-    if not n_classes:
+def criterion_for(labels: Labels, name: str, total_weight: int) -> Criterion:
+    if not labels.are_classes:
         return SquaredError(labels.values)
-    impurity: Impurity = Gini() if name == "gini" else Entropy(len(labels.values))
-    return (TwoClasses if n_classes <= 2 else ManyClasses)(labels.values, n_classes, impurity)
+    impurity = Gini() if name == "gini" else Entropy(total_weight)
+    if len(labels.targets) > 1:
+        return SeveralClassTargets(labels, impurity)
+    n_classes = labels.targets[0].n_raw
+    return (TwoClasses if n_classes <= 2 else ManyClasses)(labels.values[:, 0], n_classes, impurity)

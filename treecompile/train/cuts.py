@@ -36,7 +36,7 @@ def _cuts_in_order(
     splits: Splits, ranks: Ranks, features: Sequence[Feature], missing_right: Bools
 ) -> Ragged:
     feature = ranks.feature[splits.column]
-    low, high = ranks.value(feature, splits.last_left), ranks.value(feature, splits.first_right)
+    low, high = ranks.top_value(feature, splits.last_left), ranks.value(feature, splits.first_right)
     parts_values = ~np.isnan(high)  # and not just the missing from the present
     last_code = np.array([len(each.categories) - 1 for each in features])[feature]
     is_category = last_code >= 0

@@ -1,149 +1,174 @@
-"""The estimators that users call, with scikit-learn's names, meanings and defaults."""
+"""The estimators that users call, with scikit-learn's names and meanings."""
 
-from __future__ import annotations
-
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeVar
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from treecompile.errors import TreecompileError, require, suggestion
-from treecompile.ir import Model, Output
-from treecompile.ir.arrays import Array, Floats
-from treecompile.train.assemble import assemble
-from treecompile.train.criteria import criterion_for
-from treecompile.train.grow import Progress, grow
-from treecompile.train.labels import Labels, read_classes, read_numbers
-from treecompile.train.ranks import rank_table
-from treecompile.train.settings import Settings
-from treecompile.train.table import Table, read_table
+from treecompile.errors import require
+from treecompile.ir import Model, Output, shapes
+from treecompile.ir.arrays import Floats
+from treecompile.train.bagging import Bag
+from treecompile.train.base import Classifier, Estimator, Regressor
+from treecompile.train.boosting import Booster
+from treecompile.train.grow import Progress
+from treecompile.train.importances import mean_importances
+from treecompile.train.labels import Labels
+from treecompile.train.metrics import accuracy, answers, r_squared
+from treecompile.train.settings import choice, flag
+from treecompile.train.table import Table
 
-Self = TypeVar("Self", bound="Estimator")
 
-
-@dataclass(kw_only=True, eq=False)
-class Estimator(ABC):
-    """Hyperparameters are stored as given, and checked by `fit`."""
-
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Tree(Estimator):
     criterion: str
-    max_depth: int | None = None
-    min_samples_split: int | float = 2
-    min_samples_leaf: int | float = 1
-    max_features: int | float | str | None = None
-    random_state: int | np.random.RandomState | np.random.Generator | None = None
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
 
-    _origin: ClassVar[str] = "decision tree"
-    _criteria: ClassVar[tuple[str, ...]]
-
-    def fit(self: Self, X: Any, y: Any, *, on_progress: Progress | None = None) -> Self:
-        """Train on raw columns, and set `model_`. `on_progress` is given the fraction done."""
-        table = read_table(X)
-        self.model_ = self.train(table, self.read_labels(y, len(table)), on_progress)
-        self.n_features_in_ = len(table.features)
-        self.feature_names_in_ = np.array(self.model_.feature_names, object)
-        return self
-
-    def train(self, table: Table, labels: Labels, on_progress: Progress | None = None) -> Model:
-        """A model of data that is already read. The estimator itself is left as it was."""
-        settings = Settings.of(self.get_params(), self._criteria, len(table), len(table.features))
-        ranks, criterion = rank_table(table), criterion_for(labels, settings.criterion)
-        layers = list(grow(ranks, criterion, settings, on_progress or (lambda done: None)))
-        forest = assemble(layers, ranks, table.features, labels.target.n_raw, criterion.name)
-        output = Output((labels.target,), divisor=settings.n_trees)
-        return Model(table.features, forest, output, self._origin, table.positional)
-
-    @staticmethod
-    @abstractmethod
-    def read_labels(data: Any, n_rows: int) -> Labels: ...
-
-    def predict(self, X: Any) -> Array:
-        return self.fitted_model().predict(X)
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """`deep` is scikit-learn's, and changes nothing: no parameter is an estimator."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def set_params(self: Self, **params: Any) -> Self:
-        known = self.get_params()
-        for name in params:
-            require(
-                name in known,
-                f"{type(self).__name__} has no parameter {name!r}. {suggestion(name, known)}",
-            )
-        vars(self).update(params)
-        return self
-
-    def fitted_model(self) -> Model:
-        if not hasattr(self, "model_"):
-            raise TreecompileError(f"This {type(self).__name__} is not trained. Call fit first.")
-        return self.model_
-
-
-@dataclass(kw_only=True, eq=False)
-class _Classifier(Estimator):
-    criterion: str = "gini"
-
-    _criteria = ("gini", "entropy", "log_loss")
-    read_labels = staticmethod(read_classes)
+    origin = "decision tree"
+    _cuts_at_random: ClassVar[bool] = False
 
     @property
-    def classes_(self) -> Array:
-        return self.model_.output.targets[0].labels
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the decrease in impurity."""
+        return mean_importances(self.model_.forest, self.n_features_in_)
 
-    def predict_proba(self, X: Any) -> Floats:
-        """A column for each of `classes_`."""
-        return np.asarray(self.fitted_model().predict_proba(X))
+    def _train(self, table: Table, labels: Labels, on_progress: Progress | None) -> Model:
+        return self._grow(self._bag(table, labels), table, labels, on_progress)
 
-    def score(self, X: Any, y: Any) -> float:
-        """The share of the rows that are predicted right."""
-        predicted = self.predict(X)
-        actual = self.read_labels(y, len(predicted))
-        return float(np.mean(predicted == actual.target.labels[actual.values]))
+    def _bag(self, table: Table, labels: Labels) -> Bag:
+        params = self.get_params()
+        criteria = ("gini", "entropy", "log_loss") if self.is_classifier else ("squared_error",)
+        criterion = choice("criterion", params, criteria)
+        return Bag.of(params, table, labels, criterion, self._cuts_at_random)
 
-
-@dataclass(kw_only=True, eq=False)
-class _Regressor(Estimator):
-    criterion: str = "squared_error"
-
-    _criteria = ("squared_error",)
-    read_labels = staticmethod(read_numbers)
-
-    def score(self, X: Any, y: Any) -> float:
-        """R squared. For a constant `y`, 1 if every prediction is right and else 0."""
-        predicted = self.predict(X)
-        actual = self.read_labels(y, len(predicted)).values
-        error, variance = np.mean((actual - predicted) ** 2), np.var(actual - actual[0])
-        return float(1 - error / variance if variance else error == 0)
+    def _grow(self, bag: Bag, table: Table, labels: Labels, on_progress: Progress | None) -> Model:
+        output = Output(labels.targets, divisor=len(bag.seeds))
+        return Model(table.features, bag.forest(on_progress), output, self.origin, table.positional)
 
 
-@dataclass(kw_only=True, eq=False)
-class _Forest(Estimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Forest(_Tree):
     n_estimators: int = 100
     bootstrap: bool = True
+    max_samples: int | float | None = None
+    oob_score: bool = False
+    n_jobs: int | None = None
 
-    _origin = "random forest"
+    origin = "random forest"
+
+    def _train(self, table: Table, labels: Labels, on_progress: Progress | None) -> Model:
+        bag, scores_itself = self._bag(table, labels), flag("oob_score", self.get_params())
+        require(self.bootstrap or not scores_itself, "oob_score needs bootstrap.")
+        model = self._grow(bag, table, labels, on_progress)
+        if scores_itself:
+            self._score_out_of_bag(bag.out_of_bag(model.forest, table), model.output, labels)
+        return model
+
+    def _score_out_of_bag(self, raw: Floats, output: Output, labels: Labels) -> None:
+        rows = np.flatnonzero(~np.isnan(raw[:, 0]) & (labels.weights > 0))
+        require(rows.size, "Every tree drew every row, so oob_score needs more trees or rows.")
+        scored, measure = labels.take(rows), accuracy if self.is_classifier else r_squared
+        self.oob_score_ = measure(scored.values, answers(output, raw[rows]), scored.weights)
+        if self.is_classifier:
+            self.oob_decision_function_ = shapes.probabilities(output, raw)
+        else:
+            self.oob_prediction_ = shapes.squeezed(raw)
 
 
-@dataclass(kw_only=True, eq=False)
-class DecisionTreeClassifier(_Classifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ExtraTrees(_Forest):
+    bootstrap: bool = False
+
+    origin = "extra trees"
+    _cuts_at_random = True
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Boosting(Estimator):
+    loss: str
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    max_leaf_nodes: int | None = 31
+    min_samples_leaf: int | float = 20
+    subsample: float = 1.0
+    l2_regularization: float = 0.0
+    max_bins: int = 255
+    early_stopping: bool | str = "auto"
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 10
+    tol: float = 1e-7
+
+    origin = "gradient boosting"
+    _takes_several_targets = False
+
+    def _train(self, table: Table, labels: Labels, on_progress: Progress | None) -> Model:
+        boosted = Booster(self.get_params(), table, labels).run(on_progress)
+        self.n_estimators_ = boosted.forest.n_trees // boosted.output.n_raw
+        self.feature_importances_ = boosted.importances
+        self.validation_loss_ = boosted.validation_loss
+        return Model(table.features, boosted.forest, boosted.output, self.origin, table.positional)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTreeClassifier(_Tree, Classifier):
     """One tree, whose leaves hold the share of each class."""
 
+    criterion: str = "gini"
 
-@dataclass(kw_only=True, eq=False)
-class DecisionTreeRegressor(_Regressor):
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTreeRegressor(_Tree, Regressor):
     """One tree, whose leaves hold the mean label."""
 
+    criterion: str = "squared_error"
 
-@dataclass(kw_only=True, eq=False)
-class RandomForestClassifier(_Classifier, _Forest):
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestClassifier(_Forest, Classifier):
     """The mean of the class shares of many trees."""
 
+    criterion: str = "gini"
     max_features: int | float | str | None = "sqrt"
 
 
-@dataclass(kw_only=True, eq=False)
-class RandomForestRegressor(_Regressor, _Forest):
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestRegressor(_Forest, Regressor):
     """The mean of many trees."""
 
+    criterion: str = "squared_error"
     max_features: int | float | str | None = 1.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreesClassifier(_ExtraTrees, Classifier):
+    """A forest of classification trees that try one random cut for each feature."""
+
+    criterion: str = "gini"
+    max_features: int | float | str | None = "sqrt"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreesRegressor(_ExtraTrees, Regressor):
+    """A forest of regression trees that try one random cut for each feature."""
+
+    criterion: str = "squared_error"
+    max_features: int | float | str | None = 1.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientBoostingClassifier(_Boosting, Classifier):
+    """Trees that add up to log-odds: one score for two classes, and else one for each."""
+
+    loss: str = "log_loss"
+
+    def decision_function(self, X: Any) -> Floats:
+        return self.fitted_model().predict_raw(X)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientBoostingRegressor(_Boosting, Regressor):
+    """Trees that each correct the sum of those before."""
+
+    loss: str = "squared_error"

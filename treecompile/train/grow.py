@@ -7,20 +7,21 @@ from typing import TypeAlias
 import numpy as np
 
 from treecompile.ir import Ragged
-from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.ir.arrays import Array, Bools, Floats, Ints
 from treecompile.train.choice import choose_splits
-from treecompile.train.criteria import Criterion
+from treecompile.train.criteria import Criterion, Summary
 from treecompile.train.level import Level
+from treecompile.train.pruning import Prospects
 from treecompile.train.ranks import Ranks
 from treecompile.train.search import Search
-from treecompile.train.seeds import Seeds, draw, offspring
+from treecompile.train.seeds import Seeds, offspring
 from treecompile.train.settings import Settings
 from treecompile.train.splits import Splits
 
 Progress: TypeAlias = Callable[[float], None]
 
 # Trees grow together to share numpy's cost per call, within these limits on memory.
-_ROWS_AT_ONCE = 1 << 19
+_ROWS_AT_ONCE = 1 << 17
 _CELLS_AT_ONCE = 1 << 24
 
 
@@ -32,60 +33,56 @@ class Layer:
     weight: Array
     impurity: Floats
     splits: Splits
-    values: Ragged  # empty for the nodes that split
+    values: Ragged  # empty for the nodes that split, unless pruning may undo that
     value_columns: Ints
 
 
+def trees_at_once(ranks: Ranks) -> int:
+    return max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // ranks.n_features) // ranks.n_rows)
+
+
 def grow(
-    ranks: Ranks, criterion: Criterion, settings: Settings, on_progress: Progress
+    ranks: Ranks,
+    criterion: Criterion,
+    settings: Settings,
+    weights: Ints,
+    seeds: Seeds,
+    on_progress: Progress | None = None,
 ) -> Iterator[Layer]:
-    seeds = draw(settings.seed, settings.n_trees)
-    n_rows, n_features = ranks.n_rows, ranks.n_features
-    at_once = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // n_features) // n_rows)
-    for first in range(0, settings.n_trees, at_once):
-        trees = seeds[first : first + at_once]
-        weights = row_weights(trees, n_rows, settings.bootstrap)
-        roots = Level.of_roots(weights, offspring(trees, 1), n_features)
-        for layer, done in _grow_together(ranks, criterion, settings, roots):
-            yield layer
-            on_progress((first + done * len(trees)) / settings.n_trees)
-
-
-def row_weights(seeds: Seeds, n_rows: int, bootstrap: bool) -> Ints:
-    """How often each tree draws each row."""
-    if not bootstrap:
-        return np.ones((len(seeds), n_rows), np.int64)
-    picks = ((draw(seeds, n_rows) >> np.uint64(32)) * np.uint64(n_rows)) >> np.uint64(32)
-    cells = picks.view(np.int64) + n_rows * np.arange(len(seeds))[:, None]
-    return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
-
-
-def _grow_together(
-    ranks: Ranks, criterion: Criterion, settings: Settings, level: Level
-) -> Iterator[tuple[Layer, float]]:
-    """Each layer, and about how much of the work is done with it."""
-    n_samples = len(level.rows)
+    """The layers of one tree for each seed and row of `weights`."""
+    level = Level.of_roots(weights, offspring(seeds, 1), ranks.n_features)
+    n_samples, summary = len(level.rows), criterion.summarise(level)
+    prospects = Prospects(settings, summary)
     while True:
-        layer = _split_level(ranks, criterion, settings, level)
+        layer = _split_level(ranks, criterion, settings, level, summary, prospects.is_open)
+        yield layer
         if not len(layer.splits):
-            yield layer, 1.0
             return
         parents = level.read(ranks, layer.splits.node, layer.splits.column)
         level = level.below(parents, layer.splits.goes_right(ranks, parents))
-        yield layer, max(1 - len(level.rows) / n_samples, level.depth / settings.max_depth)
+        summary = criterion.summarise(level)
+        prospects.descend(parents.nodes, level, summary)
+        if on_progress:
+            on_progress(max(1 - len(level.rows) / n_samples, level.depth / settings.max_depth))
 
 
-def _split_level(ranks: Ranks, criterion: Criterion, settings: Settings, level: Level) -> Layer:
-    summary = criterion.summarise(level)
+def _split_level(
+    ranks: Ranks,
+    criterion: Criterion,
+    settings: Settings,
+    level: Level,
+    summary: Summary,
+    is_open: Bools,
+) -> Layer:
     fewest_rows = max(settings.min_samples_split, 2 * settings.min_samples_leaf)
-    nodes = np.flatnonzero(~summary.is_pure & (level.nodes.lengths >= fewest_rows))
+    nodes = np.flatnonzero(is_open & ~summary.is_pure & (level.nodes.lengths >= fewest_rows))
     splits = Splits.none()
     if nodes.size and level.depth < settings.max_depth:
-        search = Search(ranks, criterion, level, summary, settings.min_samples_leaf)
+        search = Search(ranks, criterion, level, summary, settings)
         splits = choose_splits(search, level, nodes, ranks.feature, settings.max_features)
-    is_leaf = np.ones(len(level.nodes), bool)
-    is_leaf[splits.node] = False
-    kept = is_leaf[summary.values.owners]
+    may_be_leaf = np.ones(len(level.nodes), bool)
+    may_be_leaf[splits.node] = settings.prunes
+    kept = may_be_leaf[summary.values.owners]
     return Layer(
         depth=level.depth,
         weight=summary.weight,
@@ -94,3 +91,8 @@ def _split_level(ranks: Ranks, criterion: Criterion, settings: Settings, level: 
         values=summary.values.filtered(kept),
         value_columns=summary.value_columns[kept],
     )
+
+
+def part_of(on_progress: Progress | None, part: int, n_parts: int) -> Progress | None:
+    """Reports the progress of one part of the work as progress of the whole."""
+    return None if on_progress is None else lambda done: on_progress((part + done) / n_parts)

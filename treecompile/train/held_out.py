@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.ir import Model, reference
-from treecompile.ir.arrays import Array, Ints
-from treecompile.train.estimators import Estimator
-from treecompile.train.grow import Progress
-from treecompile.train.labels import Labels
-from treecompile.train.seeds import draw
+from treecompile.errors import require
+from treecompile.ir import reference
+from treecompile.ir.arrays import Array
+from treecompile.train.base import Estimator
+from treecompile.train.folds import shuffled_places
+from treecompile.train.grow import Progress, part_of
+from treecompile.train.labels import Labels, read_labels
+from treecompile.train.metrics import accuracy, answers, rmse
 from treecompile.train.table import Table, read_table
 
 _N_FOLDS = 5
@@ -26,8 +28,17 @@ class Score:
     n_folds: int  # 1 for a single hold-out
     n_rows: int  # that were scored
 
+    @property
+    def merit(self) -> float:
+        """Higher is better."""
+        return self.value if self.metric == "accuracy" else -self.value
+
+    @property
+    def figure(self) -> str:
+        return self._shown(self.value)
+
     def __str__(self) -> str:
-        value, baseline = self._shown(self.value), self._shown(self.baseline)
+        value, baseline = self.figure, self._shown(self.baseline)
         guess = "the commonest class" if self.metric == "accuracy" else "the mean"
         where = f"in {self.n_folds}-fold cross-validation"
         if self.n_folds == 1:
@@ -41,51 +52,52 @@ class Score:
 
 
 def held_out_score(
-    estimator: Estimator, X: Any, y: Any, on_progress: Progress | None = None
+    estimator: Estimator,
+    X: Any,
+    y: Any,
+    on_progress: Progress | None = None,
+    *,
+    sample_weight: Any = None,
 ) -> Score | None:
     """Cross-validation on a small table, one hold-out on a large one, and None on a tiny one."""
     table = read_table(X)
-    labels = estimator.read_labels(y, len(table))
-    if len(table) < _FEWEST_ROWS:
+    labels = read_labels(y, len(table), estimator.is_classifier, sample_weight)
+    if np.count_nonzero(labels.weights) < _FEWEST_ROWS:
         return None
+    return validate(estimator, table, labels, on_progress)[0]
+
+
+def validate(
+    estimator: Estimator, table: Table, labels: Labels, on_progress: Progress | None
+) -> tuple[Score, int]:
+    """The score, and the most nodes that any of the scored models had."""
+    if not labels.weights.all():
+        rows = np.flatnonzero(labels.weights)
+        table, labels = table.take(rows), labels.take(rows)
+    require(len(table) >= _FEWEST_ROWS, f"Validation needs at least {_FEWEST_ROWS} rows.")
     copy = type(estimator)(**estimator.get_params())
     if not isinstance(copy.random_state, int | np.integer):
         copy.random_state = 0
-    is_classifier = bool(labels.target.classes)
     n_folds = _N_FOLDS if len(table) <= _MOST_ROWS_TO_CROSS_VALIDATE else 1
-    fold_of_row = _deal(labels)
-    outcomes = []
+    fold_of_row = shuffled_places(labels, 0) % _N_FOLDS
+    predicted, guessed, n_nodes = np.zeros_like(labels.values), np.zeros_like(labels.values), 0
     for fold in range(n_folds):
         seen, unseen = np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
-        model = copy.train(table.take(seen), labels.take(seen), _part(on_progress, fold, n_folds))
-        known = labels.values[seen]
-        guess = np.bincount(known).argmax() if is_classifier else known.mean()
-        predicted = _predict(model, table.take(unseen))
-        outcomes.append([labels.values[unseen], predicted, np.full(len(unseen), guess)])
-    actual, predicted, guessed = np.concatenate(outcomes, axis=1)
-    metric, measure = ("accuracy", _accuracy) if is_classifier else ("RMSE", _rmse)
-    return Score(metric, measure(actual, predicted), measure(actual, guessed), n_folds, len(actual))
+        known = labels.take(seen)
+        model = copy.fit_table(table.take(seen), known, part_of(on_progress, fold, n_folds)).model_
+        raw = reference.raw_scores(model.forest, model.output, table.encoded[unseen])
+        predicted[unseen], guessed[unseen] = answers(model.output, raw), _guess(known)
+        n_nodes = max(n_nodes, model.n_nodes)
+    rows = np.flatnonzero(fold_of_row < n_folds)
+    metric, measure = ("accuracy", accuracy) if labels.are_classes else ("RMSE", rmse)
+    value, baseline = (
+        measure(labels.values[rows], each[rows], labels.weights[rows])
+        for each in (predicted, guessed)
+    )
+    return Score(metric, value, baseline, n_folds, len(rows)), n_nodes
 
 
-def _deal(labels: Labels) -> Ints:
-    """Each row's fold: shuffled, and with each class shared out evenly."""
-    shuffle = draw(0, len(labels.values))
-    order = np.lexsort((shuffle, labels.values) if labels.target.classes else (shuffle,))
-    return np.argsort(order) % _N_FOLDS
-
-
-def _part(on_progress: Progress | None, part: int, n_parts: int) -> Progress | None:
-    return None if on_progress is None else lambda done: on_progress((part + done) / n_parts)
-
-
-def _predict(model: Model, table: Table) -> Array:
-    raw = reference.raw_scores(model.forest, model.output, table.encoded)
-    return (model.output.class_indices(raw) if model.output.is_classifier else raw)[:, 0]
-
-
-def _accuracy(actual: Array, predicted: Array) -> float:
-    return float(np.mean(actual == predicted))
-
-
-def _rmse(actual: Array, predicted: Array) -> float:
-    return float(np.sqrt(np.mean((actual - predicted) ** 2)))
+def _guess(labels: Labels) -> Array:
+    if labels.are_classes:
+        return np.array([np.bincount(each, labels.weights).argmax() for each in labels.values.T])
+    return np.average(labels.values, 0, labels.weights)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from treecompile.ir.arrays import Floats, Ints
-from treecompile.train.level import Reading
+from treecompile.train.level import Level
+from treecompile.train.ranks import Ranks
 from treecompile.train.runs import Runs
-from treecompile.train.tally import Amounts, merge_neighbours, stable_sort, tally
+from treecompile.train.tally import Amounts, sums_up_to, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,45 +26,98 @@ class Histogram:
     bins: Ints  # of each entry: its candidate's first bin plus its rank
     classes: Ints | None
     sums: Amounts
-
-    @staticmethod
-    def of(
-        reading: Reading, n_ranks: Ints, amounts: Amounts, classes: Ints | None, class_bits: int
-    ) -> Histogram:
-        """`amounts` and `classes` cover all the samples of the level."""
-        end_bin = n_ranks.cumsum()
-        first_bin = end_bin - n_ranks
-        keys = reading.runs.spread(first_bin)
-        keys += reading.ranks
-        if classes is not None:
-            keys <<= class_bits
-            keys |= classes.take(reading.samples)
-        amounts = [column.take(reading.samples) for column in amounts]
-        keys, sums = tally(keys, int(end_bin[-1]) << class_bits, amounts)
-        if classes is not None:
-            keys, classes = keys >> class_bits, keys & ((1 << class_bits) - 1)
-        none_merged = len(keys) == len(reading.samples)
-        candidates = reading.runs if none_merged else Runs(keys.searchsorted(end_bin))
-        return Histogram(candidates, first_bin, keys, classes, sums)
+    counts: Ints | None  # of rows, whatever their weight, where that is needed
 
     def ranks(self) -> Ints:
         return self.bins - self.candidates.spread(self.first_bin)
 
     def sorted_by(self, scores: Floats) -> Histogram:
         """Each candidate's entries in ascending order of score. Equals keep their order."""
-        distinct, places = np.unique(scores, return_inverse=True)
-        keys = self.candidates.owners() * len(distinct) + places
-        _, order = stable_sort(keys, len(self.candidates) * len(distinct))
+        # Complex numbers sort by their real part first, and the runs are in order already.
+        keys = np.empty(len(scores), np.complex128)
+        keys.real, keys.imag = self.candidates.owners(), scores
+        order = keys.argsort(kind="stable")
         return replace(
             self,
             bins=self.bins.take(order),
             classes=None if self.classes is None else self.classes.take(order),
             sums=[column.take(order) for column in self.sums],
+            counts=None if self.counts is None else self.counts.take(order),
         )
 
     def without_classes(self, amounts: Amounts) -> Histogram:
         """One entry for each rank, holding the sums of the given amounts."""
         ranks = Runs.of_equal(self.bins)
-        bins, sums = merge_neighbours(self.bins, amounts)
-        candidates = Runs(ranks.starts.searchsorted(self.candidates.ends))
-        return Histogram(candidates, self.first_bin, bins, None, sums)
+        if len(ranks) == len(self.bins):
+            return replace(self, classes=None, sums=amounts)
+        return Histogram(
+            Runs(ranks.starts.searchsorted(self.candidates.ends)),
+            self.first_bin,
+            self.bins.take(ranks.starts),
+            None,
+            [sums_up_to(ranks.ends - 1, column) for column in amounts],
+            None if self.counts is None else sums_up_to(ranks.ends - 1, self.counts),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """The samples of a level, with what each adds to a histogram."""
+
+    level: Level
+    ranks: Ranks
+    amounts: Amounts
+    classes: Ints | None
+    class_bits: int
+    are_counted: bool
+
+    def n_keys(self, columns: Ints) -> Ints:
+        return (self.ranks.missing_rank[columns] + 1) << self.class_bits
+
+    def tally_together(self, nodes: Ints, columns: Ints) -> Histogram:
+        """For small nodes, which share numpy's cost per call."""
+        n_keys = self.n_keys(columns)
+        end_key = n_keys.cumsum()
+        reading = self.level.read(self.ranks, nodes, columns)
+        keys = reading.runs.spread((end_key - n_keys) >> self.class_bits)
+        keys += reading.ranks
+        if self.classes is not None:
+            keys <<= self.class_bits
+            keys |= self.classes.take(reading.samples)
+        keys, sums = tally(keys, int(end_key[-1]), self._addends, reading.samples)
+        none_merged = len(keys) == len(reading.samples)
+        candidates = reading.runs if none_merged else Runs(keys.searchsorted(end_key))
+        return self._histogram(candidates, end_key - n_keys, keys, sums)
+
+    def tally_singly(self, nodes: Ints, columns: Ints) -> Histogram:
+        """For large nodes, whose amounts can then be read where they lie."""
+        n_keys = self.n_keys(columns)
+        end_key = n_keys.cumsum()
+        first_key = end_key - n_keys
+        tables = np.zeros((len(self._addends), end_key[-1]), np.int64)
+        runs = self.level.nodes
+        spans = np.stack([runs.starts[nodes], runs.ends[nodes], columns, first_key], axis=1)
+        for start, end, column, first in spans.tolist():
+            keys = self.ranks.columns[column].take(self.level.rows[start:end]).astype(np.int64)
+            if self.classes is not None:
+                keys <<= self.class_bits
+                keys |= self.classes[start:end]
+            for table, addend in zip(tables, self._addends, strict=True):
+                np.add.at(table[first:], keys, addend[start:end])
+        keys = np.flatnonzero(tables[0] > 0)
+        sums = list(tables.take(keys, axis=1))
+        return self._histogram(Runs(keys.searchsorted(end_key)), first_key, keys, sums)
+
+    @cached_property
+    def _addends(self) -> Amounts:
+        """The amounts, and then ones if rows are counted and the first amount does not do it."""
+        needs_ones = self.are_counted and (self.amounts[0] != 1).any()
+        return [*self.amounts, np.ones_like(self.level.rows)] if needs_ones else self.amounts
+
+    def _histogram(self, candidates: Runs, first_key: Ints, keys: Ints, sums: Amounts) -> Histogram:
+        bits, classes, counts = self.class_bits, None, None
+        if self.classes is not None:
+            keys, classes = keys >> bits, keys & ((1 << bits) - 1)
+        if self.are_counted:
+            counts = sums.pop() if len(sums) > len(self.amounts) else sums[0]
+        return Histogram(candidates, first_key >> bits, keys, classes, sums, counts)

@@ -18,6 +18,7 @@ class Level:
 
     depth: int
     nodes: Runs
+    trees: Ints  # of each node
     rows: Ints
     weights: Ints
     seeds: Seeds
@@ -31,6 +32,7 @@ class Level:
         return Level(
             depth=0,
             nodes=Runs.of_lengths(is_used.sum(axis=1)),
+            trees=np.arange(len(seeds)),
             rows=used % weights.shape[1],
             weights=weights.take(used),
             seeds=seeds,
@@ -52,6 +54,7 @@ class Level:
         return Level(
             depth=self.depth + 1,
             nodes=Runs(np.concatenate([ends[0], len(lefts) + ends[1]])),
+            trees=np.tile(self.trees[parents.nodes], 2),
             rows=self.rows.take(samples),
             weights=self.weights.take(samples),
             seeds=offspring(self.seeds[parents.nodes], 2),

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from treecompile.ir.arrays import Array, Bools, Floats, Ints
+from treecompile.train.runs import Runs
 from treecompile.train.table import Table
 
 NO_TWIN = -1
 
 _LOWEST = np.finfo(np.float64).min
+_GLIMPSE = 512  # rows that show whether a column repeats its values
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,8 @@ class Ranks:
     twin: Ints
     missing_rank: Ints  # in the feature's own column
     splits_by_set: Bools
-    levels: Floats  # the value of each rank, feature after feature
+    lowest: Floats  # the least value of each rank, feature after feature
+    highest: Floats  # the same, unless a rank is a bin of several values
     first_level: Ints
 
     @property
@@ -38,13 +41,21 @@ class Ranks:
         return self.columns.shape[1]
 
     def value(self, features: Ints, ranks: Ints) -> Floats:
-        """The number or category code that has each rank, or NaN."""
-        return self.levels[self.first_level[features] + ranks]
+        """The least number or the category code that has each rank, or NaN."""
+        return self.lowest[self.first_level[features] + ranks]
+
+    def top_value(self, features: Ints, ranks: Ints) -> Floats:
+        return self.highest[self.first_level[features] + ranks]
 
 
-def rank_table(table: Table) -> Ranks:
-    columns, levels = map(list, zip(*map(_rank_column, table.encoded.T), strict=True))
-    n_levels = np.array([len(values) for values in levels])
+def rank_table(table: Table, max_bins: int | None = None) -> Ranks:
+    """With `max_bins`, neighbouring numbers share a rank so that no column has more than that."""
+    ranked = [
+        _rank_column(column, None if feature.is_category else max_bins)
+        for feature, column in zip(table.features, table.encoded.T, strict=True)
+    ]
+    columns, lowest, highest = map(list, zip(*ranked, strict=True))
+    n_levels = np.array([len(values) for values in lowest])
     missing_rank = n_levels - 1
     by_set = np.array([feature.is_category and not feature.ordered for feature in table.features])
     twinned = np.flatnonzero(np.isnan(table.encoded).any(axis=0) & ~by_set)
@@ -58,16 +69,36 @@ def rank_table(table: Table) -> Ranks:
         twin=twin,
         missing_rank=missing_rank[feature],
         splits_by_set=by_set[feature],
-        levels=np.concatenate(levels),
+        lowest=np.concatenate(lowest),
+        highest=np.concatenate(highest),
         first_level=np.cumsum(n_levels) - n_levels,
     )
 
 
-def _rank_column(column: Floats) -> tuple[Array, Floats]:
+def _rank_column(column: Floats, max_bins: int | None) -> tuple[Array, Floats, Floats]:
+    """Each row's rank, and each rank's lowest and highest value."""
     # No finite cut parts minus infinity from the lowest float, and none parts the two zeros.
-    codes, distinct = pd.factorize(np.maximum(column, _LOWEST) + 0.0)
-    order = np.argsort(distinct)
-    missing_rank = len(distinct) + 1
-    rank_of_code = np.full(missing_rank, missing_rank, np.min_scalar_type(missing_rank))
-    rank_of_code[order] = np.arange(1, missing_rank)
-    return rank_of_code[codes], np.concatenate([[np.nan], distinct[order], [np.nan]])
+    column = np.maximum(column, _LOWEST) + 0.0
+    is_repetitive = len(np.unique(column[:_GLIMPSE])) < _GLIMPSE // 2
+    values, places = (_distinct_by_hash if is_repetitive else _distinct_by_sort)(column)
+    bins = Runs(np.arange(1, len(values) + 1))
+    if max_bins is not None and len(values) > max_bins:
+        counts = np.bincount(places)[: len(values)]
+        bins = Runs.of_equal((counts.cumsum() - counts // 2 - 1) * max_bins // counts.sum())
+    ranks = np.append(bins.owners(), len(bins)) + 1
+    lowest, highest = (
+        np.concatenate([[np.nan], values[edge], [np.nan]]) for edge in (bins.starts, bins.ends - 1)
+    )
+    return ranks.astype(np.min_scalar_type(ranks[-1])).take(places), lowest, highest
+
+
+def _distinct_by_hash(column: Floats) -> tuple[Floats, Ints]:
+    """The values in ascending order, and each row's place there. Missing comes after the last."""
+    codes, distinct = pd.factorize(column)
+    values = np.sort(distinct)
+    return values, np.append(np.argsort(np.argsort(distinct)), len(values)).take(codes)
+
+
+def _distinct_by_sort(column: Floats) -> tuple[Floats, Ints]:
+    values, places = np.unique(column, return_inverse=True)
+    return values[~np.isnan(values)], places

@@ -15,7 +15,8 @@ class Runs:
 
     def __init__(self, ends: Ints) -> None:
         self.ends = ends
-        self.starts = np.concatenate([[0], ends])[:-1]
+        self.starts = np.zeros(len(ends), np.int64)
+        self.starts[1:] = ends[:-1]
         self.lengths = ends - self.starts
 
     @staticmethod
@@ -37,10 +38,10 @@ class Runs:
         return self.spread(np.arange(len(self)))
 
     def spread(self, per_run: Array) -> Array:
-        return per_run.repeat(self.lengths)
+        return per_run.repeat(self.lengths, axis=-1)
 
     def sums(self, values: Array) -> Array:
-        return np.add.reduceat(values, self.starts)
+        return np.add.reduceat(values, self.starts, axis=-1)
 
     def sums_either_side(self, values: Ints) -> tuple[Ints, Ints]:
         """For each item, the sum of its run up to and including it, and the sum of the rest."""
@@ -48,7 +49,8 @@ class Runs:
         at_ends = running[self.ends - 1]
         rest = self.spread(at_ends)
         rest -= running
-        running -= self.spread(np.concatenate([[0], at_ends[:-1]]))
+        if at_ends.any():
+            running -= self.spread(np.concatenate([[0], at_ends[:-1]]))
         return running, rest
 
     def first_highest(self, values: Array) -> Ints:

@@ -9,6 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from treecompile.ir.arrays import Floats, Ints
+
 Seeds: TypeAlias = NDArray[np.uint64]
 
 
@@ -27,3 +29,13 @@ def draw(seeds: Seeds | int, count: int) -> Seeds:
 def offspring(seeds: Seeds, count: int) -> Seeds:
     """A first new seed from each, then a second, and so on; unrelated to their own draws."""
     return draw(~seeds, count).T.ravel()
+
+
+def fractions(words: Seeds) -> Floats:
+    """Each word as a number from 0 up to, but not including, 1."""
+    return (words >> np.uint64(11)) * 2.0**-53
+
+
+def keyed(seeds: Seeds, keys: Ints) -> Seeds:
+    """A new seed for each pair of a seed and a whole number."""
+    return draw(draw(seeds, 1)[:, 0] + keys.astype(np.uint64), 1)[:, 0]

@@ -4,80 +4,121 @@ from __future__ import annotations
 
 import math
 import secrets
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from treecompile.errors import TreecompileError
+from treecompile.train.table import Table
+
+Params: TypeAlias = Mapping[str, Any]
 
 _SEED_LIMIT = 2**64
 
 
 @dataclass(frozen=True)
 class Settings:
-    criterion: str
-    n_trees: int
-    bootstrap: bool
+    """How each tree grows."""
+
     max_depth: int
     min_samples_split: int
     min_samples_leaf: int
+    min_weight_leaf: float  # in the steps that weights are counted in
     max_features: int
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    ccp_alpha: float
+    cuts_at_random: bool
     seed: int
 
     @staticmethod
-    def of(
-        params: Mapping[str, Any], criteria: tuple[str, ...], n_rows: int, n_features: int
-    ) -> Settings:
-        """Without the parameters of a forest, there is one tree, and it sees every row."""
+    def of(params: Params, table: Table, total_weight: int, cuts_at_random: bool) -> Settings:
+        n_rows = len(table)
         return Settings(
-            criterion=_criterion(params["criterion"], criteria),
-            n_trees=_n_trees(params.get("n_estimators", 1)),
-            bootstrap=_bootstrap(params.get("bootstrap", False)),
-            max_depth=_max_depth(params["max_depth"], n_rows),
+            max_depth=optional_count("max_depth", params, 1) or n_rows,
             min_samples_split=_row_count("min_samples_split", params, 2, n_rows),
             min_samples_leaf=_row_count("min_samples_leaf", params, 1, n_rows),
-            max_features=_max_features(params["max_features"], n_features),
+            min_weight_leaf=number("min_weight_fraction_leaf", params, 0.5) * total_weight,
+            max_features=_max_features(params["max_features"], len(table.features)),
+            max_leaf_nodes=optional_count("max_leaf_nodes", params, 2),
+            min_impurity_decrease=number("min_impurity_decrease", params),
+            ccp_alpha=number("ccp_alpha", params),
+            cuts_at_random=cuts_at_random,
             seed=_seed(params["random_state"]),
         )
 
+    @property
+    def prunes(self) -> bool:
+        return bool(self.max_leaf_nodes or self.min_impurity_decrease or self.ccp_alpha)
 
-def _criterion(value: Any, criteria: tuple[str, ...]) -> str:
-    if isinstance(value, str) and value in criteria:
+
+def choice(name: str, params: Params, choices: tuple[str, ...]) -> str:
+    value = params[name]
+    if isinstance(value, str) and value in choices:
         return value
-    raise _refusal("criterion", value, " or ".join(map(repr, criteria)))
+    raise refusal(name, value, " or ".join(map(repr, choices)))
 
 
-def _n_trees(value: Any) -> int:
-    if _is_whole(value, 1):
-        return int(value)
-    raise _refusal("n_estimators", value, "a whole number of at least 1")
+def count(name: str, params: Params, least: int, otherwise: str = "") -> int:
+    if _is_whole(params[name], least):
+        return int(params[name])
+    raise refusal(name, params[name], f"a whole number of at least {least}{otherwise}")
 
 
-def _bootstrap(value: Any) -> bool:
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    raise _refusal("bootstrap", value, "True or False")
+def optional_count(name: str, params: Params, least: int) -> int | None:
+    return None if params[name] is None else count(name, params, least, ", or None for no limit")
 
 
-def _max_depth(value: Any, n_rows: int) -> int:
+def flag(name: str, params: Params, otherwise: str = "") -> bool:
+    if isinstance(params[name], bool | np.bool_):
+        return bool(params[name])
+    raise refusal(name, params[name], f"True or False{otherwise}")
+
+
+def number(name: str, params: Params, most: float = math.inf) -> float:
+    """Zero where the estimator has no such parameter."""
+    value = params.get(name, 0.0)
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if is_number and 0 <= value <= most:
+        return float(value)
+    limits = "of at least 0" if math.isinf(most) else f"from 0 to {most}"
+    raise refusal(name, value, f"a number {limits}")
+
+
+def fraction(name: str, params: Params) -> float:
+    if _is_fraction(params[name]) or params[name] == 1:
+        return float(params[name])
+    raise refusal(name, params[name], "a number above 0 and at most 1")
+
+
+def n_draws(params: Params, n_rows: int, total_weight: float) -> int:
+    value = params["max_samples"]
     if value is None:
         return n_rows
-    if _is_whole(value, 1):
-        return int(value)
-    raise _refusal("max_depth", value, "a whole number of at least 1, or None for no limit")
+    if _is_fraction(value):
+        return max(1, int(value * total_weight))
+    return count("max_samples", params, 1, ", a fraction of the rows, or None")
 
 
-def _row_count(name: str, params: Mapping[str, Any], least: int, n_rows: int) -> int:
+def n_jobs(params: Params) -> int | None:
+    value = params["n_jobs"]
+    if value is None or (_is_whole(value, -sys.maxsize) and value != 0):
+        return value
+    raise refusal("n_jobs", value, "a whole number other than 0, or None")
+
+
+def _row_count(name: str, params: Params, least: int, n_rows: int) -> int:
     value = params[name]
     if _is_whole(value, least):
         return int(value)
     # A split may ask for all the rows, but a leaf cannot.
     if _is_fraction(value) and (value < 1 or least > 1):
         return max(least, math.ceil(value * n_rows))
-    raise _refusal(name, value, f"a whole number of at least {least}, or a fraction of the rows")
+    raise refusal(name, value, f"a whole number of at least {least}, or a fraction of the rows")
 
 
 def _max_features(value: Any, n_features: int) -> int:
@@ -90,7 +131,7 @@ def _max_features(value: Any, n_features: int) -> int:
         return min(int(value), n_features)
     if _is_fraction(value):
         return max(1, int(value * n_features))
-    raise _refusal(
+    raise refusal(
         "max_features",
         value,
         "a whole number of at least 1, a fraction of the features, 'sqrt', 'log2' or None",
@@ -104,7 +145,7 @@ def _seed(value: Any) -> int:
         return int.from_bytes(value.bytes(8), "little")
     if _is_whole(value, 0) and value < _SEED_LIMIT:
         return int(value)
-    raise _refusal("random_state", value, "a whole number from 0 to 2**64 - 1, or None")
+    raise refusal("random_state", value, "a whole number from 0 to 2**64 - 1, or None")
 
 
 def _is_whole(value: Any, least: int) -> bool:
@@ -115,5 +156,5 @@ def _is_fraction(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= 1
 
 
-def _refusal(name: str, value: Any, expected: str) -> TreecompileError:
+def refusal(name: str, value: Any, expected: str) -> TreecompileError:
     return TreecompileError(f"{name} must be {expected}, but is {value!r}.")

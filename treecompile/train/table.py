@@ -38,7 +38,7 @@ class Table:
         return len(self.encoded)
 
     def take(self, rows: Ints) -> Table:
-        return replace(self, encoded=self.encoded[rows])
+        return replace(self, encoded=self.encoded.T.take(rows, axis=1).T)
 
 
 def read_table(data: Any) -> Table:

@@ -18,28 +18,38 @@ def suits_table(n_keys: Ints | int, key_range: Ints | int) -> Bools:
     return np.less_equal(key_range, _CELLS_PER_KEY * n_keys)
 
 
-def tally(keys: Ints, key_range: int, amounts: Amounts) -> tuple[Ints, Amounts]:
-    """The distinct keys in ascending order, and the sums of the amounts of each."""
+def tally(
+    keys: Ints, key_range: int, amounts: Amounts, places: Ints | None = None
+) -> tuple[Ints, Amounts]:
+    """The distinct keys in ascending order, and the sums of the amounts of each.
+
+    `places` says where each key's amounts are, if they do not line up with the keys.
+    """
     if not suits_table(len(keys), key_range):
         keys, order = stable_sort(keys, key_range)
-        return merge_neighbours(keys, [column.take(order) for column in amounts])
+        places = order if places is None else places.take(order)
+        return _merge_neighbours(keys, [column.take(places) for column in amounts])
     tables = [np.zeros(key_range, np.int64) for _ in amounts]
     for table, column in zip(tables, amounts, strict=True):
-        np.add.at(table, keys, column)
+        np.add.at(table, keys, column if places is None else column.take(places))
     present = np.flatnonzero(tables[0] > 0)
     return present, [table.take(present) for table in tables]
 
 
-def merge_neighbours(keys: Ints, amounts: Amounts) -> tuple[Ints, Amounts]:
-    """`tally` for keys whose equals already lie together."""
+def _merge_neighbours(keys: Ints, amounts: Amounts) -> tuple[Ints, Amounts]:
     is_last = np.append(keys[1:] != keys[:-1], True)
     if is_last.all():
         return keys, amounts
     lasts = np.flatnonzero(is_last)
-    sums = [column.cumsum().take(lasts) for column in amounts]
-    for running in sums:
-        running[1:] = running[1:] - running[:-1]
-    return keys.take(lasts), sums
+    return keys.take(lasts), [sums_up_to(lasts, column) for column in amounts]
+
+
+def sums_up_to(lasts: Ints, column: Ints) -> Ints:
+    """The sum of each stretch, given the place of its last item."""
+    running = column.cumsum().take(lasts)
+    sums = running.copy()
+    sums[1:] -= running[:-1]
+    return sums
 
 
 def stable_sort(keys: Ints, key_range: int) -> tuple[Ints, Ints]:

@@ -1,0 +1,33 @@
+"""Scores of predictions. Each takes a column for each target, and a weight for each row."""
+
+import numpy as np
+
+from treecompile.ir import Output
+from treecompile.ir.arrays import Array, Floats
+
+
+def answers(output: Output, raw: Floats) -> Array:
+    """Raw scores in the form of `Labels.values`."""
+    return output.class_indices(raw) if output.is_classifier else raw
+
+
+def accuracy(actual: Array, predicted: Array, weights: Floats) -> float:
+    """A row is right when all its targets are."""
+    return float(np.average((actual == predicted).all(axis=1), weights=weights))
+
+
+def rmse(actual: Array, predicted: Array, weights: Floats) -> float:
+    return float(np.sqrt(_mean_square(actual - predicted, weights).mean()))
+
+
+def r_squared(actual: Array, predicted: Array, weights: Floats) -> float:
+    """The mean over targets. A constant target earns 1 if every prediction is right, else 0."""
+    offsets = actual - actual[0]
+    errors = _mean_square(actual - predicted, weights)
+    variances = _mean_square(offsets - np.average(offsets, 0, weights), weights)
+    pairs = zip(errors, variances, strict=True)
+    return float(np.mean([1 - error / spread if spread else error == 0 for error, spread in pairs]))
+
+
+def _mean_square(values: Floats, weights: Floats) -> Floats:
+    return np.average(np.square(values), 0, weights)
