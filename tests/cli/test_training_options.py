@@ -63,7 +63,7 @@ def test_the_out_of_bag_score_is_printed(cli, frame):
 
 def test_max_nodes_prints_score_against_size(cli, frame):
     printed = cli("train-and-emit t.csv --target python --max-nodes 20").stdout
-    assert re.search(r"nodes +accuracy +model\n +5 +0\.\d{3} +decision tree", printed)
+    assert re.search(r"nodes +accuracy +Brier +model\n +5( +0\.\d{3}){2} +decision tree", printed)
     assert tc.load("model.json").n_nodes <= 20
 
 

@@ -151,6 +151,7 @@ def test_large_nodes_are_tallied_as_small_ones_are(monkeypatch, n_classes):
     frame = pd.DataFrame({"x": ROWS[:, 0].round(1), "kind": pd.Categorical(ROWS[:, 3])})
     frame.loc[::7, "x"] = np.nan
     models = []
+    monkeypatch.setattr(train.search, "_FEW_SAMPLES", 0)
     for size in (1, 10**9):
         monkeypatch.setattr(train.search, "_LARGE_NODE", size)
         estimator = kind(min_samples_leaf=5, random_state=0)

@@ -135,8 +135,11 @@ def _by_class(weights: Mapping[str, float], labels: "pd.Series[Any]") -> dict[An
 
 
 def _size_table(frontier: Sequence[train.Trial]) -> str:
-    lines = [f"{'nodes':>8}  {frontier[0].score.metric:>9}  model"]
-    lines += [f"{t.n_nodes:>8,}  {t.score.figure:>9}  {_described(t.estimator)}" for t in frontier]
+    has_brier = frontier[0].score.brier is not None
+    lines = [f"{'nodes':>8}  {frontier[0].score.metric:>9}{'  Brier' * has_brier}  model"]
+    for trial in frontier:
+        figures = f"{trial.score.figure:>9}" + (f"  {trial.score.brier:.3f}" if has_brier else "")
+        lines.append(f"{trial.n_nodes:>8,}  {figures}  {_described(trial.estimator)}")
     return "\n".join(lines)
 
 

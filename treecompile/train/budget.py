@@ -16,10 +16,10 @@ from treecompile.train.table import read_table
 SEARCHED_MODELS = ("tree", "forest", "boosting")
 
 _SHRINKINGS = (27, 9, 3, 1)  # the sizes tried, as parts of the limit
-_FOREST_SIZES = (4, 16, 64)
-_LEARNING_RATE_FOR_ROUNDS = {1: 1.0, 4: 0.7, 12: 0.4, 40: 0.2, 120: 0.1}
+_FOREST_SIZES = (3, 10, 30)
+_LEARNING_RATE_FOR_ROUNDS = {1: 1.0, 4: 0.7, 12: 0.4, 40: 0.2, 120: 0.07}
 _MOST_BOOSTED_LEAVES = 64
-_FEWEST_FOREST_LEAVES = 24
+_FEWEST_FOREST_LEAVES = 16
 _SEARCHED = ("max_leaf_nodes", "n_estimators")
 
 
@@ -107,7 +107,7 @@ def _shapes(model: str, n_nodes: int, n_classes: int, n_rows: int) -> Iterator[P
             n_leaves = leaves_for(n_rounds * n_scores)
             if 2 <= n_leaves <= _MOST_BOOSTED_LEAVES and n_rounds * n_scores > 1:
                 yield {
-                    "n_estimators": n_rounds,
+                    "n_estimators": min(2 * n_rounds, n_nodes // (n_scores * (2 * n_leaves - 1))),
                     "max_leaf_nodes": n_leaves,
                     "learning_rate": rate,
                     "min_samples_leaf": max(1, min(20, n_rows // 50)),

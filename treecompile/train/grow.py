@@ -21,7 +21,7 @@ from treecompile.train.splits import Splits
 Progress: TypeAlias = Callable[[float], None]
 
 # Trees grow together to share numpy's cost per call, within these limits on memory.
-_ROWS_AT_ONCE = 1 << 17
+_ROWS_AT_ONCE = 1 << 19
 _CELLS_AT_ONCE = 1 << 24
 
 
@@ -50,7 +50,7 @@ def grow(
     on_progress: Progress | None = None,
 ) -> Iterator[Layer]:
     """The layers of one tree for each seed and row of `weights`."""
-    level = Level.of_roots(weights, offspring(seeds, 1), ranks.n_features)
+    level = Level.of_roots(weights, offspring(seeds, 1))
     n_samples, summary = len(level.rows), criterion.summarise(level)
     prospects = Prospects(settings, summary)
     while True:
@@ -79,7 +79,7 @@ def _split_level(
     splits = Splits.none()
     if nodes.size and level.depth < settings.max_depth:
         search = Search(ranks, criterion, level, summary, settings)
-        splits = choose_splits(search, level, nodes, ranks.feature, settings.max_features)
+        splits = choose_splits(search, level, nodes, ranks, settings.max_features)
     may_be_leaf = np.ones(len(level.nodes), bool)
     may_be_leaf[splits.node] = settings.prunes
     kept = may_be_leaf[summary.values.owners]

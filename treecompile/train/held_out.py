@@ -12,7 +12,7 @@ from treecompile.train.base import Estimator
 from treecompile.train.folds import shuffled_places
 from treecompile.train.grow import Progress, part_of
 from treecompile.train.labels import Labels, read_labels
-from treecompile.train.metrics import accuracy, answers, rmse
+from treecompile.train.metrics import accuracy, answers, brier, rmse
 from treecompile.train.table import Table, read_table
 
 _N_FOLDS = 5
@@ -27,11 +27,12 @@ class Score:
     baseline: float  # of always guessing the commonest class, or the mean, of the training rows
     n_folds: int  # 1 for a single hold-out
     n_rows: int  # that were scored
+    brier: float | None = None  # of a classifier: the mean squared error of its probabilities
 
     @property
     def merit(self) -> float:
-        """Higher is better."""
-        return self.value if self.metric == "accuracy" else -self.value
+        """Higher is better. Accuracy alone is too noisy to choose between models."""
+        return -self.value if self.brier is None else self.value - self.brier
 
     @property
     def figure(self) -> str:
@@ -81,12 +82,14 @@ def validate(
     n_folds = _N_FOLDS if len(table) <= _MOST_ROWS_TO_CROSS_VALIDATE else 1
     fold_of_row = shuffled_places(labels, 0) % _N_FOLDS
     predicted, guessed, n_nodes = np.zeros_like(labels.values), np.zeros_like(labels.values), 0
+    outputs = np.zeros((len(table), sum(target.n_outputs for target in labels.targets)))
     for fold in range(n_folds):
         seen, unseen = np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
         known = labels.take(seen)
         model = copy.fit_table(table.take(seen), known, part_of(on_progress, fold, n_folds)).model_
         raw = reference.raw_scores(model.forest, model.output, table.encoded[unseen])
         predicted[unseen], guessed[unseen] = answers(model.output, raw), _guess(known)
+        outputs[unseen] = model.output.outputs(raw)
         n_nodes = max(n_nodes, model.n_nodes)
     rows = np.flatnonzero(fold_of_row < n_folds)
     metric, measure = ("accuracy", accuracy) if labels.are_classes else ("RMSE", rmse)
@@ -94,7 +97,8 @@ def validate(
         measure(labels.values[rows], each[rows], labels.weights[rows])
         for each in (predicted, guessed)
     )
-    return Score(metric, value, baseline, n_folds, len(rows)), n_nodes
+    error = brier(labels.take(rows), outputs[rows]) if labels.are_classes else None
+    return Score(metric, value, baseline, n_folds, len(rows), error), n_nodes
 
 
 def _guess(labels: Labels) -> Array:

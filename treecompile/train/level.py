@@ -22,10 +22,9 @@ class Level:
     rows: Ints
     weights: Ints
     seeds: Seeds
-    is_constant: Bools  # nodes by features, as far as is known; the search adds what it finds
 
     @staticmethod
-    def of_roots(weights: Ints, seeds: Seeds, n_features: int) -> Level:
+    def of_roots(weights: Ints, seeds: Seeds) -> Level:
         """`weights` has a row for each tree, and zero for the rows that the tree leaves out."""
         is_used = weights > 0
         used = np.flatnonzero(is_used)
@@ -36,7 +35,6 @@ class Level:
             rows=used % weights.shape[1],
             weights=weights.take(used),
             seeds=seeds,
-            is_constant=np.zeros((len(seeds), n_features), bool),
         )
 
     def read(self, ranks: Ranks, nodes: Ints, columns: Ints) -> Reading:
@@ -58,7 +56,6 @@ class Level:
             rows=self.rows.take(samples),
             weights=self.weights.take(samples),
             seeds=offspring(self.seeds[parents.nodes], 2),
-            is_constant=self.is_constant.take(np.tile(parents.nodes, 2), axis=0),
         )
 
 

@@ -1,9 +1,10 @@
-"""Scores of predictions. Each takes a column for each target, and a weight for each row."""
+"""Scores of predictions, over weighted rows and any number of targets."""
 
 import numpy as np
 
 from treecompile.ir import Output
 from treecompile.ir.arrays import Array, Floats
+from treecompile.train.labels import Labels
 
 
 def answers(output: Output, raw: Floats) -> Array:
@@ -14,6 +15,13 @@ def answers(output: Output, raw: Floats) -> Array:
 def accuracy(actual: Array, predicted: Array, weights: Floats) -> float:
     """A row is right when all its targets are."""
     return float(np.average((actual == predicted).all(axis=1), weights=weights))
+
+
+def brier(labels: Labels, probabilities: Floats) -> float:
+    """Summed over classes, and averaged over targets."""
+    pairs = zip(labels.targets, labels.values.T, strict=True)
+    ideal = np.hstack([codes[:, None] == np.arange(target.n_outputs) for target, codes in pairs])
+    return float(_mean_square(probabilities - ideal, labels.weights).sum() / len(labels.targets))
 
 
 def rmse(actual: Array, predicted: Array, weights: Floats) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from treecompile.ir.arrays import Array, Bools, Floats, Ints
+from treecompile.train.packing import Packing
 from treecompile.train.runs import Runs
 from treecompile.train.table import Table
 
@@ -31,6 +32,7 @@ class Ranks:
     lowest: Floats  # the least value of each rank, feature after feature
     highest: Floats  # the same, unless a rank is a bin of several values
     first_level: Ints
+    packing: Packing
 
     @property
     def n_features(self) -> int:
@@ -72,6 +74,7 @@ def rank_table(table: Table, max_bins: int | None = None) -> Ranks:
         lowest=np.concatenate(lowest),
         highest=np.concatenate(highest),
         first_level=np.cumsum(n_levels) - n_levels,
+        packing=Packing.of(columns),
     )
 
 
@@ -79,8 +82,7 @@ def _rank_column(column: Floats, max_bins: int | None) -> tuple[Array, Floats, F
     """Each row's rank, and each rank's lowest and highest value."""
     # No finite cut parts minus infinity from the lowest float, and none parts the two zeros.
     column = np.maximum(column, _LOWEST) + 0.0
-    is_repetitive = len(np.unique(column[:_GLIMPSE])) < _GLIMPSE // 2
-    values, places = (_distinct_by_hash if is_repetitive else _distinct_by_sort)(column)
+    values, places = _distinct(column)
     bins = Runs(np.arange(1, len(values) + 1))
     if max_bins is not None and len(values) > max_bins:
         counts = np.bincount(places)[: len(values)]
@@ -92,13 +94,23 @@ def _rank_column(column: Floats, max_bins: int | None) -> tuple[Array, Floats, F
     return ranks.astype(np.min_scalar_type(ranks[-1])).take(places), lowest, highest
 
 
-def _distinct_by_hash(column: Floats) -> tuple[Floats, Ints]:
-    """The values in ascending order, and each row's place there. Missing comes after the last."""
-    codes, distinct = pd.factorize(column)
-    values = np.sort(distinct)
-    return values, np.append(np.argsort(np.argsort(distinct)), len(values)).take(codes)
+def _distinct(column: Floats) -> tuple[Floats, Ints]:
+    """The values in ascending order, and each row's place there. Missing comes after the last.
 
-
-def _distinct_by_sort(column: Floats) -> tuple[Floats, Ints]:
+    Small whole numbers are counted, values that repeat are hashed, and others are sorted.
+    """
+    low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+    if -len(column) <= low <= high <= len(column):
+        filled = np.fmin(column, high + 1)
+        whole = filled.astype(np.int64)
+        if (whole == filled).all():
+            whole -= int(low)
+            is_present = np.bincount(whole) > 0
+            values = np.flatnonzero(is_present) + low
+            return values[values <= high], (is_present.cumsum() - 1).take(whole)
+    glimpse = np.sort(column[:_GLIMPSE])
+    if np.count_nonzero(glimpse[1:] > glimpse[:-1]) < _GLIMPSE // 2:
+        codes, distinct = pd.factorize(column)
+        return np.sort(distinct), np.append(distinct.argsort().argsort(), len(distinct)).take(codes)
     values, places = np.unique(column, return_inverse=True)
     return values[~np.isnan(values)], places

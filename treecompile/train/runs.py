@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from treecompile.ir.arrays import Array, Ints
+from treecompile.ir.arrays import Array, Floats, Ints
+
+_SHORT_RUN = 6  # below this, reduceat spends most of its time getting started
 
 
 class Runs:
@@ -46,18 +47,27 @@ class Runs:
     def sums_either_side(self, values: Ints) -> tuple[Ints, Ints]:
         """For each item, the sum of its run up to and including it, and the sum of the rest."""
         running = values.cumsum()  # exact, since overflow cancels in the differences
-        at_ends = running[self.ends - 1]
-        rest = self.spread(at_ends)
+        at_edges = np.zeros(len(self) + 1, np.int64)
+        running.take(self.ends - 1, out=at_edges[1:], mode="clip")
+        rest = self.spread(at_edges[1:])
         rest -= running
-        if at_ends.any():
-            running -= self.spread(np.concatenate([[0], at_ends[:-1]]))
+        running -= self.spread(at_edges[:-1])
         return running, rest
 
-    def first_highest(self, values: Array) -> Ints:
-        """Where each run first reaches its maximum."""
-        highest = self.spread(np.maximum.reduceat(values, self.starts))
-        places = np.flatnonzero(values == highest)
-        return places if len(places) == len(self) else places[places.searchsorted(self.starts)]
+    def maxima(self, values: Floats) -> Floats:
+        if len(values) > _SHORT_RUN * len(self):
+            return np.maximum.reduceat(values, self.starts)
+        maxima = np.full(len(self), -np.inf)
+        np.maximum.at(maxima, self.owners(), values)
+        return maxima
+
+    def first_equal(self, values: Floats, chosen: Ints, wanted: Floats) -> Ints:
+        """Where each chosen run first holds the value that goes with it."""
+        runs, items = self.select(chosen)
+        (places,) = (values.take(items) == runs.spread(wanted)).nonzero()
+        return items[
+            places if len(places) == len(runs) else places[places.searchsorted(runs.starts)]
+        ]
 
     def select(self, chosen: Ints) -> tuple[Runs, Ints]:
         """The chosen runs laid end to end, and where each of their items came from."""
@@ -67,8 +77,10 @@ class Runs:
         return runs, items
 
 
-def batches(sizes: Ints, size: int) -> Iterator[slice]:
+def batches(sizes: Ints, size: int) -> list[slice]:
     """Consecutive groups, each adding up to about `size` plus its first member."""
     running = sizes.cumsum()
-    stops = running.searchsorted(np.arange(size, sizes.sum() + size, size), side="right")
-    return (slice(a, b) for a, b in pairwise([0, *stops.tolist()]) if a < b)
+    if running[-1] <= size:
+        return [slice(None)]
+    stops = running.searchsorted(np.arange(size, running[-1] + size, size), side="right")
+    return [slice(a, b) for a, b in pairwise([0, *stops.tolist()]) if a < b]

@@ -5,20 +5,24 @@ from functools import cached_property
 import numpy as np
 
 from treecompile.ir import Ragged
-from treecompile.ir.arrays import Bools, Floats, Ints
+from treecompile.ir.arrays import Floats, Ints
 from treecompile.train.criteria import Criterion, Summary
 from treecompile.train.histogram import Histogram, Samples
 from treecompile.train.level import Level
 from treecompile.train.random_cuts import random_cuts, random_order
 from treecompile.train.ranks import NO_TWIN, Ranks
 from treecompile.train.runs import batches
+from treecompile.train.seeds import Seeds
 from treecompile.train.settings import Settings
 from treecompile.train.splits import Splits
 from treecompile.train.tally import suits_table
 
 _SAMPLES_AT_ONCE = 1 << 15  # few enough for the working arrays to stay in cache
-_LARGE_NODE = 1200  # samples that repay numpy calls of their own
+_FEW_SAMPLES = 1 << 13  # too few to repay sorting the candidates by method
+_LARGE_NODE = 600  # samples that repay numpy calls of their own
 _FREE_CATEGORIES = 10  # a choice among this many gains by chance about what one of thresholds does
+
+_BY_SET, _IN_TABLE, _SINGLY = 1, 2, 4
 
 
 class Search:
@@ -34,74 +38,98 @@ class Search:
         self._samples = Samples(
             level, ranks, summary.amounts, summary.classes, criterion.class_bits, are_counted
         )
+        self._best_yet = np.full(len(level.nodes), np.finfo(np.float64).min)
+        self._with_gaps: list[tuple[Ints, Ints]] = []
 
     def best_cuts(self, nodes: Ints, features: Ints) -> Splits:
-        """A split for each candidate, and a second where missing values could go left instead."""
+        """The best allowed split of each node, those that tie with it, and some lesser ones."""
         found = self._search(nodes, features)
-        twins = self._ranks.twin[found.column]
-        again = found.ends_with_missing & (found.n_ranks > 2) & (twins != NO_TWIN)
-        if not again.any():
-            return found
-        return Splits.join([found, self._search(found.node[again], twins[again])])
+        if self._with_gaps:
+            nodes, features = map(np.concatenate, zip(*self._with_gaps, strict=True))
+            self._with_gaps.clear()
+            found += self._search(nodes, self._ranks.twin[features])
+        return Splits.join(found)
 
-    def varies(self, nodes: Ints, features: Ints) -> Bools:
-        """Whether each feature takes more than one value in its node, missing included."""
-        varies = np.empty(len(nodes), bool)
-        for batch in batches(self._level.nodes.lengths[nodes], _SAMPLES_AT_ONCE):
-            reading = self._level.read(self._ranks, nodes[batch], features[batch])
-            runs, ranks = reading.runs, reading.ranks
-            differs = ranks != runs.spread(ranks[runs.starts])
-            varies[batch] = np.logical_or.reduceat(differs, runs.starts)
-        return varies
-
-    def _search(self, nodes: Ints, columns: Ints) -> Splits:
+    def _search(self, nodes: Ints, columns: Ints) -> list[Splits]:
         """Candidates that are best treated alike go together."""
-        sizes, n_keys = self._level.nodes.lengths[nodes], self._samples.n_keys(columns)
-        in_table = suits_table(sizes, n_keys)
-        is_large = in_table & (sizes >= _LARGE_NODE)
-        method = 3 * self._ranks.splits_by_set[columns] + in_table + is_large
-        room = np.where(is_large, n_keys, sizes)
+        samples, sizes = self._samples, self._level.nodes.lengths[nodes]
+        method, room = _BY_SET * self._ranks.splits_by_set[columns], sizes
+        if sizes.sum() > _FEW_SAMPLES:
+            n_keys = samples.n_keys(columns)
+            in_table = suits_table(sizes, n_keys)
+            is_large = in_table & (sizes >= _LARGE_NODE)
+            method += _IN_TABLE * in_table + _SINGLY * is_large
+            room = np.where(is_large, n_keys, sizes)
         found = []
-        for each in np.flatnonzero(np.bincount(method)):
-            alike = np.flatnonzero(method == each)
-            samples = self._samples
-            tally = samples.tally_singly if is_large[alike[0]] else samples.tally_together
+        for each in np.bincount(method).nonzero()[0].tolist():
+            (alike,) = (method == each).nonzero()
+            tally = samples.tally_singly if each & _SINGLY else samples.tally_together
             for batch in batches(room[alike], _SAMPLES_AT_ONCE):
                 candidates = nodes[alike[batch]], columns[alike[batch]]
                 found.append(self._best_in(tally(*candidates), *candidates))
-        return Splits.join(found)
+        return found
 
     def _best_in(self, histogram: Histogram, nodes: Ints, columns: Ints) -> Splits:
-        criterion, missing_rank = self._criterion, self._ranks.missing_rank[columns]
-        by_set, at_random = self._ranks.splits_by_set[columns[0]], self._settings.cuts_at_random
-        seeds, features = self._level.seeds[nodes], self._ranks.feature[columns]
+        """The splits that are at least as good as any yet found for their node."""
+        by_set = self._ranks.splits_by_set[columns[0]]
         if by_set:
-            histogram = histogram.sorted_by(
-                random_order(histogram, seeds, features)
-                if at_random
-                else criterion.category_scores(histogram)
-            )
-        histogram = criterion.additive(histogram)
-        lines, bins, first_bin = histogram.candidates, histogram.bins, histogram.first_bin
-        scores = self._scores(histogram)
-        if at_random:
-            best = random_cuts(histogram, seeds, features, self._ranks)
+            histogram = histogram.sorted_by(self._category_scores(histogram, nodes, columns))
+        histogram = self._criterion.additive(histogram)
+        if not by_set:
+            self._note_gaps(histogram, nodes, columns)
+        lines, scores = histogram.candidates, self._scores(histogram)
+        if self._settings.cuts_at_random:
+            cuts = random_cuts(histogram, *self._lots(nodes, columns), self._ranks)
+            chosen = self._leaders(nodes, scores[cuts])
+            cuts = cuts[chosen]
+            score = scores[cuts]
         else:
-            best = lines.first_highest(scores)
-        score = scores[best]
-        if by_set and not at_random and lines.lengths.max() > _FREE_CATEGORIES:
-            score -= self._chance_gain[nodes] * np.maximum(lines.lengths - _FREE_CATEGORIES, 0)
+            highest = score = lines.maxima(scores)
+            if by_set and lines.lengths.max() > _FREE_CATEGORIES:
+                n_extra = np.maximum(lines.lengths - _FREE_CATEGORIES, 0)
+                score = highest - self._chance_gain[nodes] * n_extra
+            chosen = self._leaders(nodes, score)
+            cuts, score = lines.first_equal(scores, chosen, highest[chosen]), score[chosen]
+
+        bins, first_bin, columns = histogram.bins, histogram.first_bin[chosen], columns[chosen]
+        categories = Ragged(np.zeros_like(chosen), chosen[:0])
+        if by_set:
+            runs, entries = lines.select(chosen)
+            categories = Ragged(runs.lengths, bins[entries] - runs.spread(first_bin))
+        last_rank = bins[lines.ends[chosen] - 1] - first_bin
         return Splits(
-            node=nodes,
+            node=nodes[chosen],
             column=columns,
             score=score,
-            n_ranks=lines.lengths,
-            n_left=best + 1 - lines.starts,
-            last_left=bins[best] - first_bin,
-            first_right=bins.take(best + 1, mode="clip") - first_bin,
-            ends_with_missing=bins[lines.ends - 1] - first_bin == missing_rank,
-            categories=Ragged(lines.lengths * by_set, histogram.ranks() if by_set else nodes[:0]),
+            n_left=cuts + 1 - lines.starts[chosen],
+            last_left=bins[cuts] - first_bin,
+            first_right=bins[cuts + 1] - first_bin,
+            ends_with_missing=last_rank == self._ranks.missing_rank[columns],
+            categories=categories,
         )
+
+    def _leaders(self, nodes: Ints, scores: Floats) -> Ints:
+        np.maximum.at(self._best_yet, nodes, scores)
+        return (scores == self._best_yet[nodes]).nonzero()[0]
+
+    def _note_gaps(self, histogram: Histogram, nodes: Ints, columns: Ints) -> None:
+        """Where missing values could go left instead, the twin column must be searched too."""
+        (twinned,) = (self._ranks.twin[columns] != NO_TWIN).nonzero()
+        if twinned.size:
+            lines = histogram.candidates
+            last_rank = histogram.bins[lines.ends[twinned] - 1] - histogram.first_bin[twinned]
+            has_gaps = last_rank == self._ranks.missing_rank[columns[twinned]]
+            again = twinned[has_gaps & (lines.lengths[twinned] > 2)]
+            if again.size:
+                self._with_gaps.append((nodes[again], columns[again]))
+
+    def _category_scores(self, histogram: Histogram, nodes: Ints, columns: Ints) -> Floats:
+        if self._settings.cuts_at_random:
+            return random_order(histogram, *self._lots(nodes, columns))
+        return self._criterion.category_scores(histogram)
+
+    def _lots(self, nodes: Ints, columns: Ints) -> tuple[Seeds, Ints]:
+        return self._level.seeds[nodes], self._ranks.feature[columns]
 
     def _scores(self, histogram: Histogram) -> Floats:
         """Of the cut after each entry, with minus infinity where none is allowed."""

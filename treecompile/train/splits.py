@@ -20,9 +20,8 @@ class Splits:
 
     node: Ints
     column: Ints
-    score: Floats  # minus infinity where no cut is allowed
-    n_ranks: Ints  # in the line
-    n_left: Ints  # of those, before the cut
+    score: Floats
+    n_left: Ints  # ranks before the cut
     last_left: Ints  # the rank just before the cut
     first_right: Ints  # and just after it
     ends_with_missing: Bools
@@ -34,7 +33,7 @@ class Splits:
     @staticmethod
     def none() -> Splits:
         no = np.empty(0, np.int64)
-        return Splits(no, no, np.empty(0), no, no, no, no, np.empty(0, bool), Ragged(no, no))
+        return Splits(no, no, np.empty(0), no, no, no, np.empty(0, bool), Ragged(no, no))
 
     @staticmethod
     def join(parts: Sequence[Splits]) -> Splits:

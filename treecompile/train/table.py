@@ -107,6 +107,14 @@ def _numbered_frame(data: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
 
 
+def _factorized(text: pd.Series[Any]) -> tuple[Array, Array]:
+    """Each cell's code, and the distinct texts in order. Only those become Python objects."""
+    codes, distinct = text.array.factorize()
+    categories = np.asarray(distinct, object)
+    order = categories.argsort()
+    return np.append(order.argsort(), -1).take(codes), categories[order]
+
+
 def _read_column(name: str, column: pd.Series[Any]) -> tuple[Feature, Floats]:
     about = f"Column {name!r}"
     content = content_of(column, about)
@@ -118,7 +126,7 @@ def _read_column(name: str, column: pd.Series[Any]) -> tuple[Feature, Floats]:
         codes, categories = column.cat.codes.to_numpy(), column.cat.categories.to_numpy()
         ordered = bool(column.cat.ordered)
     else:
-        codes, categories = pd.factorize(np.asarray(column), sort=True)
+        codes, categories = _factorized(column)
         ordered = False
     encoded = np.where(codes < 0, np.nan, codes)
     if not len(categories):
