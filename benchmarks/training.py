@@ -26,11 +26,14 @@ from treecompile import train
 
 def fit(names: list[str], full: bool) -> None:
     """Fit time of trees and forests."""
-    forest = {"n_estimators": 100 if full else 10}
+
+    def forest(problem: Problem) -> dict[str, int]:
+        return {"n_estimators": 100 if full else 20 if problem.n_seen < 100_000 else 3}
+
     cases = [
         (problem, model, {"max_depth": depth, **size})
-        for problem in [*public(names), made_up(2000, 20, 26), made_up(20_000, 10)]
-        for model, size in [("DecisionTree", {}), ("RandomForest", forest)]
+        for problem in [*public([*names, "flights"]), made_up(2000, 20, 26), made_up(20_000, 10)]
+        for model, size in [("DecisionTree", {}), ("RandomForest", forest(problem))]
         for depth in (8, None)
     ]
     million = made_up(1_000_000, 20 if full else 4, 2)

@@ -145,6 +145,7 @@ def test_a_seed_gives_one_model_however_it_is_computed(
     assert to_json(trained(np.random.RandomState(1))) == to_json(trained(np.random.RandomState(1)))
     monkeypatch.setattr(grow, "_ROWS_AT_ONCE", 1)
     monkeypatch.setattr(search, "_SAMPLES_AT_ONCE", 50)
+    monkeypatch.setattr(search, "_FEW_SAMPLES", 0)
     monkeypatch.setattr(tally, "_CELLS_PER_KEY", 0)
     monkeypatch.setattr(tally, "_LARGEST_LOOK_UP", 0)
     assert to_json(trained(7)) == to_json(model)

@@ -58,6 +58,11 @@ class Criterion(ABC):
     def reach(self, level: Level, summary: Summary) -> Floats:
         """For each node, about the score that a column of all different categories would gain."""
 
+    def sides(self, histogram: Histogram) -> tuple[Amounts, Amounts]:
+        """What `score` takes, for the cut after each entry."""
+        pairs = [histogram.candidates.sums_either_side(column) for column in histogram.sums]
+        return [left for left, _ in pairs], [right for _, right in pairs]
+
     def weight(self, amounts: Amounts) -> Ints:
         return amounts[0]
 
@@ -162,7 +167,10 @@ class TwoClasses(_Classes):
 
     def _purity(self, first: Ints, second: Ints) -> Floats:
         term = self._impurity.term
-        return self._impurity.purity(first + second, term(first) + term(second))
+        terms = term(first)
+        terms += term(second)
+        first += second
+        return self._impurity.purity(first, terms)
 
 
 class ManyClasses(_Classes):
@@ -182,7 +190,12 @@ class ManyClasses(_Classes):
 
     def score(self, left: Amounts, right: Amounts) -> Floats:
         purity = self._impurity.purity
-        return purity(left[0], left[1]) + purity(right[0], right[2])
+        return purity(left[0], left[1]) + purity(right[0], right[1])
+
+    def sides(self, histogram: Histogram) -> tuple[Amounts, Amounts]:
+        lines, (weights, gained, lost) = histogram.candidates, histogram.sums
+        left, right = lines.sums_either_side(weights)
+        return [left, lines.sums_so_far(gained)], [right, lines.sums_to_come(lost)]
 
     def category_scores(self, histogram: Histogram) -> Floats:
         """Each category's class shares, along the direction in which they vary most in the node."""
@@ -254,11 +267,15 @@ class SeveralClassTargets(Criterion):
 def dense_values(values: Floats) -> tuple[Ragged, Ints]:
     """A summary's values and their columns, from a row for each raw score."""
     n_raw, n_nodes = values.shape
-    return Ragged(np.full(n_nodes, n_raw), values.T.ravel()), np.tile(np.arange(n_raw), n_nodes)
+    return Ragged(np.full(n_nodes, n_raw), values.T.ravel()), np.arange(values.size) % n_raw
 
 
 def _squares(columns: Amounts) -> Floats:
-    return reduce(add, (np.square(column, dtype=np.float64) for column in columns))
+    total = columns[0].astype(np.float64)
+    total *= total
+    for column in columns[1:]:
+        total += np.square(column, dtype=np.float64)
+    return total
 
 
 def _most_varied_means(histogram: Histogram) -> Floats:

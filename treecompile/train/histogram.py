@@ -11,7 +11,7 @@ from treecompile.ir.arrays import Floats, Ints
 from treecompile.train.level import Level
 from treecompile.train.ranks import Ranks
 from treecompile.train.runs import Runs
-from treecompile.train.tally import Amounts, sums_up_to, tally
+from treecompile.train.tally import Amounts, add_at, sums_up_to, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +55,8 @@ class Histogram:
             self.first_bin,
             self.bins.take(ranks.starts),
             None,
-            [sums_up_to(ranks.ends - 1, column) for column in amounts],
-            None if self.counts is None else sums_up_to(ranks.ends - 1, self.counts),
+            [sums_up_to(ranks.lasts, column) for column in amounts],
+            None if self.counts is None else sums_up_to(ranks.lasts, self.counts),
         )
 
 
@@ -103,16 +103,17 @@ class Samples:
                 keys <<= self.class_bits
                 keys |= self.classes[start:end]
             for table, addend in zip(tables, self._addends, strict=True):
-                np.add.at(table[first:], keys, addend[start:end])
+                add_at(table[first:], keys, None if addend is None else addend[start:end])
         keys = np.flatnonzero(tables[0] > 0)
         sums = list(tables.take(keys, axis=1))
         return self._histogram(Runs(keys.searchsorted(end_key)), first_key, keys, sums)
 
     @cached_property
-    def _addends(self) -> Amounts:
-        """The amounts, and then ones if rows are counted and the first amount does not do it."""
-        needs_ones = self.are_counted and (self.amounts[0] != 1).any()
-        return [*self.amounts, np.ones_like(self.level.rows)] if needs_ones else self.amounts
+    def _addends(self) -> list[Ints | None]:
+        """The amounts, with None for ones. Ones are added if rows need a count of their own."""
+        if (self.amounts[0] == 1).all():
+            return [None, *self.amounts[1:]]
+        return [*self.amounts, None] if self.are_counted else [*self.amounts]
 
     def _histogram(self, candidates: Runs, first_key: Ints, keys: Ints, sums: Amounts) -> Histogram:
         bits, classes, counts = self.class_bits, None, None

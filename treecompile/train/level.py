@@ -49,10 +49,11 @@ class Level:
         lefts, rights = np.flatnonzero(~goes_right), np.flatnonzero(goes_right)
         ends = [side.searchsorted(parents.runs.ends) for side in (lefts, rights)]
         samples = parents.samples.take(np.concatenate([lefts, rights]))
+        trees = self.trees[parents.nodes]
         return Level(
             depth=self.depth + 1,
             nodes=Runs(np.concatenate([ends[0], len(lefts) + ends[1]])),
-            trees=np.tile(self.trees[parents.nodes], 2),
+            trees=np.concatenate([trees, trees]),
             rows=self.rows.take(samples),
             weights=self.weights.take(samples),
             seeds=offspring(self.seeds[parents.nodes], 2),

@@ -89,7 +89,7 @@ def _rank_column(column: Floats, max_bins: int | None) -> tuple[Array, Floats, F
         bins = Runs.of_equal((counts.cumsum() - counts // 2 - 1) * max_bins // counts.sum())
     ranks = np.append(bins.owners(), len(bins)) + 1
     lowest, highest = (
-        np.concatenate([[np.nan], values[edge], [np.nan]]) for edge in (bins.starts, bins.ends - 1)
+        np.concatenate([[np.nan], values[edge], [np.nan]]) for edge in (bins.starts, bins.lasts)
     )
     return ranks.astype(np.min_scalar_type(ranks[-1])).take(places), lowest, highest
 

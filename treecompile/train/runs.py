@@ -14,15 +14,18 @@ _SHORT_RUN = 6  # below this, reduceat spends most of its time getting started
 class Runs:
     """Stretches that cover an array from end to end. None is empty."""
 
-    def __init__(self, ends: Ints) -> None:
+    def __init__(self, ends: Ints, lengths: Ints | None = None) -> None:
+        if lengths is None:
+            lengths = ends.copy()
+            lengths[1:] -= ends[:-1]
         self.ends = ends
-        self.starts = np.zeros(len(ends), np.int64)
-        self.starts[1:] = ends[:-1]
-        self.lengths = ends - self.starts
+        self.lengths = lengths
+        self.starts = ends - lengths
+        self.lasts = ends - 1
 
     @staticmethod
     def of_lengths(lengths: Ints) -> Runs:
-        return Runs(lengths.cumsum())
+        return Runs(lengths.cumsum(), lengths)
 
     @staticmethod
     def of_equal(keys: Array) -> Runs:
@@ -44,14 +47,25 @@ class Runs:
     def sums(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts, axis=-1)
 
+    # Running sums are exact, since overflow cancels in their differences.
+
+    def sums_so_far(self, values: Ints) -> Ints:
+        """For each item, the sum of its run up to and including it."""
+        running = values.cumsum()
+        running -= self.spread(running[self.starts] - values[self.starts])
+        return running
+
+    def sums_to_come(self, values: Ints) -> Ints:
+        """For each item, the sum of the rest of its run."""
+        running = values.cumsum()
+        return np.subtract(self.spread(running[self.lasts]), running, out=running)
+
     def sums_either_side(self, values: Ints) -> tuple[Ints, Ints]:
-        """For each item, the sum of its run up to and including it, and the sum of the rest."""
-        running = values.cumsum()  # exact, since overflow cancels in the differences
-        at_edges = np.zeros(len(self) + 1, np.int64)
-        running.take(self.ends - 1, out=at_edges[1:], mode="clip")
-        rest = self.spread(at_edges[1:])
+        """Both of those, from one running sum."""
+        running = values.cumsum()
+        rest = self.spread(running[self.lasts])
         rest -= running
-        running -= self.spread(at_edges[:-1])
+        running -= self.spread(running[self.starts] - values[self.starts])
         return running, rest
 
     def maxima(self, values: Floats) -> Floats:

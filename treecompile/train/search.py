@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from treecompile.ir import Ragged
 from treecompile.ir.arrays import Floats, Ints
 from treecompile.train.criteria import Criterion, Summary
 from treecompile.train.histogram import Histogram, Samples
@@ -18,7 +17,7 @@ from treecompile.train.splits import Splits
 from treecompile.train.tally import suits_table
 
 _SAMPLES_AT_ONCE = 1 << 15  # few enough for the working arrays to stay in cache
-_FEW_SAMPLES = 1 << 13  # too few to repay sorting the candidates by method
+_FEW_SAMPLES = 1 << 15  # too few to repay sorting the candidates by method
 _LARGE_NODE = 600  # samples that repay numpy calls of their own
 _FREE_CATEGORIES = 10  # a choice among this many gains by chance about what one of thresholds does
 
@@ -92,11 +91,11 @@ class Search:
             cuts, score = lines.first_equal(scores, chosen, highest[chosen]), score[chosen]
 
         bins, first_bin, columns = histogram.bins, histogram.first_bin[chosen], columns[chosen]
-        categories = Ragged(np.zeros_like(chosen), chosen[:0])
+        n_categories, lined_up = np.zeros(len(chosen), np.int64), chosen[:0]
         if by_set:
             runs, entries = lines.select(chosen)
-            categories = Ragged(runs.lengths, bins[entries] - runs.spread(first_bin))
-        last_rank = bins[lines.ends[chosen] - 1] - first_bin
+            n_categories, lined_up = runs.lengths, bins[entries] - runs.spread(first_bin)
+        last_rank = bins[lines.lasts[chosen]] - first_bin
         return Splits(
             node=nodes[chosen],
             column=columns,
@@ -105,7 +104,8 @@ class Search:
             last_left=bins[cuts] - first_bin,
             first_right=bins[cuts + 1] - first_bin,
             ends_with_missing=last_rank == self._ranks.missing_rank[columns],
-            categories=categories,
+            n_categories=n_categories,
+            lined_up=lined_up,
         )
 
     def _leaders(self, nodes: Ints, scores: Floats) -> Ints:
@@ -117,7 +117,7 @@ class Search:
         (twinned,) = (self._ranks.twin[columns] != NO_TWIN).nonzero()
         if twinned.size:
             lines = histogram.candidates
-            last_rank = histogram.bins[lines.ends[twinned] - 1] - histogram.first_bin[twinned]
+            last_rank = histogram.bins[lines.lasts[twinned]] - histogram.first_bin[twinned]
             has_gaps = last_rank == self._ranks.missing_rank[columns[twinned]]
             again = twinned[has_gaps & (lines.lengths[twinned] > 2)]
             if again.size:
@@ -134,10 +134,10 @@ class Search:
     def _scores(self, histogram: Histogram) -> Floats:
         """Of the cut after each entry, with minus infinity where none is allowed."""
         criterion, settings, lines = self._criterion, self._settings, histogram.candidates
-        left, right = map(list, zip(*map(lines.sums_either_side, histogram.sums), strict=True))
+        left, right = criterion.sides(histogram)
         with np.errstate(divide="ignore", invalid="ignore"):  # a cut at the end of a line
             scores = criterion.score(left, right)
-        scores[lines.ends - 1] = -np.inf
+        scores[lines.lasts] = -np.inf
         if histogram.counts is not None:
             fewer = np.minimum(*lines.sums_either_side(histogram.counts))
             scores[fewer < settings.min_samples_leaf] = -np.inf

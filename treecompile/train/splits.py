@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -25,27 +26,32 @@ class Splits:
     last_left: Ints  # the rank just before the cut
     first_right: Ints  # and just after it
     ends_with_missing: Bools
-    categories: Ragged  # the whole line, for a split by set; other lines simply ascend
+    n_categories: Ints  # in the line of a split by set; other lines simply ascend, and have 0
+    lined_up: Ints  # those categories, split after split
 
     def __len__(self) -> int:
         return len(self.node)
 
+    @cached_property
+    def categories(self) -> Ragged:
+        return Ragged(self.n_categories, self.lined_up)
+
     @staticmethod
     def none() -> Splits:
         no = np.empty(0, np.int64)
-        return Splits(no, no, np.empty(0), no, no, no, np.empty(0, bool), Ragged(no, no))
+        return Splits(no, no, np.empty(0), no, no, no, np.empty(0, bool), no, no)
 
     @staticmethod
     def join(parts: Sequence[Splits]) -> Splits:
         parts = [part for part in parts if len(part)]
         if len(parts) <= 1:
             return parts[0] if parts else Splits.none()
-        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS}
-        return Splits(**arrays, categories=Ragged.join([part.categories for part in parts]))
+        return Splits(*(np.concatenate([getattr(p, name) for p in parts]) for name in _FIELDS))
 
     def take(self, chosen: Ints) -> Splits:
-        arrays = {name: getattr(self, name)[chosen] for name in _ARRAYS}
-        return Splits(**arrays, categories=self.categories.take(chosen))
+        arrays = {name: getattr(self, name)[chosen] for name in _FIELDS if name != "lined_up"}
+        lines = self.categories.take(chosen).items if self.lined_up.size else self.lined_up
+        return Splits(**arrays, lined_up=lines)
 
     def category_goes_right(self) -> Bools:
         """For each item of `categories`."""
@@ -65,4 +71,4 @@ class Splits:
         return right
 
 
-_ARRAYS = [field.name for field in fields(Splits) if field.name != "categories"]
+_FIELDS = [field.name for field in fields(Splits)]

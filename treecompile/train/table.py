@@ -78,6 +78,8 @@ def content_of(column: pd.Series[Any], about: str) -> Content:
 
 
 def numbers_of(column: pd.Series[Any], about: str) -> Floats:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.asarray(column.values, np.float64)
     try:
         return column.to_numpy(np.float64, na_value=np.nan)
     except OverflowError:

@@ -1,5 +1,6 @@
 """Sorting and adding up by integer key. All of it is exact, so no result depends on the CPU."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -19,29 +20,36 @@ def suits_table(n_keys: Ints | int, key_range: Ints | int) -> Bools:
 
 
 def tally(
-    keys: Ints, key_range: int, amounts: Amounts, places: Ints | None = None
+    keys: Ints, key_range: int, amounts: Sequence[Ints | None], places: Ints | None = None
 ) -> tuple[Ints, Amounts]:
     """The distinct keys in ascending order, and the sums of the amounts of each.
 
-    `places` says where each key's amounts are, if they do not line up with the keys.
+    `places` says where each key's amounts are, if they do not line up with the keys. An amount of
+    None is 1 for each key, which is quicker to count than to add.
     """
     if not suits_table(len(keys), key_range):
         keys, order = stable_sort(keys, key_range)
         places = order if places is None else places.take(order)
-        return _merge_neighbours(keys, [column.take(places) for column in amounts])
-    tables = [np.zeros(key_range, np.int64) for _ in amounts]
+        return _merge_neighbours(keys, amounts, places)
+    tables = np.zeros((len(amounts), key_range), np.int64)
     for table, column in zip(tables, amounts, strict=True):
-        np.add.at(table, keys, column if places is None else column.take(places))
+        add_at(table, keys, column if column is None or places is None else column.take(places))
     present = np.flatnonzero(tables[0] > 0)
-    return present, [table.take(present) for table in tables]
+    return present, list(tables.take(present, axis=1))
 
 
-def _merge_neighbours(keys: Ints, amounts: Amounts) -> tuple[Ints, Amounts]:
-    is_last = np.append(keys[1:] != keys[:-1], True)
-    if is_last.all():
-        return keys, amounts
-    lasts = np.flatnonzero(is_last)
-    return keys.take(lasts), [sums_up_to(lasts, column) for column in amounts]
+def add_at(table: Ints, keys: Ints, amounts: Ints | None) -> None:
+    np.add.at(table, keys, 1 if amounts is None else amounts)
+
+
+def _merge_neighbours(
+    keys: Ints, amounts: Sequence[Ints | None], places: Ints
+) -> tuple[Ints, Amounts]:
+    if (keys[1:] != keys[:-1]).all():
+        return keys, [np.ones_like(keys) if c is None else c.take(places) for c in amounts]
+    runs = Runs.of_equal(keys)
+    sums = [runs.lengths if c is None else sums_up_to(runs.lasts, c.take(places)) for c in amounts]
+    return keys.take(runs.lasts), sums
 
 
 def sums_up_to(lasts: Ints, column: Ints) -> Ints:
