@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.importers import files
@@ -49,6 +50,8 @@ def load(
     require(
         dtype or input_dtype is None, f"input_dtype is float32 or float64, not {input_dtype!r}."
     )
+    if isinstance(sample, list) and all(isinstance(row, Mapping) for row in sample):
+        sample = pd.DataFrame(sample)
     require(
         sample is None or hasattr(sample, "shape"), "sample is a frame or an array of a few rows."
     )

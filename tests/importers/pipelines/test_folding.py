@@ -24,7 +24,9 @@ from tests.support.running import python_module
 
 
 def xgboost(**options):
-    return pytest.importorskip("xgboost").XGBRegressor(n_estimators=8, n_jobs=1, **options)
+    return pytest.importorskip("xgboost").XGBRegressor(
+        tree_method="hist", n_estimators=8, n_jobs=1, **options
+    )
 
 
 def test_the_drug_pipeline_reads_in_raw_units(shared_data):
