@@ -21,7 +21,8 @@ def choose_splits(
     """
     n_features = ranks.n_features
     turns = _turns(level.seeds[nodes], n_features)
-    is_tried = ranks.packing.varying(level.rows, level.nodes, nodes)
+    varies = ranks.packing.varying(level.rows, level.nodes, nodes)
+    is_tried = varies[:, :n_features]  # a view, narrowed in place
     # Every feature that parts two rows does so equally well, so the first will win.
     takes_first = level.nodes.lengths[nodes] == 2
     if max_features < n_features:
@@ -29,8 +30,10 @@ def choose_splits(
         takes_first |= ~(is_tried & is_drawn).any(axis=1)
         is_tried &= is_drawn | takes_first[:, None]
     _keep_first(is_tried, turns, np.flatnonzero(takes_first))
-    places, features = _cells(is_tried)
-    found = search.best_cuts(nodes[places], features)
+    # A twin matters only where the node has both missing and present values.
+    varies[:, n_features:] &= is_tried[:, ranks.feature[n_features:]]
+    places, columns = _cells(varies)
+    found = search.best_cuts(nodes[places], columns)
 
     place = np.empty(len(level.nodes), np.int64)
     place[nodes] = np.arange(len(nodes))

@@ -1,4 +1,4 @@
-"""Each row's ranks side by side in a few words, to see at once which features vary in a node."""
+"""Each row's ranks side by side in a few words, to see at once which columns vary in a node."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _WORD_BITS = 63
 @dataclass(frozen=True, eq=False)
 class Packing:
     words: Ints  # words by rows
-    word: Ints  # of each feature
+    word: Ints  # of each column
     mask: Ints  # its bits in that word
 
     @staticmethod
@@ -35,7 +35,7 @@ class Packing:
         return Packing(np.stack(words), np.array(word), np.array(mask))
 
     def varying(self, rows: Ints, runs: Runs, chosen: Ints) -> Bools:
-        """The chosen runs by features: whether there is more than one value, missing included."""
+        """The chosen runs by columns: whether there is more than one value, missing included."""
         changed = np.empty((len(chosen), len(self.words)), np.int64)
         changes = np.empty(len(rows), np.int64)
         for index, word in enumerate(self.words):

@@ -10,9 +10,8 @@ from treecompile.train.packing import Packing
 from treecompile.train.runs import Runs
 from treecompile.train.table import Table
 
-NO_TWIN = -1
-
 _LOWEST = np.finfo(np.float64).min
+_GAP = np.array([np.nan])
 _GLIMPSE = 512  # rows that show whether a column repeats its values
 
 
@@ -26,13 +25,12 @@ class Ranks:
 
     columns: Array  # one row of this for each column
     feature: Ints
-    twin: Ints
     missing_rank: Ints  # in the feature's own column
     splits_by_set: Bools
     lowest: Floats  # the least value of each rank, feature after feature
     highest: Floats  # the same, unless a rank is a bin of several values
     first_level: Ints
-    packing: Packing
+    packing: Packing  # of the features' columns, and of where each twin is missing
 
     @property
     def n_features(self) -> int:
@@ -63,18 +61,15 @@ def rank_table(table: Table, max_bins: int | None = None) -> Ranks:
     twinned = np.flatnonzero(np.isnan(table.encoded).any(axis=0) & ~by_set)
     twins = [np.where(columns[f] == missing_rank[f], 0, columns[f]) for f in twinned]
     feature = np.concatenate([np.arange(len(columns)), twinned])
-    twin = np.full(len(feature), NO_TWIN)
-    twin[twinned] = np.arange(len(columns), len(feature))
     return Ranks(
         columns=np.stack(columns + twins),
         feature=feature,
-        twin=twin,
         missing_rank=missing_rank[feature],
         splits_by_set=by_set[feature],
         lowest=np.concatenate(lowest),
         highest=np.concatenate(highest),
         first_level=np.cumsum(n_levels) - n_levels,
-        packing=Packing.of(columns),
+        packing=Packing.of(columns + [twin == 0 for twin in twins]),
     )
 
 
@@ -83,15 +78,15 @@ def _rank_column(column: Floats, max_bins: int | None) -> tuple[Array, Floats, F
     # No finite cut parts minus infinity from the lowest float, and none parts the two zeros.
     column = np.maximum(column, _LOWEST) + 0.0
     values, places = _distinct(column)
-    bins = Runs(np.arange(1, len(values) + 1))
+    lowest = highest = values
     if max_bins is not None and len(values) > max_bins:
         counts = np.bincount(places)[: len(values)]
         bins = Runs.of_equal((counts.cumsum() - counts // 2 - 1) * max_bins // counts.sum())
-    ranks = np.append(bins.owners(), len(bins)) + 1
-    lowest, highest = (
-        np.concatenate([[np.nan], values[edge], [np.nan]]) for edge in (bins.starts, bins.lasts)
-    )
-    return ranks.astype(np.min_scalar_type(ranks[-1])).take(places), lowest, highest
+        places = np.append(bins.owners(), len(bins)).take(places)
+        lowest, highest = values[bins.starts], values[bins.lasts]
+    ranks = places.astype(np.min_scalar_type(len(lowest) + 1))
+    ranks += 1
+    return ranks, np.concatenate([_GAP, lowest, _GAP]), np.concatenate([_GAP, highest, _GAP])
 
 
 def _distinct(column: Floats) -> tuple[Floats, Ints]:

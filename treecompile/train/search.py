@@ -9,15 +9,15 @@ from treecompile.train.criteria import Criterion, Summary
 from treecompile.train.histogram import Histogram, Samples
 from treecompile.train.level import Level
 from treecompile.train.random_cuts import random_cuts, random_order
-from treecompile.train.ranks import NO_TWIN, Ranks
+from treecompile.train.ranks import Ranks
 from treecompile.train.runs import batches
 from treecompile.train.seeds import Seeds
 from treecompile.train.settings import Settings
 from treecompile.train.splits import Splits
 from treecompile.train.tally import suits_table
 
-_SAMPLES_AT_ONCE = 1 << 15  # few enough for the working arrays to stay in cache
-_FEW_SAMPLES = 1 << 15  # too few to repay sorting the candidates by method
+_SAMPLES_AT_ONCE = 50_000  # few enough for the working arrays to stay in cache
+_FEW_SAMPLES = 1 << 16  # too few to repay sorting the candidates by method
 _LARGE_NODE = 600  # samples that repay numpy calls of their own
 _FREE_CATEGORIES = 10  # a choice among this many gains by chance about what one of thresholds does
 
@@ -38,19 +38,12 @@ class Search:
             level, ranks, summary.amounts, summary.classes, criterion.class_bits, are_counted
         )
         self._best_yet = np.full(len(level.nodes), np.finfo(np.float64).min)
-        self._with_gaps: list[tuple[Ints, Ints]] = []
 
-    def best_cuts(self, nodes: Ints, features: Ints) -> Splits:
-        """The best allowed split of each node, those that tie with it, and some lesser ones."""
-        found = self._search(nodes, features)
-        if self._with_gaps:
-            nodes, features = map(np.concatenate, zip(*self._with_gaps, strict=True))
-            self._with_gaps.clear()
-            found += self._search(nodes, self._ranks.twin[features])
-        return Splits.join(found)
+    def best_cuts(self, nodes: Ints, columns: Ints) -> Splits:
+        """The best allowed split of each node, those that tie with it, and some lesser ones.
 
-    def _search(self, nodes: Ints, columns: Ints) -> list[Splits]:
-        """Candidates that are best treated alike go together."""
+        Candidates that are best treated alike go together.
+        """
         samples, sizes = self._samples, self._level.nodes.lengths[nodes]
         method, room = _BY_SET * self._ranks.splits_by_set[columns], sizes
         if sizes.sum() > _FEW_SAMPLES:
@@ -66,7 +59,7 @@ class Search:
             for batch in batches(room[alike], _SAMPLES_AT_ONCE):
                 candidates = nodes[alike[batch]], columns[alike[batch]]
                 found.append(self._best_in(tally(*candidates), *candidates))
-        return found
+        return Splits.join(found)
 
     def _best_in(self, histogram: Histogram, nodes: Ints, columns: Ints) -> Splits:
         """The splits that are at least as good as any yet found for their node."""
@@ -74,8 +67,6 @@ class Search:
         if by_set:
             histogram = histogram.sorted_by(self._category_scores(histogram, nodes, columns))
         histogram = self._criterion.additive(histogram)
-        if not by_set:
-            self._note_gaps(histogram, nodes, columns)
         lines, scores = histogram.candidates, self._scores(histogram)
         if self._settings.cuts_at_random:
             cuts = random_cuts(histogram, *self._lots(nodes, columns), self._ranks)
@@ -111,17 +102,6 @@ class Search:
     def _leaders(self, nodes: Ints, scores: Floats) -> Ints:
         np.maximum.at(self._best_yet, nodes, scores)
         return (scores == self._best_yet[nodes]).nonzero()[0]
-
-    def _note_gaps(self, histogram: Histogram, nodes: Ints, columns: Ints) -> None:
-        """Where missing values could go left instead, the twin column must be searched too."""
-        (twinned,) = (self._ranks.twin[columns] != NO_TWIN).nonzero()
-        if twinned.size:
-            lines = histogram.candidates
-            last_rank = histogram.bins[lines.lasts[twinned]] - histogram.first_bin[twinned]
-            has_gaps = last_rank == self._ranks.missing_rank[columns[twinned]]
-            again = twinned[has_gaps & (lines.lengths[twinned] > 2)]
-            if again.size:
-                self._with_gaps.append((nodes[again], columns[again]))
 
     def _category_scores(self, histogram: Histogram, nodes: Ints, columns: Ints) -> Floats:
         if self._settings.cuts_at_random:
