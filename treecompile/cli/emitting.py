@@ -20,7 +20,11 @@ from treecompile.verification import Verifier
 
 FilesByTarget: TypeAlias = dict[str, dict[str, str]]
 
-_TARGET_OF_OPTION = {"dialect": "sql", "table": "sql", "optimize": "c", "precision": "c"}
+_OPTIONS_OF_TARGET = {
+    "sql": ("dialect", "table", "form", "columns", "probability", "db", "check_script"),
+    "c": ("optimize", "precision"),
+}
+_FLAGS = {"columns": "column", "check_script": "check-script"}
 
 
 @dataclass(frozen=True)
@@ -29,25 +33,31 @@ class Emission:
     options: EmitOptions
     folder: Path
     verifies: bool
+    writes_check: bool
     force: bool
 
     @staticmethod
     def of(options: Mapping[str, Any]) -> "Emission":
         targets, folder = tuple(dict.fromkeys(options["targets"])), options["out"]
-        for name, target in _TARGET_OF_OPTION.items():
-            require(
-                options[name] is None or target in targets, f"--{name} is for --target {target}."
-            )
+        for target, names in _OPTIONS_OF_TARGET.items():
+            for name in names:
+                require(
+                    not options[name] or target in targets,
+                    f"--{_FLAGS.get(name, name)} is for --target {target}.",
+                )
         require(
             folder.is_dir() or not (folder.exists() or folder.suffix in (".py", ".sql", ".c")),
             f"-o names a folder, and {folder} is a file's name. --name names the files.",
         )
         chosen = pick(EmitOptions, options)
-        return Emission(targets, chosen, folder, not options["no_verify"], options["force"])
+        verifies, writes_check = not options["no_verify"], options["check_script"]
+        require(verifies or chosen.db is None, "--db is for verifying, which --no-verify skips.")
+        return Emission(targets, chosen, folder, verifies, writes_check, options["force"])
 
     def check_room(self, family: str, with_model: bool) -> None:
         names = [name for target in self.targets for name in self.options.file_names(target)]
         names += [self.options.model_file] * with_model
+        names += [self.options.check_file] * self.writes_check
         check_replaceable([self.folder / name for name in names], family, self.force)
 
     def generate(self, model: Model) -> FilesByTarget:
@@ -62,6 +72,9 @@ class Emission:
         if self.options.optimize == "size":
             _report_footprint(files["c"])
         texts = {self.folder / name: text for each in files.values() for name, text in each.items()}
+        if self.writes_check:
+            script = Verifier(model, encoded_data).check_script(self.options)
+            texts[self.folder / self.options.check_file] = script
         if with_model:
             saved = self.folder / self.options.model_file
             texts[saved] = to_json(model)
@@ -80,6 +93,10 @@ class Emission:
             result(str(check))
             if check.outcome == "MISMATCH":
                 stop("Error: the code does not match the model, so nothing was written.", MISMATCH)
+            require(
+                check.outcome == "verified" or target != "sql" or self.options.db is None,
+                "The SQL was not run in the database that --db names, so nothing was written.",
+            )
 
     def _note_stale_code(self) -> None:
         for target in SUFFIXES:

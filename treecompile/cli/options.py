@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from treecompile.emit_options import CHOICES, SUFFIXES
+from treecompile.emit_options import CHOICES, FORMS, SUFFIXES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Record = TypeVar("Record")
@@ -55,6 +55,13 @@ def _classes(text: str) -> tuple[str, ...] | tuple[int, ...]:
 def _categories(text: str) -> tuple[str, tuple[str, ...] | tuple[int, ...]]:
     column, levels = named_levels(text)
     return column, _typed(levels)
+
+
+def _feature_and_column(text: str) -> tuple[str, str]:
+    feature, equals, column = text.rpartition("=")
+    if not equals:
+        raise click.BadParameter("write it as FEATURE=COLUMN")
+    return feature, column
 
 
 def _target(text: str) -> str:
@@ -172,7 +179,10 @@ shaping = group(
         help="Of the C's rows, sums and results. [default: float64]",
     ),
     click.option(
-        "--dialect", metavar="NAME", help="Of the SQL: sqlite or duckdb. [default: sqlite]"
+        "--dialect",
+        metavar="NAME",
+        help="Of the SQL: sqlite, duckdb, postgres, mysql, spark, clickhouse, bigquery, "
+        "snowflake, sqlserver or trino. [default: sqlite]",
     ),
     click.option("--table", metavar="NAME", help="Write a whole SQL query over this table."),
     click.option(
@@ -180,6 +190,24 @@ shaping = group(
         multiple=True,
         metavar="COLUMN",
         help="A column for that query to give. May repeat.",
+    ),
+    click.option("--form", type=click.Choice(FORMS), help="Make that query a view or a dbt model."),
+    click.option(
+        "--column",
+        "columns",
+        type=_feature_and_column,
+        multiple=True,
+        metavar="FEATURE=COLUMN",
+        help="The SQL reads this feature from that column. May repeat.",
+    ),
+    click.option(
+        "--probability", metavar="CLASS", help="The SQL expression gives this class's probability."
+    ),
+    click.option("--db", metavar="URL", help="Verify the SQL in this database, changing nothing."),
+    click.option(
+        "--check-script",
+        is_flag=True,
+        help="Write a query that verifies the SQL in any console, and counts the wrong rows.",
     ),
 )
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from treecompile import api
-from treecompile.cli.console import BAD_INPUT, MISMATCH, progress, result, stop
+from treecompile.cli.console import BAD_INPUT, MISMATCH, note, progress, result, stop
 from treecompile.cli.opening import open_model
 from treecompile.cli.options import pick
 from treecompile.emit_options import SUFFIXES, EmitOptions
@@ -27,15 +27,23 @@ def verify_command(
             data, pick(ReadOptions, options), model.features, positional=model.positional
         )
         frame = pd.concat([rows.features for rows in chunks])
+    if options["check_script"]:
+        require(
+            folder is None and chosen.db is None,
+            "--check-script writes a query for you to run, so it takes neither --dir nor --db.",
+        )
+        verifier = Verifier(model, None if frame is None else model.encode(frame))
+        result(verifier.check_script(chosen))
+        note("Nothing was run. Run this query in your database: wrong_rows must be 0.")
+        return
+    targets = options["targets"] or (() if chosen.db is None else ("sql",))
     with progress("Verifying"):
         if folder is None:
-            report = api.verify(
-                model, frame, targets=options["targets"] or tuple(SUFFIXES), **asdict(chosen)
-            )
+            report = api.verify(model, frame, targets=targets or tuple(SUFFIXES), **asdict(chosen))
         else:
             if options["name"] is None and path.name.endswith(".model.json"):
                 chosen = replace(chosen, name=path.name.removesuffix(".model.json"))
-            report = _verify_folder(model, frame, folder, options["targets"], chosen)
+            report = _verify_folder(model, frame, folder, targets, chosen)
     result(str(report))
     if report.mismatched:
         raise SystemExit(MISMATCH)

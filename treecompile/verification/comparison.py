@@ -9,6 +9,7 @@ from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.reference import raw_scores
 from treecompile.runtime.answers import REFUSED, Answers
+from treecompile.runtime.run_sql import OneOutput
 
 # Sums must match bit for bit. Only a link may differ, as each engine has its own `exp`.
 _LINK_TOLERANCES: dict[type, float] = {np.float64: 1e-12, np.float32: 1e-5}
@@ -33,14 +34,14 @@ def reference_answers(model: Model, encoded: Floats, sum_dtype: type = np.float6
     return Answers("the model", outputs, np.where(refused, np.nan, raw), classes)
 
 
+def output_tolerance(output: Output, sum_dtype: type = np.float64) -> float:
+    return _LINK_TOLERANCES[sum_dtype] * output.has_link
+
+
 def first_difference(
     output: Output, expected: Answers, got: Answers, sum_dtype: type
 ) -> Difference | None:
-    tolerances = {
-        "classes": 0.0,
-        "raw": 0.0,
-        "outputs": _LINK_TOLERANCES[sum_dtype] * output.has_link,
-    }
+    tolerances = {"classes": 0.0, "raw": 0.0, "outputs": output_tolerance(output, sum_dtype)}
     for field, tolerance in tolerances.items():
         wanted, given = getattr(expected, field), getattr(got, field)
         if given is None:
@@ -48,6 +49,8 @@ def first_difference(
         if field == "outputs":
             with np.errstate(over="ignore"):
                 wanted = wanted.astype(sum_dtype)
+        if isinstance(got, OneOutput):
+            wanted = wanted[:, [got.index]]
         if field == "classes":  # some entry points give only the first target's
             wanted = wanted[:, : given.shape[-1]]
         if given.shape != wanted.shape:

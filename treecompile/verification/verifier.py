@@ -11,7 +11,12 @@ from treecompile.ir.arrays import Floats
 from treecompile.ir.inputs import encode
 from treecompile.probing import make_probes, raw_columns
 from treecompile.runtime import RUNNERS, Answers, CodeFailed, Unavailable
-from treecompile.verification.comparison import first_difference, reference_answers
+from treecompile.runtime.run_sql import KnownRows, check_script, rows_held_at
+from treecompile.verification.comparison import (
+    first_difference,
+    output_tolerance,
+    reference_answers,
+)
 from treecompile.verification.report import Check
 
 # Rows times the work of one row: this keeps the slowest target to a few seconds.
@@ -28,24 +33,30 @@ def row_budget(model: Model) -> int:
 
 class Verifier:
     @np.errstate(under="ignore")
-    def __init__(self, model: Model, encoded_data: Floats | None = None) -> None:
-        self._model = model
+    def __init__(
+        self, model: Model, encoded_data: Floats | None = None, db: str | None = None
+    ) -> None:
+        """With `db`, the rows are only those that the database there can hold."""
+        self._model, self._data, self._db = model, encoded_data, db
         budget = row_budget(model)
         probes = make_probes(model, budget)
         n_splits = len(model.forest.splits)
         aim = "all" if probes.n_splits == n_splits else f"{probes.n_splits:,} of"
-        self._about_rows = f"{len(probes.encoded):,} probe rows (at {aim} {n_splits:,} splits)"
-        self._encoded = probes.encoded
+        self._encoded = self._held(probes.encoded)
+        self._about_rows = f"{len(self._encoded):,} probe rows (at {aim} {n_splits:,} splits)"
         if encoded_data is not None:
-            sample = np.sort(np.random.default_rng(0).permutation(len(encoded_data))[:budget])
+            chosen = np.sort(np.random.default_rng(0).permutation(len(encoded_data))[:budget])
+            sample = self._held(encoded_data[chosen])
             share = "" if len(sample) == len(encoded_data) else f"{len(sample):,} of "
             self._about_rows = f"{share}{len(encoded_data):,} data rows and {self._about_rows}"
-            self._encoded = np.concatenate([encoded_data[sample], probes.encoded])
+            self._encoded = np.concatenate([sample, self._encoded])
         self._columns = raw_columns(model, self._encoded)
         self._expected = cache(self._reference)
 
     @np.errstate(under="ignore")
     def check(self, target: str, files: Mapping[str, str], options: EmitOptions) -> Check:
+        if target == "sql" and options.db != self._db:
+            return Verifier(self._model, self._data, options.db).check(target, files, options)
         try:
             run = RUNNERS[target](files, options, self._model, self._columns)
         except Unavailable as reason:
@@ -67,6 +78,18 @@ class Verifier:
         in_floats = ", added up in float32," * (run.sum_dtype is np.float32)
         detail = f"The code, {run.engine}, equals the model{in_floats} on {self._about_rows}."
         return Check(target, "verified", f"{detail} {self._model.provenance}".rstrip())
+
+    @np.errstate(under="ignore")
+    def check_script(self, options: EmitOptions) -> str:
+        """A query that makes the same comparison inside a database."""
+        expected = self._expected(False, np.float64)
+        assert expected.outputs is not None
+        tolerance = output_tolerance(self._model.output)
+        known = KnownRows(self._columns, expected.classes, expected.outputs, tolerance)
+        return check_script(self._model, options, known)
+
+    def _held(self, encoded: Floats) -> Floats:
+        return encoded if self._db is None else encoded[rows_held_at(self._db, encoded)]
 
     def _reference(self, took_float32: bool, sum_dtype: type) -> Answers:
         if not took_float32:

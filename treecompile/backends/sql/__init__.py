@@ -1,43 +1,51 @@
-"""SQL: one expression to paste, or a whole query over a named table."""
-
-import json
-import re
+"""SQL: one expression to paste, or a query, view or dbt model over a named table."""
 
 from treecompile.backends.header import header_lines
+from treecompile.backends.sql.columns import with_column_names
+from treecompile.backends.sql.dialect import Dialect
 from treecompile.backends.sql.dialects import DIALECTS
-from treecompile.backends.sql.plan import lower
+from treecompile.backends.sql.forms import in_form, options_record
+from treecompile.backends.sql.plan import lower, simplified
 from treecompile.backends.templating import render
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import listing, require
 from treecompile.ir import Model
-from treecompile.passes import simplify
 
-_OPTIONS_LINE = re.compile(r"^-- Options: (\{.*\})$", re.MULTILINE)
+_SPARE_BYTES = 1000  # for the stamp, and for the query around an expression
 
 
 def emit_sql(model: Model, options: EmitOptions) -> dict[str, str]:
-    require(
-        options.dialect in DIALECTS,
-        f"The dialect {options.dialect!r} is none of {listing(DIALECTS)}.",
-    )
-    model, dialect = simplify(model), DIALECTS[options.dialect]
-    recorded = {"dialect": options.dialect, "table": options.table, "keep": options.keep}
+    dialect = dialect_of(options)
+    model = simplified(model, options)
     text = render(
         "sql/predict.sql.j2",
-        header=header_lines(model),
-        dialect=dialect,
-        options=json.dumps({key: value for key, value in recorded.items() if value is not None}),
-        is_query=options.table is not None,
         plan=lower(model, dialect, options),
+        header=header_lines(with_column_names(model, options)),
+        dialect=dialect,
+        options=options_record(options),
+        is_query=options.table is not None,
+        answer="prediction" if options.probability is None else "probability",
     )
-    return {f"{options.name}.sql": text}
+    require_fit(text, dialect)
+    return {f"{options.name}.sql": in_form(text, options)}
 
 
-def recorded_options(text: str) -> EmitOptions | None:
-    """The options that a generated file names in its header, which say how to run it."""
-    line = _OPTIONS_LINE.search(text)
-    try:
-        options = EmitOptions.from_keywords(json.loads(line[1])) if line else None
-        return options if options and options.dialect in DIALECTS else None
-    except (TypeError, ValueError):
-        return None
+def dialect_of(options: EmitOptions) -> Dialect:
+    require(
+        options.dialect in DIALECTS,
+        f"The dialect {options.dialect!r} is none of {listing(DIALECTS, len(DIALECTS))}.",
+    )
+    return DIALECTS[options.dialect]
+
+
+def fits(text: str, dialect: Dialect) -> bool:
+    return dialect.most_bytes is None or len(text.encode()) + _SPARE_BYTES <= dialect.most_bytes
+
+
+def require_fit(text: str, dialect: Dialect) -> None:
+    require(
+        fits(text, dialect),
+        f"This SQL would be {len(text):,} bytes, and {dialect.title} limits a statement to "
+        f"{dialect.most_bytes or 0:,}. A whole query (--table) is shorter than an expression. "
+        "Otherwise use --target c, or train a smaller model with --max-depth or --n-estimators.",
+    )

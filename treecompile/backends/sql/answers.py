@@ -1,20 +1,16 @@
-"""Labels, probabilities and predicted numbers, from the columns that hold the raw scores."""
+"""Labels, probabilities and predicted numbers, from the raw scores."""
 
+import math
+import sys
 from collections.abc import Sequence
 
-from treecompile.backends.sql.expressions import INDENT, Expressions, Lines
+from treecompile.backends.sql.expressions import Expressions
+from treecompile.backends.sql.lines import Lines, between, indented
 from treecompile.backends.sql.stages import Stages
-from treecompile.ir import Link, Output, Target
+from treecompile.ir import Output, Target
 
-_LINKS: dict[Link, str] = {
-    "identity": "{z}",
-    "logistic": "{one} / (1 + exp(-{z}))",
-    "exp": "exp({z})",
-    "softplus": "({z} + abs({z})) / 2 + ln(1 + exp(-abs({z})))",
-    "signed_square": "{z} * abs({z})",
-    "step": "CASE WHEN {z} > 0 THEN {one} ELSE {zero} END",
-    "isolation": "1 - power(2, -{z})",
-}
+_SAFE_EXPONENT = 700.0  # past it, a probability is within 1e-304 of 0 or 1
+_LARGEST_EXPONENT = math.log(sys.float_info.max)
 
 
 def prediction(target: Target, raw: Sequence[str], sql: Expressions) -> Lines:
@@ -22,21 +18,35 @@ def prediction(target: Target, raw: Sequence[str], sql: Expressions) -> Lines:
         return [_linked(target, raw[0], sql)]
     labels = [sql.label(label) for label in target.classes]
     *earlier, last = target.contenders
-    arms = []
-    if decision := target.decision:
-        score = raw[target.deciding_score]
-        arms.append(f"WHEN {score} > {sql.double(decision.cut)} THEN {labels[decision.winner]}")
-    for place, index in enumerate(earlier):
-        rivals = sql.greatest([raw[rival] for rival in target.contenders[place + 1 :]])
-        arms.append(f"WHEN {raw[index]} >= {rivals} THEN {labels[index]}")
-    if not arms:
-        return [labels[last]]
-    return ["CASE", *(INDENT + arm for arm in [*arms, f"ELSE {labels[last]}"]), "END"]
+    best = [labels[last]]
+    if earlier:
+        arms = [f"WHEN {raw[index]} THEN {labels[index]}" for index in earlier]
+        highest = sql.greatest([raw[index] for index in target.contenders])
+        best = [f"CASE {highest}", *indented([*arms, f"ELSE {labels[last]}"]), "END"]
+    if (decision := target.decision) is None:
+        return best
+    is_from_zero = decision.cut == -math.ulp(0)
+    test = f">= {sql.double(0.0)}" if is_from_zero else f"> {sql.double(decision.cut)}"
+    wins = f"WHEN {raw[target.deciding_score]} {test} THEN {labels[decision.winner]}"
+    return ["CASE", *indented([wins, *between("ELSE ", best, "")]), "END"]
+
+
+def probability(target: Target, raw: Sequence[str], index: int, sql: Expressions) -> str:
+    """That of one class, with no stage of its own."""
+    if target.link == "softmax":
+        scores, one = [_scaled(target, score, sql) for score in raw], sql.double(1.0)
+        own = scores.pop(index)
+        odds = [f"exp({_clamped(f'{score} - {own}', sql)})" for score in scores]
+        return f"{one} / {sql.total([one, *odds])}"
+    if target.shares_score:
+        second = _linked(target, raw[0], sql)
+        return second if index else f"1 - ({second})"
+    return _linked(target, raw[index], sql)
 
 
 def add_probabilities(
     output: Output, raw: Sequence[str], sql: Expressions, stages: Stages
-) -> list[list[str]]:
+) -> list[str]:
     """The probability of each class of each target. Softmax appends stages of its own."""
     carried = list(raw)
     each = []
@@ -45,20 +55,51 @@ def add_probabilities(
             scores = [_scaled(target, score, sql) for score in raw[span]]
             highest, total = stages.names.claim("highest"), stages.names.claim("total")
             stages.add("peaks", {highest: [sql.greatest(scores)]}, carried)
-            powers = [f"exp({score} - {highest})" for score in scores]
+            powers = [_exp_of_negative(f"{score} - {highest}", sql) for score in scores]
             carried.append(highest)
             stages.add("totals", {total: [sql.total(powers)]}, carried)
             carried.append(total)
-            each.append([f"{power} / {total}" for power in powers])
+            each += [f"{power} / {total}" for power in powers]
         else:
-            linked = [_linked(target, score, sql) for score in raw[span]]
-            each.append([f"1 - ({linked[0]})", *linked] if target.shares_score else linked)
+            each += [probability(target, raw[span], k, sql) for k in range(len(target.classes))]
     return each
 
 
 def _linked(target: Target, score: str, sql: Expressions) -> str:
-    z = _scaled(target, score, sql)
-    return _LINKS[target.link].format(z=z, one=sql.double(1.0), zero=sql.double(0.0))
+    z, dialect = _scaled(target, score, sql), sql.dialect
+    zero, one, two = map(sql.double, (0.0, 1.0, 2.0))
+    negated = _clamped(f"-{z}", sql) if dialect.exp_can_fail else f"-{z}"
+    tail = f"{dialect.log}(1 + {_exp_of_negative(f'-abs({z})', sql)})"
+    return {
+        "identity": z,
+        "logistic": f"{one} / (1 + exp({negated}))",
+        "exp": _exp(z, sql),
+        "softplus": f"{sql.greatest([z, zero])} + {tail}",
+        "signed_square": f"{z} * abs({z})",
+        "step": f"CASE WHEN {z} > 0 THEN {one} ELSE {zero} END",
+        "isolation": f"1 - power({two}, {negated})",
+    }[target.link]
+
+
+def _exp(z: str, sql: Expressions) -> str:
+    """An engine that has no infinity is left to raise its error."""
+    power, infinity = _exp_of_negative(z, sql), sql.dialect.infinity
+    if not sql.dialect.exp_can_fail or infinity is None:
+        return power
+    return f"CASE WHEN {z} > {sql.double(_LARGEST_EXPONENT)} THEN {infinity} ELSE {power} END"
+
+
+def _exp_of_negative(z: str, sql: Expressions) -> str:
+    """Safe from underflow, though not from overflow."""
+    return f"exp({_floored(z, sql) if sql.dialect.exp_can_fail else z})"
+
+
+def _floored(z: str, sql: Expressions) -> str:
+    return sql.greatest([z, sql.double(-_SAFE_EXPONENT)])
+
+
+def _clamped(z: str, sql: Expressions) -> str:
+    return f"{sql.dialect.least}({_floored(z, sql)}, {sql.double(_SAFE_EXPONENT)})"
 
 
 def _scaled(target: Target, score: str, sql: Expressions) -> str:

@@ -1,82 +1,214 @@
-"""What differs between engines: one record of facts for each."""
+"""One record of facts for each engine."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby
+import sys
 
-from treecompile.backends.sql.literals import sqlite_double, with_exponent
-from treecompile.errors import require
+from treecompile.backends.sql import literals
+from treecompile.backends.sql.dialect import Dialect, Rows
 
 
-@dataclass(frozen=True)
-class Dialect:
-    title: str
-    quote: str  # for names; one that makes an unknown name an error
-    double: Callable[[float], str]  # a literal that reads back bit for bit
-    true: str
-    false: str
-    character: str  # the function from a code point to text
-    greatest: str
-    read_number: str  # a column as a double, and NULL if it is missing
-    read_text: str  # a column as text that compares byte for byte
-    not_a_number: str | None  # for engines whose number columns can hold text
-    fence: str  # ends a subquery, so that its columns are not computed again for each use
-    has_arrays: bool
-    column_per_tree: bool  # faster to plan and run than one long sum
-    most_columns: int
-
-    def name(self, name: str) -> str:
-        require(
-            name and "\0" not in name and "\r" not in name,
-            f"{name!r} cannot be the name of a column or table in {self.title}. Rename it.",
-        )
-        return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
-
-    def table(self, name: str) -> str:
-        return ".".join(map(self.name, name.split(".")))
-
-    def text(self, text: str) -> str:
-        """Control characters are spelled out, so that no editor can change them."""
-        parts: list[str] = []
-        for is_printable, run in groupby(text, str.isprintable):
-            if is_printable:
-                parts.append("'" + "".join(run).replace("'", "''") + "'")
-            else:
-                parts += (f"{self.character}({ord(char)})" for char in run)
-        return f"({' || '.join(parts)})" if len(parts) > 1 else "".join(parts) or "''"
+def _boolean_through(text_type: str, number_type: str) -> str:
+    """Text is the one type to which these engines cast both booleans and numbers."""
+    text = f"CAST({{0}} AS {text_type})"
+    number = f"CAST({text} AS {number_type})"
+    words = "WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN 'nan' THEN NULL"
+    return f"CASE lower({text}) {words} ELSE {number} END"
 
 
 DIALECTS = {
     "sqlite": Dialect(
         title="SQLite",
-        quote="`",
-        double=sqlite_double,
+        notes=(
+            "A number may be stored as text, and '' is then missing. "
+            "Any other text in its place gives NULL.",
+        ),
+        quotes="``",
+        longest_name=sys.maxsize,
+        double=literals.sqlite_double,
+        text=literals.joined_text("char"),
         true="1",
         false="0",
-        character="char",
-        greatest="max",
+        infinity="1e999",
+        rows=Rows("(VALUES\n{rows}\n)"),
+        text_type="TEXT",
         read_number="CAST(NULLIF({0}, '') AS DOUBLE)",
         read_text="CAST({0} AS TEXT) COLLATE BINARY",
         not_a_number="NULLIF({0}, '') <> CAST({0} AS NUMERIC)",
+        greatest="max",
+        least="min",
+        guard="sqlite_version() IS NOT NULL",
         fence="LIMIT -1 OFFSET 0",
-        has_arrays=False,
-        column_per_tree=False,
+        stages_in_expressions=True,
         most_columns=2000,
     ),
     "duckdb": Dialect(
         title="DuckDB",
-        quote='"',
-        double=with_exponent,
-        true="TRUE",
-        false="FALSE",
-        character="chr",
-        greatest="greatest",
+        longest_name=sys.maxsize,
+        double=literals.with_exponent,
+        text=literals.joined_text("chr"),
+        infinity="'Infinity'::DOUBLE",
+        nan="'NaN'::DOUBLE",
+        text_type="TEXT",
         read_number="NULLIF(CAST({0} AS DOUBLE), 'NaN')",
-        read_text="{0}",
-        not_a_number=None,
-        fence="",
-        has_arrays=True,
+        read_text='CAST({0} AS TEXT) COLLATE "C"',
+        array_item="[{0}][{1}]",
+        stages_in_expressions=True,
         column_per_tree=True,
         most_columns=4000,
+    ),
+    "postgres": Dialect(
+        title="PostgreSQL",
+        notes=("SET jit = off first: compiling many trees takes longer than running them.",),
+        fold=str.lower,
+        longest_name=63,
+        tells_case_apart=True,
+        double=literals.cast_from_text("float8"),
+        text=literals.postgres_text,
+        infinity="'Infinity'::float8",
+        nan="'NaN'::float8",
+        number_type="float8",
+        text_type="text",
+        read_number="NULLIF(CAST({0} AS float8), 'NaN')",
+        read_boolean=_boolean_through("text", "float8"),
+        read_text='CAST({0} AS text) COLLATE "C"',
+        exp_can_fail=True,
+        underflow_fails=True,
+        array_item="(ARRAY[{0}])[{1}]",
+        fence="OFFSET 0",
+        stages_in_expressions=True,
+        most_columns=1600,
+    ),
+    "mysql": Dialect(
+        title="MySQL and MariaDB",
+        quotes="``",
+        bad_name="^\\s|\\s$|[\U00010000-\U0010ffff]",
+        longest_name=64,
+        double=literals.with_exponent,
+        text=literals.mysql_text,
+        infinity=None,
+        rows=Rows(
+            "(SELECT {nulls} FROM DUAL WHERE FALSE\n{rows}\n) AS cells",
+            "UNION ALL SELECT {0}",
+            "\n",
+        ),
+        text_type="CHAR",
+        read_number="CAST({0} AS DOUBLE)",
+        read_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+        exp_can_fail=True,
+        fence="LIMIT 18446744073709551615",
+        longest_sum=500,
+        most_columns=1000,
+        most_stages=60,
+        most_bytes=2**24,
+    ),
+    "spark": Dialect(
+        title="Spark",
+        quotes="``",
+        bad_name=r"\$\{",
+        double=literals.with_exponent,
+        text=literals.escaped_text(literals.code_point, also="$"),  # it expands ${name} in text
+        infinity="CAST('Infinity' AS DOUBLE)",
+        nan="CAST('NaN' AS DOUBLE)",
+        text_type="STRING",
+        read_number="nanvl(CAST({0} AS DOUBLE), NULL)",
+        read_text="CAST({0} AS BINARY)",
+        category="CAST({0} AS BINARY)",
+        array_item="element_at(array({0}), {1})",
+        running_sum="coalesce({0}, {0})",
+        column_per_tree=True,
+        most_columns=2000,
+    ),
+    "clickhouse": Dialect(
+        title="ClickHouse",
+        quotes="``",
+        escapes_names=True,
+        tells_case_apart=True,
+        double=literals.with_exponent,
+        text=literals.escaped_text(literals.utf8_bytes),
+        infinity="inf",
+        nan="nan",
+        rows=Rows("VALUES('{typed_names}',\n{rows}\n)"),
+        number_type="Nullable(Float64)",
+        text_type="Nullable(String)",
+        read_number="if(isNaN(toFloat64({0})), NULL, toFloat64({0}))",
+        read_text="CAST({0} AS Nullable(String))",
+        array_item="[{0}][{1}]",
+        has_column_lists=False,
+        column_per_tree=True,
+        most_columns=4000,
+        most_bytes=2**18,
+    ),
+    "bigquery": Dialect(
+        title="BigQuery",
+        quotes="``",
+        escapes_names=True,
+        bad_name=r'[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]',
+        longest_name=300,
+        double=literals.with_exponent,
+        text=literals.escaped_text(literals.code_point),
+        infinity="CAST('inf' AS FLOAT64)",
+        nan="CAST('NaN' AS FLOAT64)",
+        rows=Rows("UNNEST(ARRAY<STRUCT<{typed_names}>>[\n{rows}\n])"),
+        number_type="FLOAT64",
+        text_type="STRING",
+        read_number="IF(IS_NAN(CAST({0} AS FLOAT64)), NULL, CAST({0} AS FLOAT64))",
+        read_boolean=_boolean_through("STRING", "FLOAT64"),
+        read_text="COLLATE(CAST({0} AS STRING), '')",
+        exp_can_fail=True,
+        array_item="[{0}][ORDINAL({1})]",
+        has_column_lists=False,
+        most_columns=10_000,
+        most_bytes=1_024_000,
+    ),
+    "snowflake": Dialect(
+        title="Snowflake",
+        fold=str.upper,
+        tells_case_apart=True,
+        double=literals.cast_from_text("FLOAT"),
+        text=literals.joined_text("CHR", also="\\"),
+        infinity="'inf'::FLOAT",
+        nan="'NaN'::FLOAT",
+        number_type="FLOAT",
+        text_type="VARCHAR",
+        read_number="NULLIF(CAST({0} AS FLOAT), 'NaN'::FLOAT)",
+        read_boolean=_boolean_through("VARCHAR", "FLOAT"),
+        read_text="COLLATE(CAST({0} AS VARCHAR), 'utf8')",
+        exp_can_fail=True,
+        most_columns=2000,
+        most_bytes=2**20,
+    ),
+    "sqlserver": Dialect(
+        title="SQL Server",
+        notes=("GREATEST and LEAST need SQL Server 2022.",),
+        quotes="[]",
+        longest_name=128,
+        double=literals.with_exponent,
+        text=literals.joined_text("NCHAR", plus="+", prefix="N"),
+        category="CAST({0} AS VARBINARY(MAX))",  # every collation ignores trailing spaces
+        true="1",
+        false="0",
+        infinity=None,
+        smallest_double=sys.float_info.min,
+        number_type="FLOAT",
+        text_type="NVARCHAR(MAX)",
+        read_number="CAST({0} AS FLOAT)",
+        read_text="CAST(CAST({0} AS NVARCHAR(MAX)) AS VARBINARY(MAX))",
+        log="log",
+        exp_can_fail=True,
+        deepest_case=6,  # of its 10, the answer around a tree and a linear leaf take 4
+        most_columns=1024,
+        most_bytes=2**27,
+    ),
+    "trino": Dialect(
+        title="Trino",
+        double=literals.with_exponent,
+        text=literals.joined_text("chr"),
+        infinity="infinity()",
+        nan="nan()",
+        text_type="VARCHAR",
+        read_number="IF(is_nan(CAST({0} AS DOUBLE)), NULL, CAST({0} AS DOUBLE))",
+        read_text="CAST({0} AS VARCHAR)",
+        column_per_tree=True,
+        most_columns=2000,
+        most_bytes=1_000_000,
     ),
 }

@@ -1,19 +1,16 @@
 """Conditions, values and CASE expressions in SQL's spelling."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from typing import TypeAlias
 
 from treecompile.backends.conditions import Condition, accepted_values
 from treecompile.backends.outline import Arm
-from treecompile.backends.sql.dialects import Dialect
+from treecompile.backends.sql.dialect import Dialect
+from treecompile.backends.sql.lines import INDENT, Lines
+from treecompile.errors import TreecompileError
 from treecompile.ir import Label, Model
 
-Lines: TypeAlias = list[str]
-
-INDENT = "  "
-# SQLite 3.45 parses only about 11 levels of CASE inside a subquery, and users add their own.
-DEEPEST_CASE = 7
 _LONGEST_CHAIN = 100  # of ORs, or of the arguments of one call
 
 
@@ -24,41 +21,55 @@ class Expressions:
         self, model: Model, dialect: Dialect, prepared: Mapping[int, str] | None = None
     ) -> None:
         self._model = model
-        self._dialect = dialect
+        self.dialect = dialect
         self.prepared = prepared or {}
-        self.double = cache(dialect.double)
+        self.double = cache(self._double)
+
+    def _double(self, value: float) -> str:
+        if 0 < abs(value) < self.dialect.smallest_double:
+            raise TreecompileError(
+                f"This model holds the number {value!r}, and {self.dialect.title} reads any under "
+                f"{self.dialect.smallest_double:.3g} as 0. Use --target python or --target c."
+            )
+        return self.dialect.double(value)
 
     def column(self, feature: int) -> str:
-        return self.prepared.get(feature) or self._dialect.name(self._model.features[feature].name)
+        return self.prepared.get(feature) or self.dialect.name(self._model.features[feature].name)
 
     def value(self, feature: int) -> str:
         """The feature as a double or as text, and NULL if it is missing."""
         if feature in self.prepared:
             return self.column(feature)
-        is_text = self._model.features[feature].is_text
-        reading = self._dialect.read_text if is_text else self._dialect.read_number
-        return reading.format(self.column(feature))
+        return self._reading(feature).format(self.column(feature))
+
+    def _reading(self, index: int) -> str:
+        feature, dialect = self._model.features[index], self.dialect
+        if feature.is_text:
+            return dialect.read_text
+        is_boolean = feature.is_boolean or feature.dtype == "bool"
+        return (dialect.read_boolean if is_boolean else None) or dialect.read_number
+
+    def _value_under_bound(self, feature: int) -> str:
+        """NaN fails an upper bound in every engine, as NULL does, so it can stay NaN."""
+        if feature in self.prepared or self._reading(feature) != self.dialect.read_number:
+            return self.value(feature)
+        return f"CAST({self.column(feature)} AS {self.dialect.number_type})"
 
     def label(self, label: Label) -> str:
         if isinstance(label, bool):
-            return self._dialect.true if label else self._dialect.false
+            return self.dialect.true if label else self.dialect.false
         if isinstance(label, str):
-            return self._dialect.text(label)
+            return self.dialect.text(label)
         return self.double(label) if isinstance(label, float) else str(label)
 
     def test(self, condition: Condition, negated: bool = False) -> str:
         feature, value = self._model.features[condition.feature], self.value(condition.feature)
-        # NaN sorts above every number, so it fails an upper bound as NULL does.
+        bounded = self._value_under_bound(condition.feature)
         options = [
-            " AND ".join(
-                span.comparisons(
-                    self.column(condition.feature) if span.high else value, self.double
-                )
-            )
+            " AND ".join(span.comparisons(bounded if span.high else value, self.double))
             for span in condition.intervals
         ]
-        labels = [feature.categories[code] for code in condition.codes]
-        members = [self.label(int(label) if feature.is_boolean else label) for label in labels]
+        members = [self._category(feature.categories[code]) for code in condition.codes]
         if len(members) == 1:
             options.append(f"{value} = {members[0]}")
         elif members:
@@ -70,7 +81,13 @@ class Expressions:
         test = _in_groups(options, lambda group: f"({' OR '.join(group)})")
         if not negated:
             return test
-        return f"{test if len(options) > 1 else f'({test})'} IS NOT {self._dialect.true}"
+        opposite = f"NOT {test if len(options) > 1 else f'({test})'}"
+        return opposite if condition.missing else f"({opposite} OR {value} IS NULL)"
+
+    def _category(self, label: Label) -> str:
+        if isinstance(label, str):
+            return self.dialect.category.format(self.dialect.text(label))
+        return self.label(int(label) if isinstance(label, bool) else label)
 
     def refusals(self) -> list[str]:
         """Tests for the rows that get no answer."""
@@ -79,12 +96,20 @@ class Expressions:
             *self._model.forest.used_features,
             *(c.feature for c in accepted_values(self._model)),
         }
-        junk = self._dialect.not_a_number
+        junk = self.dialect.not_a_number
         numbers = [index for index in sorted(read) if not self._model.features[index].is_text]
         return [junk.format(self.column(index)) for index in numbers if junk] + tests
 
     def greatest(self, values: Sequence[str]) -> str:
-        return _in_groups(values, lambda group: f"{self._dialect.greatest}({', '.join(group)})")
+        return _in_groups(values, lambda group: f"{self.dialect.greatest}({', '.join(group)})")
+
+    def product(self, coefficient: float, feature: int) -> str:
+        value = self.value(feature)
+        product = f"{self.double(coefficient)} * {value}"
+        if not self.dialect.underflow_fails or not 0 < abs(coefficient) <= 0.5:
+            return product
+        vanishing = self.double(_largest_vanishing(coefficient))
+        return f"CASE WHEN abs({value}) <= {vanishing} THEN 0 ELSE {product} END"
 
     def total(self, values: Sequence[str]) -> str:
         """A sum whose order does not matter."""
@@ -95,9 +120,9 @@ class Expressions:
         lines = ["CASE"]
         unnested: list[str] = []
         for arm in arms:
-            indent = INDENT * (2 * min(arm.depth, DEEPEST_CASE - 1) + 1)
+            indent = INDENT * (2 * min(arm.depth, self.dialect.deepest_case - 1) + 1)
             tests = unnested + ([self.test(arm.condition, arm.negated)] if arm.condition else [])
-            if arm.value_row is None and arm.depth + 1 >= DEEPEST_CASE:
+            if arm.value_row is None and arm.depth + 1 >= self.dialect.deepest_case:
                 unnested = tests
             elif arm.value_row is None:
                 lines += [f"{indent}WHEN {tests[0]} THEN", f"{indent}{INDENT}CASE"]
@@ -111,24 +136,12 @@ class Expressions:
         return lines
 
 
-def unless(tests: Sequence[str], value: Lines) -> Lines:
-    """`value`, or NULL where one of the tests holds."""
-    if not tests:
-        return value
-    arms = [f"{INDENT}WHEN {test} THEN NULL" for test in tests]
-    if value[0] == "CASE":
-        return ["CASE", *arms, *value[1:]]
-    return ["CASE", *arms, *indented(between("ELSE ", value, "")), "END"]
-
-
-def indented(lines: Lines) -> Lines:
-    return [INDENT + line for line in lines]
-
-
-def between(before: str, lines: Lines, after: str) -> Lines:
-    joined = [before + lines[0], *lines[1:]]
-    joined[-1] += after
-    return joined
+def _largest_vanishing(coefficient: float) -> float:
+    """The largest number whose product with `coefficient` rounds to zero."""
+    value = math.nextafter(math.ulp(0) / (2 * abs(coefficient)), math.inf)
+    while value * coefficient:
+        value = math.nextafter(value, 0)
+    return value
 
 
 def _in_groups(items: Sequence[str], combine: Callable[[Sequence[str]], str]) -> str:

@@ -1,9 +1,12 @@
-"""Doubles written so that each engine reads them back bit for bit."""
+"""Doubles and text, written so that each engine reads them back bit for bit."""
 
 import math
+from collections.abc import Callable
 from decimal import Decimal
+from itertools import groupby
 
 from treecompile.backends.spelling import number
+from treecompile.errors import require
 
 _SAFE_BINARY_EXPONENT = 256
 _POWER_STEP = 62  # 2**62 is still an integer literal
@@ -27,3 +30,60 @@ def sqlite_double(value: float) -> str:
     gap = math.ulp(math.nextafter(value, 0))
     is_safe = abs(Decimal(shortest) - Decimal(value)) <= Decimal(0.47 * gap)
     return shortest if is_safe else f"{value:.17e}"
+
+
+def cast_from_text(type_name: str) -> Callable[[float], str]:
+    """For engines that read even a number with an exponent as a decimal."""
+    return lambda value: f"'{number(value)}'::{type_name}"
+
+
+def joined_text(
+    character: str, plus: str = "||", prefix: str = "", also: str = ""
+) -> Callable[[str], str]:
+    """Control characters, and `also` these, are spelled as calls that no editor can change."""
+
+    def write(text: str) -> str:
+        parts: list[str] = []
+        for is_plain, run in groupby(text, lambda char: char.isprintable() and char not in also):
+            if is_plain:
+                parts.append(prefix + _in_quotes("".join(run)))
+            else:
+                parts += (f"{character}({ord(char)})" for char in run)
+        return f"({f' {plus} '.join(parts)})" if len(parts) > 1 else "".join(parts) or f"{prefix}''"
+
+    return write
+
+
+def escaped_text(escape: Callable[[str], str], also: str = "") -> Callable[[str], str]:
+    """For engines in which a backslash starts an escape."""
+
+    def spelled(char: str) -> str:
+        if char in "\\'":
+            return f"\\{char}"
+        return char if char.isprintable() and char not in also else escape(char)
+
+    return lambda text: f"'{''.join(map(spelled, text))}'"
+
+
+def code_point(char: str) -> str:
+    return f"\\u{ord(char):04x}" if ord(char) < 2**16 else f"\\U{ord(char):08x}"
+
+
+def utf8_bytes(char: str) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in char.encode())
+
+
+def postgres_text(text: str) -> str:
+    require("\0" not in text, f"PostgreSQL cannot hold the NUL character in {text!r}. Rename it.")
+    return joined_text("chr", also="\\")(text)  # what a backslash means depends on a setting
+
+
+def mysql_text(text: str) -> str:
+    """Means the same whatever the connection's character set and NO_BACKSLASH_ESCAPES."""
+    if text.isprintable() and "\\" not in text:
+        return _in_quotes(text) if text.isascii() else f"_utf8mb4{_in_quotes(text)}"
+    return f"_utf8mb4 X'{text.encode().hex()}'"
+
+
+def _in_quotes(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,18 +1,32 @@
 """What the SQL template prints: some stages, then one SELECT or one bare expression."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from treecompile.backends.outline import Outline, answer_tree, is_lone_tree
-from treecompile.backends.sql.answers import add_probabilities, prediction
-from treecompile.backends.sql.dialects import Dialect
-from treecompile.backends.sql.expressions import DEEPEST_CASE, Expressions, Lines, between, unless
-from treecompile.backends.sql.scores import add_raw_scores, check_size
+from treecompile.backends.rules import leaf_rules
+from treecompile.backends.spelling import words
+from treecompile.backends.sql.answers import add_probabilities, prediction, probability
+from treecompile.backends.sql.columns import (
+    answer_names,
+    class_index,
+    require_distinct,
+    with_column_names,
+)
+from treecompile.backends.sql.dialect import Dialect
+from treecompile.backends.sql.expressions import Expressions
+from treecompile.backends.sql.lines import Lines, between, filled, placeholder, unless
+from treecompile.backends.sql.scores import add_raw_scores, check_size, inline_raw_scores
 from treecompile.backends.sql.stages import Select, Stage, Stages
 from treecompile.emit_options import EmitOptions
-from treecompile.errors import listing, require
-from treecompile.ir import Model
-from treecompile.ir.shapes import column_names
+from treecompile.errors import require
+from treecompile.ir import Draft, Model, Output, Target
+from treecompile.passes import simplify
+from treecompile.passes.decided_splits import drop_decided_splits
+
+RULE_COLUMN = "rule"
 
 
 @dataclass(frozen=True)
@@ -21,48 +35,74 @@ class Plan:
     result: Select
 
 
+def simplified(model: Model, options: EmitOptions) -> Model:
+    """Leaves that agree on the answer still differ in their rules, so explaining keeps them all."""
+    return drop_decided_splits(model) if options.explain else simplify(model)
+
+
 def lower(model: Model, dialect: Dialect, options: EmitOptions) -> Plan:
+    require(
+        not options.explain or (model.forest.n_trees == 1 and options.table is not None),
+        "In SQL, --explain gives the rule that fired, so it needs a single tree and --table. "
+        "For SHAP values, use --target python or --target c.",
+    )
+    rules = leaf_rules(model) if options.explain else {}
+    model = with_column_names(model, options)
     check_size(len(model.forest.splits))
-    _require_distinct(model.feature_names, f"{dialect.title} cannot tell apart the columns")
+    require_distinct(model.feature_names, dialect, "Map one to another with --column.")
     if options.table is None:
-        return _expression(model, dialect)
-    return _query(model, dialect, options.table, options.kept_columns(model.feature_names))
+        return _expression(model, dialect, options)
+    return _query(model, dialect, options.table, options.kept_columns(model.feature_names), rules)
 
 
-def _expression(model: Model, dialect: Dialect) -> Plan:
+def _expression(model: Model, dialect: Dialect, options: EmitOptions) -> Plan:
     require(
         len(model.output.targets) == 1,
         "One SQL expression cannot give several targets. Pass --table NAME for a whole query.",
     )
-    if is_lone_tree(model) and dialect.not_a_number is None:
+    target, wanted = model.output.targets[0], options.probability
+    index = None if wanted is None else class_index(target, wanted)
+
+    def answer(raw: Sequence[str], sql: Expressions) -> Lines:
+        if index is None:
+            return prediction(target, raw, sql)
+        return [probability(target, raw, index, sql)]
+
+    is_one_case = is_lone_tree(model) and index is None
+    if not dialect.stages_in_expressions or (is_one_case and not dialect.guard):
         sql = Expressions(model, dialect)
-        return Plan([], Select([unless(sql.refusals(), _answer_case(model, sql))], None))
-    stages = Stages(dialect, None, model.feature_names)
+        if is_one_case:
+            value = _answer_case(model, sql)
+        else:
+            sums = inline_raw_scores(model, sql)
+            value = filled(answer(list(map(placeholder, range(len(sums)))), sql), sums)
+        return Plan([], Select([unless(sql.refusals(), value)], None))
+    stages = Stages(dialect, None, map(dialect.stored_name, model.feature_names))
     sql, refusals = _add_inputs(model, dialect, stages, {})
-    if is_lone_tree(model):
-        answer = _answer_case(model, sql)
+    if is_one_case:
+        value = _answer_case(model, sql)
     else:
-        raw = add_raw_scores(model, dialect, sql, stages)
-        answer = prediction(model.output.targets[0], raw, sql)
-    return Plan(stages.stages, Select([unless(refusals, answer)], stages.source))
+        value = answer(add_raw_scores(model, sql, stages), sql)
+    return Plan(stages.stages, Select([unless(refusals, value)], stages.source))
 
 
-def _query(model: Model, dialect: Dialect, table: str, keep: tuple[str, ...]) -> Plan:
+def _query(
+    model: Model, dialect: Dialect, table: str, keep: tuple[str, ...], rules: dict[int, str]
+) -> Plan:
     output = model.output
-    predictions, probabilities = column_names(output)
-    _require_distinct(
-        (*keep, *predictions), "Choose other columns with --keep, as the query would give twice"
-    )
-    stages = Stages(dialect, table, [*model.feature_names, *keep, *table.split(".")])
+    names = [*keep, *answer_names(model, dialect), *([RULE_COLUMN] if rules else [])]
+    require_distinct(names, dialect, "Choose other columns with --keep.")
+    taken = map(dialect.stored_name, [*model.feature_names, *names, *table.split(".")])
+    stages = Stages(dialect, dialect.table(table), taken)
     kept = {stages.names.claim(f"kept_{n}"): [dialect.name(name)] for n, name in enumerate(keep, 1)}
     sql, refusals = _add_inputs(model, dialect, stages, kept)
-    raw = add_raw_scores(model, dialect, sql, stages)
+    explanations = [[_add_rule(model, rules, sql, stages)]] if rules else []
+    raw = add_raw_scores(model, sql, stages)
     pairs = zip(output.targets, output.raw_spans, strict=True)
     answers = [prediction(target, raw[span], sql) for target, span in pairs]
-    if output.is_classifier:
-        answers += [[p] for each in add_probabilities(output, raw, sql, stages) for p in each]
-    values = [[alias] for alias in kept] + [unless(refusals, answer) for answer in answers]
-    named = zip(values, (*keep, *predictions, *probabilities), strict=True)
+    answers += [[each] for each in add_probabilities(output, raw, sql, stages)]
+    values = [[alias] for alias in kept] + [unless(refusals, a) for a in answers + explanations]
+    named = zip(values, names, strict=True)
     columns = [between("", lines, f" AS {dialect.name(name)}") for lines, name in named]
     return Plan(stages.stages, Select(columns, stages.source))
 
@@ -75,9 +115,11 @@ def _add_inputs(
     prepared = {}
     for index in model.forest.used_features:
         name = model.features[index].name
-        # SQLite silently renames a subquery's column if it is called true or false.
-        is_kept = name.lower() not in ("true", "false")
-        prepared[index] = dialect.name(name if is_kept else stages.names.claim(name))
+        # SQLite silently renames a column that is called true or false, and an alias in
+        # ClickHouse would hide the column that it is named after.
+        keeps_name = dialect.has_column_lists and name.lower() not in ("true", "false")
+        alias = name if keeps_name else stages.names.claim(f"x_{words(name)}")
+        prepared[index] = dialect.name(alias)
     inputs = {alias: [sql.value(index)] for index, alias in prepared.items()}
     refusals = sql.refusals()
     is_valid = {stages.names.claim("is_valid"): unless(refusals, ["1"])}
@@ -91,12 +133,23 @@ def _answer_case(model: Model, sql: Expressions) -> Lines:
     tree, classes = answer_tree(model), model.output.targets[0].classes
     numbers = tree.forest.values[:, 0].tolist()
     answers = [sql.label(classes[int(number)] if classes else number) for number in numbers]
-    return sql.case(Outline(tree, DEEPEST_CASE).arms(0), answers.__getitem__)
+    return sql.case(Outline(tree, sql.dialect.deepest_case).arms(0), answers.__getitem__)
 
 
-def _require_distinct(names: tuple[str, ...], problem: str) -> None:
-    """Engines match names whatever the case of their ASCII letters."""
-    folded = [name.encode(errors="surrogatepass").lower() for name in names]
-    counts = Counter(folded)
-    clashing = [name for name, key in zip(names, folded, strict=True) if counts[key] > 1]
-    require(not clashing, f"{problem} {listing(clashing)}.")
+def _add_rule(model: Model, rules: dict[int, str], sql: Expressions, stages: Stages) -> str:
+    """Append a stage, and give its column that holds the rule of the leaf reached."""
+    nodes = np.arange(model.n_nodes)
+    forest = replace(
+        Draft.of(model.forest),
+        first_score=np.zeros(1, np.int64),
+        value_row=np.where(model.forest.value_row < 0, -1, nodes),
+        values=nodes[:, None].astype(np.float64),
+        linear=None,
+    ).finish()
+    tree = replace(model, forest=forest, output=Output((Target("leaf"),)))
+    texts = [sql.label(rules[int(leaf)]) for leaf in forest.values[:, 0]]
+    case = sql.case(Outline(tree, sql.dialect.deepest_case).arms(0), texts.__getitem__)
+    column = stages.names.claim("leaf_rule")
+    stages.add("rules", {column: case}, list(sql.prepared.values()))
+    stages.kept.append(column)
+    return column

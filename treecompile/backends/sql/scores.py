@@ -1,4 +1,4 @@
-"""The stages that add up the trees, in order, to give the raw scores."""
+"""The raw scores: the trees added up in order, in stages or in place."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,15 +7,15 @@ from itertools import count
 import numpy as np
 
 from treecompile.backends.outline import Outline
-from treecompile.backends.sql.dialects import Dialect
-from treecompile.backends.sql.expressions import DEEPEST_CASE, Expressions, Lines, between
+from treecompile.backends.sql.expressions import Expressions
+from treecompile.backends.sql.lines import Lines, between
 from treecompile.backends.sql.stages import Stages
 from treecompile.errors import require
 from treecompile.ir import Draft, Model
 from treecompile.passes.equal_leaves import merge_equal_leaves
 
 MOST_SPLITS = 150_000  # engines take minutes to plan more
-_TREES_PER_STAGE = 200  # engines refuse a sum of about 1,000 terms, and brackets would reorder it
+_TREES_PER_STAGE = 200  # engines refuse a longer sum, and brackets would reorder it
 
 
 def check_size(n_splits: int) -> None:
@@ -27,11 +27,27 @@ def check_size(n_splits: int) -> None:
     )
 
 
-def add_raw_scores(model: Model, dialect: Dialect, sql: Expressions, stages: Stages) -> list[str]:
+def inline_raw_scores(model: Model, sql: Expressions) -> list[Lines]:
+    """Each raw score as one sum, for engines that have no stages inside an expression."""
+    forest, dialect = model.forest, sql.dialect
+    n_terms = np.bincount(forest.first_score).max()
+    require(
+        n_terms <= dialect.longest_sum,
+        f"One expression would add up {n_terms:,} trees, and the limit in {dialect.title} is "
+        f"{dialect.longest_sum:,}. Pass --table NAME for a whole query, which adds them in stages.",
+    )
+    sums = [[sql.double(start)] for start in model.output.start]
+    for part in _scalar_models(model):
+        writer = _TreeWriter(part, sql)
+        for tree in range(forest.n_trees):
+            _add_terms(sums, writer.terms(tree))
+    return _finished(model, sql, sums)
+
+
+def add_raw_scores(model: Model, sql: Expressions, stages: Stages) -> list[str]:
     """Append the stages, and give the column that holds each raw score."""
-    forest, output = model.forest, model.output
-    is_vector = forest.width > 1
-    parts = _scalar_models(model) if is_vector and not dialect.has_arrays else [model]
+    forest, output, dialect = model.forest, model.output, sql.dialect
+    parts = [model] if dialect.array_item else _scalar_models(model)
     writers = [_TreeWriter(part, sql) for part in parts]
     sums = [[sql.double(start)] for start in output.start]
     carried: list[str] = []
@@ -47,27 +63,36 @@ def add_raw_scores(model: Model, dialect: Dialect, sql: Expressions, stages: Sta
                     tree_columns[column], terms = writer.column(tree, column)
                 else:
                     terms = writer.terms(tree)
-                for score, lines in terms.items():
-                    sums[score] += between("+ ", lines, "")
+                _add_terms(sums, terms)
         if tree_columns:
             stages.add("trees", tree_columns, [*still_needed, *carried])
         if is_last:
-            sums = [_finished(model, sql, *pair) for pair in zip(sums, output.bias, strict=True)]
+            sums = _finished(model, sql, sums)
         carried = [
             stages.names.claim(f"{'raw' if is_last else 'sum'}_{k}") for k in range(len(sums))
         ]
         stages.add("scores", dict(zip(carried, sums, strict=True)), still_needed)
-        sums = [[column] for column in carried]
+        sums = [[dialect.running_sum.format(column)] for column in carried]
     return carried
 
 
-def _finished(model: Model, sql: Expressions, total: Lines, bias: float) -> Lines:
-    steps = "".join(f" {sign} {sql.double(by)}" for sign, by in model.output.steps(bias))
-    return between("(", total, f"){steps}") if steps else total
+def _add_terms(sums: list[Lines], terms: dict[int, Lines]) -> None:
+    for score, lines in terms.items():
+        sums[score] += between("+ ", lines, "")
+
+
+def _finished(model: Model, sql: Expressions, sums: list[Lines]) -> list[Lines]:
+    finished = []
+    for total, bias in zip(sums, model.output.bias, strict=True):
+        steps = "".join(f" {sign} {sql.double(by)}" for sign, by in model.output.steps(bias))
+        finished.append(between("(", total, f"){steps}") if steps else total)
+    return finished
 
 
 def _scalar_models(model: Model) -> list[Model]:
     """One forest for each raw score, each without the splits that make no difference to it."""
+    if model.forest.width == 1:
+        return [model]
     forest, parts, n_splits = model.forest, [], 0
     for score, values in enumerate(forest.values.T):
         first_score = np.full(forest.n_trees, score)
@@ -82,7 +107,7 @@ class _TreeWriter:
     def __init__(self, model: Model, sql: Expressions) -> None:
         self._forest = model.forest
         self._sql = sql
-        self._outline = Outline(model, DEEPEST_CASE)
+        self._outline = Outline(model, sql.dialect.deepest_case)
         self.gives_leaf_numbers = model.forest.width > 1
 
     def terms(self, tree: int) -> dict[int, Lines]:
@@ -96,15 +121,18 @@ class _TreeWriter:
             return lines, {score: [name]}
         numbers: dict[int, int] = {}
         lines = self._case(tree, lambda row: str(numbers.setdefault(row, len(numbers) + 1)))
+        item = self._sql.dialect.array_item
+        assert item is not None
         lookups = {
-            score: [f"[{', '.join(map(self._sql.double, values))}][{name}]"]
+            score: [item.format(", ".join(map(self._sql.double, values)), name)]
             for score, values in zip(count(), self._forest.values[list(numbers)].T.tolist())
             if any(values)
         }
         return lines, lookups
 
     def _case(self, tree: int, value_of: Callable[[int], str]) -> Lines:
-        return self._sql.case(self._outline.arms(tree), value_of)
+        first, *rest = self._sql.case(self._outline.arms(tree), value_of)
+        return [f"{first} -- tree {tree + 1}" if rest else first, *rest]
 
     def _leaf_value(self, row: int) -> str:
         double, linear = self._sql.double, self._forest.linear
@@ -112,6 +140,6 @@ class _TreeWriter:
         if linear is None:
             return plain
         terms = zip(linear.coefficients[row].tolist(), linear.features[row].tolist(), strict=True)
-        products = "".join(f" + {double(c)} * {self._sql.value(feature)}" for c, feature in terms)
+        products = "".join(f" + {self._sql.product(*term)}" for term in terms)
         total = double(linear.constant[row].item()) + products
         return f"COALESCE({total}, {plain})" if products else total

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from treecompile.backends.spelling import Names
-from treecompile.backends.sql.dialects import Dialect
-from treecompile.backends.sql.expressions import Lines, between
+from treecompile.backends.sql.dialect import Dialect
+from treecompile.backends.sql.lines import Lines, between
 from treecompile.errors import require
 
 
@@ -14,6 +14,7 @@ class Select:
     columns: list[Lines]
     source: str | None
     fence: str = ""
+    guard: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,22 +25,23 @@ class Stage:
 
 
 class Stages:
-    def __init__(self, dialect: Dialect, table: str | None, users_names: Iterable[str]) -> None:
+    def __init__(self, dialect: Dialect, source: str | None, users_names: Iterable[str]) -> None:
         self.names = Names(users_names)
         self.stages: list[Stage] = []
-        self.source = None if table is None else dialect.table(table)
+        self.source = source
         self.kept: list[str] = []  # columns that every stage hands on
         self._dialect = dialect
 
     def read(self, columns: Mapping[str, Lines]) -> None:
         """The first stage. Names stand apart, since DuckDB would take `x AS x` for a cycle."""
-        fence = self._dialect.fence if self.source else ""
-        self._append("inputs", Select(list(columns.values()), self.source, fence), list(columns))
+        dialect = self._dialect
+        names = list(columns) if dialect.has_column_lists else []
+        values = list(columns.values()) if names else _aliased(columns)
+        self._append("inputs", Select(values, self.source, dialect.fence, dialect.guard), names)
 
     def add(self, name: str, columns: Mapping[str, Lines], carried: Sequence[str] = ()) -> None:
         handed_on = [[column] for column in (*self.kept, *carried)]
-        computed = [between("", lines, f" AS {alias}") for alias, lines in columns.items()]
-        self._append(name, Select(handed_on + computed, self.source, self._dialect.fence))
+        self._append(name, Select(handed_on + _aliased(columns), self.source, self._dialect.fence))
 
     def _append(self, name: str, select: Select, column_names: Sequence[str] = ()) -> None:
         require(
@@ -47,5 +49,15 @@ class Stages:
             f"This query needs {len(select.columns):,} columns at once, and {self._dialect.title} "
             f"allows {self._dialect.most_columns:,}. --keep fewer, or use fewer features.",
         )
+        most_stages = self._dialect.most_stages
+        require(
+            most_stages is None or len(self.stages) < most_stages,
+            f"These trees need over {most_stages} stages in one WITH, the limit in "
+            f"{self._dialect.title}. Use --target c, or train fewer trees with --n-estimators.",
+        )
         self.source = self.names.claim(name)
         self.stages.append(Stage(self.source, select, column_names))
+
+
+def _aliased(columns: Mapping[str, Lines]) -> list[Lines]:
+    return [between("", lines, f" AS {alias}") for alias, lines in columns.items()]
