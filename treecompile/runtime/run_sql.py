@@ -41,11 +41,13 @@ def run_sql(
     if recorded is None:
         raise CodeFailed("The header's Options line, which names the dialect, is gone or damaged.")
     keep = recorded.kept_columns(with_column_names(model, recorded).feature_names)
-    cells = _cells(read_columns(model, recorded, columns), keep, recorded, len(columns[0]))
+    read = read_columns(model, recorded, columns)
+    position = Names([*read, *keep]).claim("row_position")
+    cells = _cells(read, [*keep, position], recorded, len(columns[0]))
     database, sources = _open(recorded.dialect, options.db, cells)
     with closing(database):
         try:
-            queries = (query_over(source, text, recorded) for source in sources)
+            queries = (query_over(source, position, text, recorded) for source in sources)
             results = [row[len(keep) :] for query in queries for row in database.query(query)]
             answers = _answers(model, recorded, results)
         except Unavailable:
@@ -63,11 +65,10 @@ def rows_held_at(url: str, encoded: Floats) -> Bools:
 def _cells(
     read: dict[str, Array], keep: Sequence[str], recorded: EmitOptions, n_rows: int
 ) -> dict[str, Array]:
-    """The columns to read, with numbers in any others that are kept, and never none at all."""
+    """The columns to read, with each row's position in any others that are kept."""
     key = DIALECTS[recorded.dialect].name_key
     present = set(map(key, read))
     others = [name for name in keep if key(name) not in present]
-    others.append(Names([*read, *keep]).claim("row_position"))
     return dict.fromkeys(others, np.arange(n_rows, dtype=np.float64)) | read
 
 

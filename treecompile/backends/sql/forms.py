@@ -45,11 +45,13 @@ def in_form(text: str, options: EmitOptions) -> str:
     return _as_jinja(header) + _with_source(_as_jinja(query), table, _dbt_source(options.table))
 
 
-def query_over(source: str, text: str, options: EmitOptions) -> str:
+def query_over(source: str, position: str, text: str, options: EmitOptions) -> str:
     """A file in any form as a plain SELECT, which reads `source` and not the user's table."""
     header, code = _parts(text)
     if options.table is None:
-        return f"SELECT\n{header}{code}\nFROM {source}"
+        # DuckDB turns the expression's subquery into a join, which reorders the rows.
+        order = DIALECTS[options.dialect].name(position)
+        return f"SELECT\n{header}{code}\nFROM {source} ORDER BY {order}"
     table = DIALECTS[options.dialect].table(options.table)
     if options.form == "view":
         code = re.sub(r"\A\s*CREATE VIEW \S+ AS\b", "", code)

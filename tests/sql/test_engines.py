@@ -1,0 +1,188 @@
+"""One suite, on every real engine."""
+
+import re
+from itertools import count
+
+import numpy as np
+import pytest
+
+import treecompile as tc
+from tests.backends.test_grid import model_and_data
+from tests.support.models import Split, chain, model_of
+from tests.support.random_models import AWKWARD_TEXTS, random_model
+from treecompile.backends.rules import leaf_rules
+from treecompile.backends.sql.dialects import DIALECTS
+from treecompile.emit_options import EmitOptions, dialect_at
+from treecompile.ir import Feature, Target
+from treecompile.verification import Verifier
+
+TREE = Split(0, [9.5], 1, 2)
+BOTH_FORMS = pytest.mark.parametrize("table", [None, "t"])
+TABLE_NUMBERS = count()
+WORDS = model_of(
+    *(Split(0, [k, k + 1], 0, 2.0**k) for k in range(len(AWKWARD_TEXTS) + 1)),
+    features=[Feature("x", "category", (*AWKWARD_TEXTS, "${x}", "{%{#"))],
+)
+
+
+def assert_exact(model, url, **options):
+    report = tc.verify(model, targets="sql", db=url, **options)
+    assert report.ok, str(report)
+
+
+def sql_for(url, model, **options):
+    return tc.emit(model, "sql", dialect=dialect_at(url), **options).popitem()[1]
+
+
+def new_table(database, url, column_type, values):
+    name, dialect = f"t{next(TABLE_NUMBERS)}", dialect_at(url)
+    storage = {"clickhouse": "ENGINE = Memory", "spark": "USING parquet"}.get(dialect, "")
+    column_type = f"Nullable({column_type})" if dialect == "clickhouse" else column_type
+    database.query(f"CREATE TABLE {name} (id INTEGER, x {column_type}) {storage}")
+    rows = ", ".join(f"({k}, {value})" for k, value in enumerate(values))
+    database.query(f"INSERT INTO {name} VALUES {rows}")
+    return name
+
+
+def predictions(database, url, model, column_type, values):
+    """The expression and a view must agree."""
+    table = new_table(database, url, column_type, values)
+    database.query(sql_for(url, model, table=table, keep="id", form="view", name=f"{table}_view"))
+    rows = database.query(f"SELECT prediction FROM {table}_view ORDER BY id")
+    assert database.query(f"SELECT {sql_for(url, model)} FROM {table} ORDER BY id") == rows
+    return [prediction for (prediction,) in rows]
+
+
+@BOTH_FORMS
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("classification tree", "forest of booleans", "one class", "whole leaves"),
+        *("awkward cuts", "awkward leaves", "huge margins", "huge softmax"),
+    ],
+)
+def test_models(url, name, table):
+    assert_exact(model_and_data(name)[0], url, table=table)
+
+
+@BOTH_FORMS
+@pytest.mark.parametrize("seed", range(12))
+def test_random_models(url, seed, table):
+    model = random_model(seed, depth=4)[0]
+    assert_exact(model, url, table="t" if len(model.output.targets) > 1 else table)
+
+
+@BOTH_FORMS
+def test_awkward_categories(url, table):
+    assert_exact(WORDS, url, table=table)
+
+
+def test_a_deep_tree(url):
+    assert_exact(model_of(chain(300), chain(300, leans_right=False)), url, table="t")
+
+
+def test_a_thousand_trees(url):
+    stumps = (Split(0, [k % 5], 0.1 * (k % 7), -0.3) for k in range(1000))
+    assert_exact(model_of(*stumps), url, table="t")
+
+
+def test_exp_overflows_to_infinity_or_fails(url):
+    report = tc.verify(model_and_data("overflowing exp")[0], targets="sql", db=url)
+    assert "out of range" in str(report) if dialect_at(url) == "mysql" else report.ok
+
+
+@pytest.mark.parametrize("name", ["huge softmax", "huge margins"])
+@pytest.mark.parametrize("label", [0, 1])
+def test_one_probability(url, name, label):
+    assert_exact(model_and_data(name)[0], url, probability=label)
+
+
+@pytest.mark.parametrize("form", ["view", "dbt"])
+def test_forms_with_mapped_columns(url, form):
+    assert_exact(WORDS, url, table="a.b", form=form, columns={"x": "Other Name"})
+
+
+@pytest.mark.parametrize("column_type", ["INTEGER", "DECIMAL(9, 2)"])
+def test_number_columns(database, url, column_type):
+    model = model_of(TREE, TREE, TREE, divisor=2)
+    assert predictions(database, url, model, column_type, [9, 10, "NULL"]) == [1.5, 3, 1.5]
+
+
+def test_a_float4_column_is_widened(database, url):
+    column_type = "FLOAT" if dialect_at(url) != "postgres" else "REAL"
+    stored = float(np.float32(0.1))
+    model = model_of(Split(0, [0.1], 1, Split(0, [stored], 2, 3)))
+    assert predictions(database, url, model, column_type, [f"{stored}e0"]) == [2]
+
+
+def test_boolean_columns(database, url):
+    model = model_of(Split(0, [0], 1, 2), features=[Feature("x", "category", (False, True))])
+    assert predictions(database, url, model, "BOOLEAN", ["FALSE", "TRUE"]) == [1, 2]
+
+
+def test_text_is_exact_whatever_the_collation(database, url):
+    column_type = {
+        "sqlite": "TEXT COLLATE NOCASE",
+        "duckdb": "TEXT COLLATE NOCASE",
+        "mysql": "VARCHAR(9) CHARACTER SET latin1",
+        "spark": "STRING COLLATE UTF8_LCASE",
+    }.get(dialect_at(url), "TEXT")
+    model = model_of(Split(0, [1], 1, 2), features=[Feature("x", "category", ("é", "a"))])
+    values = ["'é'", "'a'", "'e'", "'A'", "'a '"]
+    assert predictions(database, url, model, column_type, values) == [1, 1, 2, 2, 2]
+
+
+@BOTH_FORMS
+def test_an_absent_column_is_an_error(database, url, table):
+    name = new_table(database, url, "INTEGER", [1])
+    sql = sql_for(url, model_of(TREE, TREE), table=table and name, columns={"x": "misspelt"})
+    with pytest.raises(Exception, match="misspelt"):
+        database.query(sql if table else f"SELECT {sql} FROM {name}")
+
+
+def test_the_rule_that_fired_survives_equal_leaves(database, url):
+    model = model_of(Split(0, [9.5], 1, 1))
+    table = new_table(database, url, "INTEGER", [9, 10])
+    sql = sql_for(url, model, table=table, keep="id", explain=True)
+    assert [row[-1] for row in sorted(database.query(sql))] == [
+        leaf_rules(model)[leaf] for leaf in (1, 2)
+    ]
+
+
+def test_literals_read_back_bit_for_bit(database, url):
+    numbers = np.random.default_rng(0).integers(2**63 - 2**52, size=500).view(np.float64).tolist()
+    literals = ", ".join(map(DIALECTS[dialect_at(url)].double, numbers))
+    assert list(map(float, database.query(f"SELECT {literals}")[0])) == numbers
+
+
+@BOTH_FORMS
+@pytest.mark.parametrize(
+    "model",
+    [
+        model_of(Split(0, [9.5], 0.25, 2)),
+        model_of(
+            Split(0, [9.5], [1, 2, 3], [3, 2, 1]), target=Target("y", (4, 5, 6), 3, "softmax")
+        ),
+        model_of(Split(0, [9.5], [1, 0], [0, 1]), target=Target("y", ("é", "E"), 2)),
+    ],
+)
+def test_the_check_script_counts_wrong_rows(database, url, model, table):
+    script = Verifier(model).check_script(EmitOptions(dialect=dialect_at(url), table=table))
+    ((wrong, checked),) = database.query(script)
+    assert wrong == 0 and checked > 100
+    assert 0 < database.query(script.replace(" > ", " >= "))[0][0] < checked
+
+
+@BOTH_FORMS
+@pytest.mark.parametrize("model", [model_of(0.1), model_of(TREE, TREE)])
+def test_other_engines_reject_the_default_dialect(database, url, model, table):
+    name = new_table(database, url, "INTEGER", [1])
+    sql = tc.emit(model, "sql", table=table and name)["predict.sql"]
+    query = sql if table else f"SELECT {sql} FROM {name}"
+    if dialect_at(url) == "sqlite":
+        assert database.query(query)[0][-1] == model.predict([[1]])[0]
+    else:
+        with pytest.raises(
+            Exception, match=re.compile("syntax|parse|function|routine|negative", re.I)
+        ):
+            database.query(query)
