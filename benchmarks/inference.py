@@ -90,7 +90,10 @@ def measure(case: Case) -> dict[str, Ratio]:
         fair = [peer for peer in rivals if n_rows == N_ROWS or "Pool" not in peer.name]
         calls = {peer.name: (peer.predict, list(map(peer.prepare, batches))) for peer in fair}
         own = [batch[0] for batch in batches] if n_rows == 1 else batches
-        ratios[f"{n_rows:,}"] = Ratio.of(seconds_per_call({US: (predict, own), **calls}))
+        seconds = seconds_per_call({US: (predict, own), **calls})
+        ratios[f"{n_rows:,}"] = Ratio.of(seconds)
+        if n_rows == N_ROWS:
+            ratios["own library"] = Ratio(seconds[US], seconds[rivals[0].name], rivals[0].name)
 
     records = [dict(zip(model.feature_names, row, strict=True)) for row in sample.tolist()]
     ratios["dict"] = Ratio.of(
