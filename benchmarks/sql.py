@@ -26,6 +26,15 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
+def best_of_three(database: Any, table: str, sql: str) -> float:
+    """A run of over a second is steady enough, and is timed once."""
+    seconds: list[float] = []
+    while len(seconds) < 3 and sum(seconds) < 1:
+        create = f"CREATE TABLE {table}_{len(seconds)} AS {sql}"
+        seconds.append(timed(partial(database.query, create))[0])
+    return min(seconds)
+
+
 def compare(title: str, pipeline: Any, engine: str, frame: pd.DataFrame) -> None:
     def theirs(separate_trees: bool) -> str:
         types = dict.fromkeys(NAMES, orbital.types.DoubleColumnType())
@@ -43,10 +52,7 @@ def compare(title: str, pipeline: Any, engine: str, frame: pd.DataFrame) -> None
         )
         for _ in range(DOUBLINGS[engine]):
             database.query("INSERT INTO t SELECT * FROM t")
-        runs = [
-            timed(partial(database.query, f"CREATE TABLE scored_{k} AS {sql}"))[0]
-            for k, (_, sql) in enumerate(made)
-        ]
+        runs = [best_of_three(database, f"scored_{k}", sql) for k, (_, sql) in enumerate(made)]
     for work, (own, *others) in {"run": runs, "generate": [s for s, _ in made]}.items():
         best = min(others)
         print(

@@ -17,7 +17,7 @@ __all__ = ["compile", "emit", "load", "show", "verify"]
 def emit(model: object, target: str, **options: Any) -> dict[str, str]:
     """Code for `"python"`, `"sql"` or `"c"`, as the text of each file by its name.
 
-    The options are `name`, `layout`, `optimize`, `precision`, `dialect`, `table` and `keep`.
+    The options are those of the command line, as docs/api.md lists them.
     """
     return emit_files(load(model), target, EmitOptions.from_keywords(options))
 

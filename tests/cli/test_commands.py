@@ -161,6 +161,7 @@ def test_retraining_replaces_our_files_and_those_of_the_built_in_table(cli):
     result = cli("train-and-emit grades.csv --target python --max-depth 1")
     assert "predict.sql is still that of the earlier model" in result.stderr
     assert tc.load("model.json").n_nodes == 3
+    assert "predict.py is still that of the earlier model" in cli("train grades.csv").stderr
 
 
 @pytest.mark.parametrize(

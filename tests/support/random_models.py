@@ -86,6 +86,7 @@ def random_feature(random, name, refusals):
     size = random.integers(1, 12)
     categories = _sample(random, choices[kind], size) if kind in choices else (False, True)
     refuses_unknown = bool(refusals and random.random() < 0.3)
+    flags["trims"] = kind == "text" and "a " not in categories and len(categories) % 3 == 0
     return Feature(name, "category", categories, refuses_unknown=refuses_unknown, **flags)
 
 

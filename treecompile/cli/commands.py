@@ -74,14 +74,18 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
 @shared.reading
 def train(data: Path, out: Path, force: bool, **options: Any) -> None:
     """Train on a table, and save the model."""
-    from treecompile.cli.ownership import check_replaceable
+    from treecompile.atomic import write_files
+    from treecompile.cli.ownership import check_replaceable, note_stale_code
     from treecompile.cli.training import Training
+    from treecompile.ir.storage import to_json
 
     run = Training(data, options)
     check_replaceable([out], run.family, force)
     model = run.fit()
     run.report(model)
-    model.save(out)
+    text = to_json(model)
+    note_stale_code(out, text)
+    write_files({out: text})
     result(f"Wrote {out}")
 
 

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 from treecompile.atomic import write_files
 from treecompile.backends import emit_files
-from treecompile.cli.console import MISMATCH, note, progress, result, stop
+from treecompile.cli.console import MISMATCH, progress, result, stop
 from treecompile.cli.options import pick
-from treecompile.cli.ownership import check_replaceable
-from treecompile.emit_options import SUFFIXES, EmitOptions
+from treecompile.cli.ownership import check_replaceable, note_stale_code
+from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
@@ -78,8 +78,7 @@ class Emission:
         if with_model:
             saved = self.folder / self.options.model_file
             texts[saved] = to_json(model)
-            if saved.exists() and saved.read_bytes() != texts[saved].encode():
-                self._note_stale_code()
+            note_stale_code(saved, texts[saved], self.targets)
         write_files(texts)
         dialect = f" (SQL for {self.options.dialect})" * ("sql" in self.targets)
         result(f"Wrote {', '.join(map(str, texts))}{dialect}")
@@ -97,14 +96,6 @@ class Emission:
                 check.outcome == "verified" or target != "sql" or self.options.db is None,
                 "The SQL was not run in the database that --db names, so nothing was written.",
             )
-
-    def _note_stale_code(self) -> None:
-        for target in SUFFIXES:
-            path = self.folder / self.options.file_names(target)[0]
-            if target not in self.targets and path.exists():
-                note(
-                    f"{path} is still that of the earlier model. Add --target {target} to renew it."
-                )
 
 
 def _report_footprint(files: Mapping[str, str]) -> None:

@@ -1,8 +1,10 @@
 """Which existing files a run may replace."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from treecompile.cli.console import note
+from treecompile.emit_options import DEFAULT_NAME, SUFFIXES
 from treecompile.errors import require
 from treecompile.ir.stamp import EXAMPLE_FAMILY, read_stamp
 
@@ -17,6 +19,20 @@ def check_replaceable(paths: Iterable[Path], family: str, force: bool) -> None:
             f"{path} {problem}. Nothing was written. Choose another place with -o, "
             "or replace it with --force.",
         )
+
+
+def note_stale_code(model_file: Path, new_text: str, renewed: Collection[str] = ()) -> None:
+    """Say which code beside a model that is about to change will be left behind."""
+    if not model_file.name.endswith("model.json") or not model_file.exists():
+        return
+    if model_file.read_bytes() != new_text.encode():
+        name = model_file.name.removesuffix("model.json").removesuffix(".") or DEFAULT_NAME
+        for target, (suffix, *_) in SUFFIXES.items():
+            path = model_file.with_name(name + suffix)
+            if target not in renewed and path.exists():
+                note(
+                    f"{path} is still that of the earlier model. Emit --target {target} to renew it."
+                )
 
 
 def _reason_to_keep(path: Path, family: str) -> str | None:

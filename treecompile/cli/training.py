@@ -53,7 +53,11 @@ class Training:
         with progress("Training") as advance:
             self._estimator = self._train(advance)
         model = with_sentinels(self._estimator.model_, table.sentinels)
-        features = [replace(f, note=table.column_notes.get(f.name, "")) for f in model.features]
+        # The reader took the spaces off all text, so the model must too, wherever it runs.
+        features = [
+            replace(f, note=table.column_notes.get(f.name, ""), trims=f.is_text)
+            for f in model.features
+        ]
         model = replace(model, features=tuple(features), is_example=self._is_example)
         return load(model, **self._model_options)
 

@@ -11,7 +11,7 @@ from treecompile.ir import Feature, Model
 
 # What the functions that hold the features' variables need for themselves.
 _RESERVED = re.compile(
-    r"bisect_left|bytes|error|hasattr|isinstance|isnan|l|len|row|score(_\d+)?|str|type|zip"
+    r"bisect_left|bytes|error|hasattr|isinstance|isnan|l|len|list|map|row|score(_\d+)?|str|tuple|type|zip"
 )
 _MOST_INTERVALS = 3  # past this, a binary search is quicker than the comparisons
 

@@ -27,6 +27,7 @@ _MOST_QUICK_LINES = 50_000  # which it compiles in under half a second
 class Tables:
     word_bytes: int | None  # of the leaf masks; None if the trees are walked
     has_sets: bool
+    group_size: int  # how many trees one turn of the loop adds to a lone score
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,9 @@ def _lower_tables(model: Model) -> tuple[Tables, list[Packed]]:
         arrays["linear_features"] = linear.features.items
         arrays["linear_coefficients"] = linear.coefficients.items
     has_sets = bool(forest.cuts.lengths.max() > 1)
-    return Tables(masks.word_bytes if masks else None, has_sets), pack(arrays)
+    sizes = range(1, 11) if model.output.n_raw == 1 and not linear else [1]
+    group_size = max(size for size in sizes if forest.n_trees % size == 0)
+    return Tables(masks.word_bytes if masks else None, has_sets, group_size), pack(arrays)
 
 
 def _example(feature: Feature) -> Label:

@@ -50,6 +50,7 @@ class Dialect:
     read_number: str  # as a double, and NULL if it is missing
     read_boolean: str | None = None  # where `read_number` does not take a boolean
     read_text: str  # as something that compares byte for byte
+    trim: str = "TRIM({0})"  # takes off spaces, and no other white space
     not_a_number: str | None = None  # where number columns can hold text
 
     # Arithmetic

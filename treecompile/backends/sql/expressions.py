@@ -45,7 +45,7 @@ class Expressions:
     def _reading(self, index: int) -> str:
         feature, dialect = self._model.features[index], self.dialect
         if feature.is_text:
-            return dialect.read_text
+            return dialect.read_text.format(dialect.trim) if feature.trims else dialect.read_text
         is_boolean = feature.is_boolean or feature.dtype == "bool"
         return (dialect.read_boolean if is_boolean else None) or dialect.read_number
 
@@ -91,7 +91,9 @@ class Expressions:
 
     def refusals(self) -> list[str]:
         """Tests for the rows that get no answer."""
-        tests = [self.test(condition, negated=True) for condition in accepted_values(self._model)]
+        tests = [
+            test for accepted in accepted_values(self._model) for test in self._fails(accepted)
+        ]
         read = {
             *self._model.forest.used_features,
             *(c.feature for c in accepted_values(self._model)),
@@ -99,6 +101,15 @@ class Expressions:
         junk = self.dialect.not_a_number
         numbers = [index for index in sorted(read) if not self._model.features[index].is_text]
         return [junk.format(self.column(index)) for index in numbers if junk] + tests
+
+    def _fails(self, accepted: Condition) -> list[str]:
+        """Every row pays for these tests, so a range reads its column as few times as it can."""
+        low, high = accepted.intervals[0] if accepted.intervals else (None, None)
+        if low is None or high is None:
+            return [self.test(accepted, negated=True)]
+        value = self.value(accepted.feature)
+        outside = f"{value} NOT BETWEEN {self.double(low.value)} AND {self.double(high.value)}"
+        return [outside] if accepted.missing else [outside, f"{value} IS NULL"]
 
     def greatest(self, values: Sequence[str]) -> str:
         return _in_groups(values, lambda group: f"{self.dialect.greatest}({', '.join(group)})")
