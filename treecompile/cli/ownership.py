@@ -30,9 +30,7 @@ def note_stale_code(model_file: Path, new_text: str, renewed: Collection[str] = 
         for target, (suffix, *_) in SUFFIXES.items():
             path = model_file.with_name(name + suffix)
             if target not in renewed and path.exists():
-                note(
-                    f"{path} is still that of the earlier model. Emit --target {target} to renew it."
-                )
+                note(f"{path} is still that of the earlier model. --target {target} renews it.")
 
 
 def _reason_to_keep(path: Path, family: str) -> str | None:
