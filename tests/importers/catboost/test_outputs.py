@@ -129,7 +129,8 @@ def test_classes_under_their_older_key(tmp_path):
 def test_a_custom_loss_needs_the_object(tmp_path):
     class Squared:
         def calc_ders_range(self, scores, targets, weights):
-            return [(target - score, -1) for score, target in zip(scores, targets, strict=True)]
+            # CatBoost compiles this with numba if it is installed, whose zip takes no keywords.
+            return [(targets[k] - scores[k], -1.0) for k in range(len(scores))]
 
     labels = np.where(YES, "yes", "no")
     estimator = fit("Classifier", NUMBERS, labels, loss_function=Squared(), eval_metric="Logloss")

@@ -10,13 +10,15 @@ from treecompile.ir import Model
 
 _INDENT = "    "
 _DEEPEST_NESTING = 20  # Python stops at 100, and the parser of 3.8 well before
+_MOST_READ_NODES = 5000
 # Python compiles `elif` recursively. A deeper tree returns early instead, which stays flat.
 _DEEPEST_ELIF_TREE = 100
 
 
 class TreeWriter:
     def __init__(self, model: Model, expressions: Expressions) -> None:
-        self._outline = Outline(model, _DEEPEST_NESTING)
+        # Where nobody will read the code, the simpler side always nests: short jumps are quicker.
+        self._outline = Outline(model, _DEEPEST_NESTING if model.n_nodes <= _MOST_READ_NODES else 0)
         self._expressions = expressions
         forest = model.forest
         deep = forest.levels[_DEEPEST_ELIF_TREE : _DEEPEST_ELIF_TREE + 1]
