@@ -1,5 +1,6 @@
 """Our SQL against orbital's at its better setting. Run it as `python -m benchmarks.sql`."""
 
+import gc
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -21,6 +22,7 @@ DOUBLINGS = {"duckdb": 7, "sqlite": 4, "postgres": 4}  # of 1,000 rows
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    gc.collect()  # so that nobody is timed clearing up after a rival
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
