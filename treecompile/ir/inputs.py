@@ -158,11 +158,15 @@ def _as_matrix(data: Any, n_features: int) -> Array:
     return array
 
 
+def float_width(dtype: np.dtype[Any]) -> type | None:
+    """What scikit-learn computes this dtype in. Small integers take their neighbours' width."""
+    if dtype.kind != "f" and dtype.itemsize <= 2:
+        return None
+    return np.result_type(dtype, np.float32).type
+
+
 def takes_dtype(feature: Feature, dtype: np.dtype[Any]) -> bool:
-    """scikit-learn computes in float32 for that and for small integers, and else in float64."""
-    return not feature.dtype_matters or (
-        np.result_type(dtype, np.float32) == np.result_type(feature.dtype, np.float32)
-    )
+    return not feature.dtype_matters or float_width(dtype) == float_width(np.dtype(feature.dtype))
 
 
 def _check_dtype(feature: Feature, dtype: np.dtype[Any]) -> None:

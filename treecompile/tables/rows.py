@@ -61,9 +61,11 @@ def _values(feature: Feature, column: Column) -> "pd.Series[Any]":
     numbers = column.booleans() if is_boolean else column.numbers()
     if feature.is_boolean:
         return boolean_series(numbers)
-    is_narrow = feature.dtype_matters or feature.dtype == "float32"
-    with np.errstate(over="ignore"):
-        return pd.Series(numbers.astype(np.result_type(feature.dtype, "f4") if is_narrow else "f8"))
+    dtype = np.dtype(feature.dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        narrowed = numbers.astype(dtype)
+    is_narrow = dtype.kind == "f" or (feature.dtype_matters and (narrowed == numbers).all())
+    return pd.Series(narrowed if is_narrow else numbers)
 
 
 def _text(feature: Feature, column: Column) -> "pd.Series[Any]":

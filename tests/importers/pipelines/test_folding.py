@@ -111,6 +111,16 @@ def test_an_unused_column_that_sets_the_width_of_its_block_keeps_its_dtype(own, 
         tc.load(pipeline, sample=frame).predict(changed)
 
 
+def test_small_integers_alone_are_not_float32():
+    frame = pd.DataFrame({"a": np.arange(100, dtype="int8")})
+    pipeline = make_pipeline(pre.StandardScaler(), xgboost()).fit(frame, np.arange(100))
+    model, changed = tc.load(pipeline, sample=frame), frame.astype("float32")
+    oracle.assert_same_answers(pipeline, model, frame)
+    assert not np.allclose(pipeline.predict(frame), pipeline.predict(changed))
+    with pytest.raises(tc.TreecompileError, match="'a' is float32"):
+        model.predict(changed)
+
+
 def test_linear_leaves_fold_only_where_their_inputs_are_unchanged():
     lightgbm = pytest.importorskip("lightgbm")
     frame, target = oracle.customers()

@@ -54,7 +54,7 @@ class Plan:
     csv_escapes: dict[str, str]  # for labels that a spreadsheet would run
     strips_text: bool  # in a CSV file
     trimmed: list[int]  # the features that ignore spaces around text
-    wrong_dtypes: dict[str, str]  # by feature, the numpy float that it must not be given
+    wrong_dtypes: dict[str, list[str]]  # by feature, the numpy floats that it must not be given
     imports: set[str]
 
 
@@ -108,10 +108,9 @@ def lower(original: Model, options: EmitOptions) -> Plan:
         strips_text=all(text == text.strip() for text in texts),
         trimmed=[index for index, feature in enumerate(model.features) if feature.trims],
         wrong_dtypes={
-            quoted(feature.name): dtype
-            for feature in model.features
-            for dtype in ("float32", "float64")
-            if not (feature.is_text or takes_dtype(feature, np.dtype(dtype)))
+            quoted(f.name): [d for d in ("float32", "float64") if not takes_dtype(f, np.dtype(d))]
+            for f in model.features
+            if f.dtype_matters
         },
         imports=expressions.imports,
     )

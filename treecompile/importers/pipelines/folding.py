@@ -15,6 +15,7 @@ from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.splits import Folded, on_categories, on_numbers, telling_values
 from treecompile.ir import LEAF, Draft, Feature, Forest, LinearLeaves, Model, Ragged
 from treecompile.ir.arrays import Ints
+from treecompile.ir.inputs import float_width
 
 
 class Folding:
@@ -82,10 +83,10 @@ class Folding:
         """The raw columns whose other float width would change the sides of these splits."""
         use, dtypes = self.uses[position], self._table.dtypes
         # One wide column widens its whole block, so a narrow column is at the mercy of its peers.
-        suspects = use.peers if _width(dtypes[use.raw]) == np.float32 else {use.raw}
+        suspects = use.peers if float_width(dtypes[use.raw]) != np.float64 else {use.raw}
         sensitive: set[int] = set()
         for width in (np.float32, np.float64):
-            changed = {raw for raw in suspects if _width(dtypes[raw]) != width}
+            changed = {raw for raw in suspects if float_width(dtypes[raw]) != width}
             if changed and self._routes_differently(position, feature, folded, width):
                 sensitive |= changed
         return sensitive
@@ -132,10 +133,6 @@ class Folding:
                     "Pass that column through unchanged."
                 )
         return replace(linear, features=Ragged(read.lengths, raw_feature[read.items]))
-
-
-def _width(dtype: Dtype) -> Dtype:
-    return np.result_type(dtype, np.float32)
 
 
 def _is_consulted(root: Column) -> bool:
