@@ -164,6 +164,12 @@ def test_retraining_replaces_our_files_and_those_of_the_built_in_table(cli):
     assert "predict.py is still that of the earlier model" in cli("train grades.csv").stderr
 
 
+def test_a_check_script_left_behind_is_named(cli):
+    cli("train-and-emit grades.csv --target sql --check-script")
+    assert "earlier SQL" not in cli("train-and-emit grades.csv --target sql").stderr
+    assert "earlier SQL" in cli("train-and-emit grades.csv --target sql --max-depth 1").stderr
+
+
 @pytest.mark.parametrize(
     ("prepare", "message"),
     [

@@ -111,7 +111,8 @@ def _clause(feature: Feature, values: _Values, rounded: Rounding | None) -> str:
     name, accepted = plain(feature.name), _accepted(feature)
     if values == accepted:
         return ""
-    if not (values.intervals or values.codes):
+    is_unseen_boolean = feature.is_boolean and values.codes == {feature.unknown_code}
+    if not (values.intervals or values.codes) or (is_unseen_boolean and values.missing):
         return f"{name} is missing"
     if (values.intervals, values.codes) == (accepted.intervals, accepted.codes):
         return f"{name} is present"
@@ -141,6 +142,8 @@ def _categories(feature: Feature, codes: frozenset[int]) -> str:
 def _span(name: str, interval: Interval) -> str:
     low, high = interval
     if low and high:
+        if low.value == high.value:
+            return f"{name} = {number(low.value)}"
         name = f"{number(low.value)} <{'=' * low.inclusive} {name}"
         interval = Interval(None, high)
     return interval.comparisons(name, number)[0]

@@ -9,7 +9,7 @@ from treecompile.atomic import write_files
 from treecompile.backends import emit_files
 from treecompile.cli.console import MISMATCH, progress, result, stop
 from treecompile.cli.options import pick
-from treecompile.cli.ownership import check_replaceable, note_stale_code
+from treecompile.cli.ownership import check_replaceable, note_stale_check, note_stale_code
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Model
@@ -75,6 +75,9 @@ class Emission:
         if self.writes_check:
             script = Verifier(model, encoded_data).check_script(self.options)
             texts[self.folder / self.options.check_file] = script
+        elif "sql" in self.targets:
+            sql = {self.folder / name: text for name, text in files["sql"].items()}
+            note_stale_check(self.folder / self.options.check_file, sql)
         if with_model:
             saved = self.folder / self.options.model_file
             texts[saved] = to_json(model)

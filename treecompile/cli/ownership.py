@@ -33,6 +33,14 @@ def note_stale_code(model_file: Path, new_text: str, renewed: Collection[str] = 
                 note(f"{path} is still that of the earlier model. --target {target} renews it.")
 
 
+def note_stale_check(check_file: Path, new_sql: dict[Path, str]) -> None:
+    """A check script holds its own copy of the SQL, so it would go on passing."""
+    if check_file.exists() and any(
+        not path.exists() or path.read_bytes() != text.encode() for path, text in new_sql.items()
+    ):
+        note(f"{check_file} still checks the earlier SQL. --check-script renews it.")
+
+
 def _reason_to_keep(path: Path, family: str) -> str | None:
     stamp = read_stamp(path.read_text(encoding="utf-8", errors="replace"))
     if stamp is None:

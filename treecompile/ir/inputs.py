@@ -215,3 +215,9 @@ def _distinct(
                 f"{feature.name!r} takes {expected}, but got {value!r} ({type(value).__name__})."
             )
     return codes, values
+
+
+def unpadded_codes(feature: Feature) -> list[str]:
+    """What the feature's codes, such as 02134, become in a column of numbers."""
+    codes = {c for c in feature.categories if isinstance(c, str) and c.isdecimal()}
+    return sorted({code.lstrip("0") or "0" for code in codes} - codes)

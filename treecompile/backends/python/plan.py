@@ -15,7 +15,7 @@ from treecompile.backends.spelling import number, quoted, shown
 from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Feature, Label, Model, Output
-from treecompile.ir.inputs import takes_dtype
+from treecompile.ir.inputs import takes_dtype, unpadded_codes
 from treecompile.ir.shapes import column_names, spreadsheet_safe
 from treecompile.passes import simplify
 
@@ -53,6 +53,8 @@ class Plan:
     csv_header: list[str]
     csv_escapes: dict[str, str]  # for labels that a spreadsheet would run
     strips_text: bool  # in a CSV file
+    gap_categories: str  # pairs of a feature and a category that a CSV file spells as a gap
+    unpadded_codes: list[str]  # pairs of a feature and a code of its that has lost its zeros
     trimmed: list[int]  # the features that ignore spaces around text
     wrong_dtypes: dict[str, list[str]]  # by feature, the numpy floats that it must not be given
     imports: set[str]
@@ -82,6 +84,7 @@ def lower(original: Model, options: EmitOptions) -> Plan:
     label_type = "object" if len(label_types) > 1 else next(iter(label_types), "float")
     cells = [f"{quoted(feature.name)}: {shown(_example(feature))}" for feature in model.features]
     texts = [str(c) for feature in model.features if feature.is_text for c in feature.categories]
+    gaps = [_pair(f, c) for f in model.features for c in ("", "?") if c in f.categories]
     return Plan(
         model=model,
         features=[quoted(name) for name in model.feature_names],
@@ -106,6 +109,8 @@ def lower(original: Model, options: EmitOptions) -> Plan:
             shown(x): shown(spreadsheet_safe(x)) for x in labels if spreadsheet_safe(x) != x
         },
         strips_text=all(text == text.strip() for text in texts),
+        gap_categories=tuple_of(gaps) if gaps else "",
+        unpadded_codes=[_pair(f, code) for f in model.features for code in unpadded_codes(f)],
         trimmed=[index for index, feature in enumerate(model.features) if feature.trims],
         wrong_dtypes={
             quoted(f.name): [d for d in ("float32", "float64") if not takes_dtype(f, np.dtype(d))]
@@ -138,6 +143,10 @@ def _lower_tables(model: Model) -> tuple[Tables, list[Packed]]:
     sizes = range(1, 11) if model.output.n_raw == 1 and not linear else [1]
     group_size = max(size for size in sizes if forest.n_trees % size == 0)
     return Tables(masks.word_bytes if masks else None, has_sets, group_size), pack(arrays)
+
+
+def _pair(feature: Feature, word: str) -> str:
+    return f"({quoted(feature.name)}, {quoted(word)})"
 
 
 def _example(feature: Feature) -> Label:

@@ -10,6 +10,7 @@ from treecompile.backends.sql.dialect import Dialect
 from treecompile.backends.sql.lines import INDENT, Lines
 from treecompile.errors import TreecompileError
 from treecompile.ir import Label, Model
+from treecompile.ir.inputs import unpadded_codes
 
 _LONGEST_CHAIN = 100  # of ORs, or of the arguments of one call
 
@@ -98,6 +99,9 @@ class Expressions:
             *self._model.forest.used_features,
             *(c.feature for c in accepted_values(self._model)),
         }
+        for index in sorted(read):  # a column of integers has dropped the zeros of its codes
+            if codes := unpadded_codes(self._model.features[index]):
+                tests.append(f"{self.value(index)} IN ({', '.join(map(self._category, codes))})")
         junk = self.dialect.not_a_number
         numbers = [index for index in sorted(read) if not self._model.features[index].is_text]
         return [junk.format(self.column(index)) for index in numbers if junk] + tests
