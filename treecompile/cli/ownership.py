@@ -25,7 +25,7 @@ def note_stale_code(model_file: Path, new_text: str, renewed: Collection[str] = 
     """Say which code beside a model that is about to change will be left behind."""
     if not model_file.name.endswith("model.json") or not model_file.exists():
         return
-    if model_file.read_bytes() != new_text.encode():
+    if _would_change(model_file, new_text):
         name = model_file.name.removesuffix("model.json").removesuffix(".") or DEFAULT_NAME
         for target, (suffix, *_) in SUFFIXES.items():
             path = model_file.with_name(name + suffix)
@@ -35,10 +35,12 @@ def note_stale_code(model_file: Path, new_text: str, renewed: Collection[str] = 
 
 def note_stale_check(check_file: Path, new_sql: dict[Path, str]) -> None:
     """A check script holds its own copy of the SQL, so it would go on passing."""
-    if check_file.exists() and any(
-        not path.exists() or path.read_bytes() != text.encode() for path, text in new_sql.items()
-    ):
+    if check_file.exists() and any(_would_change(path, text) for path, text in new_sql.items()):
         note(f"{check_file} still checks the earlier SQL. --check-script renews it.")
+
+
+def _would_change(path: Path, new_text: str) -> bool:
+    return not path.exists() or path.read_bytes() != new_text.encode()
 
 
 def _reason_to_keep(path: Path, family: str) -> str | None:

@@ -41,11 +41,10 @@ training = group(
         type=click.Choice(["tree", "forest", "extra-trees", "boosting"]),
         help="[default: tree]",
     ),
-    click.option(
+    _setting(
         "--max-nodes",
-        type=int,
-        metavar="N",
-        help="Search for the best model of at most this size, of any kind unless --model is given.",
+        int,
+        "Search for the best model of at most this size, of any kind unless --model is given.",
     ),
     click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. May repeat."),
     click.option(
@@ -91,18 +90,14 @@ training = group(
         metavar="gini|entropy|squared_error",
         help="[default: gini, or squared_error]",
     ),
-    click.option("--max-depth", type=int, metavar="N", help="[default: no limit]"),
-    click.option(
-        "--min-samples-split",
-        type=_count_or_fraction,
-        metavar="N",
-        help="Rows that a node needs to split. [default: 2]",
+    _setting("--max-depth", int, "[default: no limit]"),
+    _setting(
+        "--min-samples-split", _count_or_fraction, "Rows that a node needs to split. [default: 2]"
     ),
-    click.option(
+    _setting(
         "--min-samples-leaf",
-        type=_count_or_fraction,
-        metavar="N",
-        help="Rows that a leaf needs. [default: 1; 20 in boosting]",
+        _count_or_fraction,
+        "Rows that a leaf needs. [default: 1; 20 in boosting]",
     ),
     click.option(
         "--max-features",
@@ -110,12 +105,7 @@ training = group(
         metavar="N|sqrt|log2",
         help="Columns tried at each split; 1.0 is all.",
     ),
-    click.option(
-        "--n-estimators",
-        type=int,
-        metavar="N",
-        help="Trees in a forest, or rounds of boosting. [default: 100]",
-    ),
+    _setting("--n-estimators", int, "Trees in a forest, or rounds of boosting. [default: 100]"),
     click.option(
         "--bootstrap/--no-bootstrap",
         default=None,

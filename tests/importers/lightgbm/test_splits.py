@@ -6,6 +6,7 @@ from scipy.sparse import csr_matrix
 
 import treecompile as tc
 from tests.importers.lightgbm.oracle import AMOUNT, ROWS, assert_same_leaves, regressor, stump
+from tests.support.near_cuts import rows_near_cuts
 
 NAN = np.nan
 TINY = float(np.float32(1e-35))
@@ -80,9 +81,5 @@ def deep(request):
 @given(data=st.data())
 def test_any_row_reaches_the_same_leaves(deep, data):
     model, booster = deep
-    cuts = st.sampled_from(np.unique(model.forest.cuts.items).tolist())
-    beside = st.builds(np.nextafter, cuts, st.sampled_from([-np.inf, np.inf]))
-    anywhere = st.floats(*model.features[0].limits)
-    cell = cuts | beside | anywhere | st.floats(-2, 10) | st.just(NAN)
-    rows = data.draw(st.lists(st.tuples(cell, cell, cell), min_size=1))
+    rows = data.draw(rows_near_cuts(model, st.floats(*model.features[0].limits)))
     assert_same_leaves(model, booster, np.array(rows))

@@ -16,6 +16,7 @@ from tests.importers.xgboost.oracle import (
     stump,
     xgboost,
 )
+from tests.support.near_cuts import rows_near_cuts
 
 NAN = np.nan
 
@@ -132,8 +133,5 @@ def deep():
 @given(data=st.data())
 def test_any_row_reaches_the_same_leaves(deep, data):
     model, booster = deep
-    cuts = st.sampled_from(np.unique(model.forest.cuts.items).tolist())
-    beside = st.builds(np.nextafter, cuts, st.sampled_from([-np.inf, np.inf]))
-    cell = cuts | beside | st.floats(-1e38, 1e38) | st.floats(-2, 10) | st.just(NAN)
-    rows = data.draw(st.lists(st.tuples(cell, cell, cell), min_size=1))
+    rows = data.draw(rows_near_cuts(model, st.floats(-1e38, 1e38)))
     assert_same_leaves(model, booster, np.array(rows), missing=0.5)
