@@ -17,8 +17,8 @@ from datasets import as_codes, table
 from sklearn.ensemble import RandomForestClassifier
 
 import treecompile as tc
-from treecompile.runtime.compiler import compiler_at
-from treecompile.runtime.footprint import CORTEX_M4, measure
+from treecompile.targets.c.footprint import CORTEX_M4, measure
+from treecompile.toolchain.compiler import compiler_at
 
 FORESTS = [
     ("wine", 1, 4),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "treecompile"
-BASICS = {"errors", "atomic", "emit_options"}
+BASICS = {"errors", "atomic", "emit_options", "formatting", "templating"}
 MAY_IMPORT = {
     "ir": set(),
     "tables": {"ir"},
@@ -15,22 +15,17 @@ MAY_IMPORT = {
     "probing": {"ir"},
     "passes": {"ir"},
     "importers": {"ir", "probing"},
-    "backends": {"ir", "passes"},
-    "showing": {"ir", "backends", "train"},
-    "runtime": {"ir", "backends"},
-    "verification": {"ir", "probing", "runtime"},
+    "lowering": {"ir", "passes"},
+    "toolchain": {"ir"},
+    "targets": {"ir", "passes", "lowering", "toolchain"},
+    "compiled": {"ir", "targets", "toolchain"},
+    "showing": {"ir", "lowering", "train"},
+    "verification": {"ir", "probing", "targets"},
     "loading": {"ir", "importers", "train"},
-    "api": {"backends", "loading", "runtime", "showing", "verification"},
+    "api": {"targets", "loading", "compiled", "showing", "verification"},
     "cli": {
-        "api",
-        "ir",
-        "tables",
-        "train",
-        "backends",
-        "loading",
-        "runtime",
-        "showing",
-        "verification",
+        *("api", "ir", "tables", "train", "targets", "toolchain"),
+        *("loading", "compiled", "showing", "verification"),
     },
 }
 
@@ -69,5 +64,5 @@ def test_the_basics_know_no_other_part(part):
 
 @pytest.mark.parametrize("language", ["python", "sql", "c"])
 def test_a_back_end_knows_no_other(language):
-    imported = {path[1] for path in imports_under(PACKAGE / "backends" / language)}
+    imported = {path[1] for path in imports_under(PACKAGE / "targets" / language)}
     assert imported & {"python", "sql", "c"} == {language}

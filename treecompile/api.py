@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from treecompile.backends import BACK_ENDS, emit_files
+from treecompile.compiled import CompiledModel
 from treecompile.emit_options import EmitOptions, check_target
 from treecompile.errors import TreecompileError
 from treecompile.loading import load
-from treecompile.runtime import CompiledModel
 from treecompile.showing import display
+from treecompile.targets import BACK_ENDS, emit_files
 from treecompile.verification import Check, Report, Verifier
 
 __all__ = ["compile", "emit", "load", "show", "verify"]

@@ -1,4 +1,4 @@
-"""The one exception that users see, and helpers for wording it."""
+"""The exceptions that users see, and helpers for wording them."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,14 @@ from difflib import get_close_matches
 
 class TreecompileError(ValueError):
     """A refusal. Its message names the cause and, where there is one, the remedy."""
+
+
+class Unavailable(TreecompileError):
+    """This machine lacks what would run the code."""
+
+
+class CodeFailed(TreecompileError):
+    """The code does not build or run."""
 
 
 def require(condition: object, message: str) -> None:

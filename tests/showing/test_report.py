@@ -12,7 +12,7 @@ import treecompile as tc
 from tests.support.models import Split, chain, model_of
 from tests.support.random_models import random_model
 from tests.support.tables import classes_of, mixed_table
-from treecompile.backends.spelling import number
+from treecompile.formatting import number
 from treecompile.ir import Feature, Target, reference
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.links import LINKS

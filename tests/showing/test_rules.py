@@ -10,11 +10,11 @@ from hypothesis import given, settings
 import treecompile as tc
 from tests.support.models import Split, chain, model_of
 from tests.support.random_models import models
-from treecompile.backends.rules import leaf_rules
 from treecompile.ir import Feature
 from treecompile.ir.doubles import float32_cuts
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.reference import find_leaves
+from treecompile.lowering.rules import leaf_rules
 from treecompile.probing import make_probes
 from treecompile.showing import View
 

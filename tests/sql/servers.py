@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from treecompile.runtime import Unavailable
-from treecompile.runtime.databases import connect
+from treecompile.errors import Unavailable
+from treecompile.targets.sql.databases import connect
 
 IS_ROOT = os.name == "posix" and os.geteuid() == 0
 

@@ -7,9 +7,9 @@ from sqlglot import exp
 import treecompile as tc
 from tests.support.models import Split, balanced, model_of
 from tests.support.random_models import AWKWARD_TEXTS
-from treecompile.backends.sql.dialects import DIALECTS
 from treecompile.emit_options import EmitOptions
 from treecompile.ir import Decision, Feature, Target
+from treecompile.targets.sql.dialects import DIALECTS
 from treecompile.verification import Verifier
 
 READERS = {"bigquery": "bigquery", "snowflake": "snowflake", "sqlserver": "tsql", "trino": "trino"}

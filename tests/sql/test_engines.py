@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 import treecompile as tc
-from tests.backends.test_grid import model_and_data
 from tests.support.models import Split, X, chain, model_of
 from tests.support.random_models import AWKWARD_TEXTS, random_model
-from treecompile.backends.rules import leaf_rules
-from treecompile.backends.sql.dialects import DIALECTS
+from tests.targets.test_grid import model_and_data
 from treecompile.emit_options import EmitOptions, dialect_at
 from treecompile.ir import Feature, Target
+from treecompile.lowering.rules import leaf_rules
+from treecompile.targets.sql.dialects import DIALECTS
 from treecompile.verification import Verifier
 
 TREE = Split(0, [9.5], 1, 2)

@@ -61,6 +61,6 @@ def _write(stream: TextIO, text: str) -> None:
 def _printable(text: str) -> str:
     if text.replace("\n", "").isprintable():
         return text
-    from treecompile.backends.spelling import plain  # which waits for numpy
+    from treecompile.formatting import plain  # which waits for numpy
 
     return "\n".join(map(plain, text.split("\n")))

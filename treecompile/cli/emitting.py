@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from treecompile.backends import emit_files
 from treecompile.cli.console import MISMATCH, progress, result, stop
 from treecompile.cli.options import pick
 from treecompile.cli.ownership import check_replaceable, is_ours, write_owned
 from treecompile.emit_options import EmitOptions
-from treecompile.errors import require
+from treecompile.errors import Unavailable, require
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
 from treecompile.ir.stamp import family_of
 from treecompile.ir.storage import to_json
-from treecompile.runtime import Unavailable, footprint
-from treecompile.runtime.compiler import find_compiler
+from treecompile.targets import emit_files
+from treecompile.targets.c import footprint
+from treecompile.toolchain.compiler import find_compiler
 from treecompile.verification import Verifier
 
 FilesByTarget: TypeAlias = dict[str, dict[str, str]]

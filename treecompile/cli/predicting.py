@@ -12,10 +12,10 @@ import pandas as pd
 
 from treecompile.atomic import replacing
 from treecompile.cli.console import note, write_output
+from treecompile.compiled.chunks import ChunkScorer
 from treecompile.errors import listing, require
 from treecompile.ir import Model, Output, shapes
 from treecompile.ir.arrays import Array
-from treecompile.runtime.chunks import ChunkScorer
 from treecompile.tables import ReadOptions, read_rows
 
 _ANSWERS_PER_PART = 250_000

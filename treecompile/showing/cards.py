@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.backends.spelling import plain
+from treecompile.formatting import plain
 from treecompile.showing.colours import ByClass, ByValue, class_colour
 from treecompile.showing.tree import Tree, Visit, amount
 

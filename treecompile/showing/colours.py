@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.backends.spelling import plain
+from treecompile.formatting import plain
 from treecompile.showing.tree import Tree, adds_up, amount
 
 # Okabe and Ito's palette, with grey for their black.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.backends.spelling import plain
+from treecompile.formatting import plain
 from treecompile.ir import Feature, Forest, Model, Target
 from treecompile.ir.arrays import Array
 from treecompile.ir.inputs import takes_dtype

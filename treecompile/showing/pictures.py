@@ -2,10 +2,10 @@
 
 import textwrap
 
-from treecompile.backends.templating import render
 from treecompile.showing import layout
 from treecompile.showing.cards import Deck
 from treecompile.showing.tree import Tree
+from treecompile.templating import render
 
 _HEADING_LENGTH = 110
 _KEY_ROOM = 30  # for a swatch and the space after its meaning

@@ -1,10 +1,10 @@
 """A split as a yes-or-no question in plain words."""
 
-from treecompile.backends.conditions import side_condition
-from treecompile.backends.rules import alternatives
-from treecompile.backends.spelling import number, plain
+from treecompile.formatting import number, plain
 from treecompile.ir import Forest, Model
 from treecompile.ir.arrays import Bools
+from treecompile.lowering.conditions import side_condition
+from treecompile.lowering.rules import alternatives
 from treecompile.showing.rounding import readable
 
 MOST_MEMBERS = 12

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from treecompile.backends.spelling import number, plain
-from treecompile.backends.templating import render
+from treecompile.formatting import number, plain
 from treecompile.ir import Model
 from treecompile.showing.measures import importances, scores
 from treecompile.showing.observations import Observations
@@ -11,6 +10,7 @@ from treecompile.showing.payload import payload
 from treecompile.showing.pictures import svg
 from treecompile.showing.rounding import short_cuts
 from treecompile.showing.tree import Tree, amount, with_trees
+from treecompile.templating import render
 
 MOST_NUMBERS = 5_000_000  # nodes and leaf values: with more, a browser is slow to open the file
 

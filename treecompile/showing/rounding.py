@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from treecompile.backends.conditions import Bound, Interval
 from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.doubles import last_rounding_to
+from treecompile.lowering.conditions import Bound, Interval
 
 _LONGEST_MEANT = 13  # characters: a longer number ends in the noise of some rounding
 _LAST_DENSE_SINGLE = 2.0**24  # above this, float32 skips whole numbers

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from treecompile.backends.rules import node_rules
+from treecompile.lowering.rules import node_rules
 from treecompile.showing.rounding import readable
 from treecompile.showing.tree import Tree
 

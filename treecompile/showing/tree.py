@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.backends.rules import node_rules
-from treecompile.backends.spelling import number as spelled
-from treecompile.backends.spelling import plain
 from treecompile.errors import require
+from treecompile.formatting import number as spelled
+from treecompile.formatting import plain
 from treecompile.ir import LEAF, Draft, Forest, Model
 from treecompile.ir.arrays import Floats, Ints
+from treecompile.lowering.rules import node_rules
 from treecompile.showing.questions import question, yes_is_right
 from treecompile.showing.rounding import readable
 from treecompile.showing.sentinels import sentinels_of, without_sentinel_cuts

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from treecompile.backends.spelling import plain
+from treecompile.formatting import plain
 from treecompile.ir import Feature, Model, Target
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.showing.observations import Observations

@@ -8,8 +8,8 @@ from treecompile.ir import Model, Output
 from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.reference import raw_scores
-from treecompile.runtime.answers import REFUSED, Answers
-from treecompile.runtime.run_sql import OneOutput
+from treecompile.targets.running import REFUSED, Answers
+from treecompile.targets.sql.runner import OneOutput
 
 # Sums must match bit for bit. Only a link may differ, as each engine has its own `exp`.
 _LINK_TOLERANCES: dict[type, float] = {np.float64: 1e-12, np.float32: 1e-5}

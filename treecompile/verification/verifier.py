@@ -6,13 +6,14 @@ from functools import cache
 import numpy as np
 
 from treecompile.emit_options import EmitOptions
+from treecompile.errors import CodeFailed, Unavailable
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
 from treecompile.ir.inputs import encode
 from treecompile.probing import make_probes, raw_columns
-from treecompile.runtime import RUNNERS, Answers, CodeFailed, Unavailable
-from treecompile.runtime.answers import named_row
-from treecompile.runtime.run_sql import KnownRows, check_script, rows_held_at
+from treecompile.targets import RUNNERS
+from treecompile.targets.running import Answers, named_row
+from treecompile.targets.sql.runner import KnownRows, check_script, rows_held_at
 from treecompile.verification.comparison import (
     first_difference,
     output_tolerance,

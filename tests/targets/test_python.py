@@ -1,0 +1,237 @@
+import ast
+import json
+import math
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+import treecompile as tc
+from tests.support.models import Split, balanced, model_of
+from tests.support.random_models import models, random_model
+from tests.support.running import assert_verifies, python_module, run, write
+from treecompile.ir import Feature, Target
+from treecompile.probing import make_probes, raw_columns
+from treecompile.targets.python import masks
+
+FEATURES = [
+    Feature("age"),
+    Feature("BP", "category", ("HIGH", "7995")),
+    Feature("zone", "category", (7995,)),
+]
+MODEL = model_of(
+    Split(
+        0, [50.5], Split(1, [0], [1, 0], [0, 1], True), Split(2, [0], [0, 1], [1, 0], True), True
+    ),
+    features=FEATURES,
+    target=Target("drug", ("A", "B"), 2),
+)
+
+every_layout = pytest.mark.parametrize("layout", ["nested", "tables"])
+
+
+def test_a_small_tree_reads_as_if_written_by_hand():
+    assert """
+def predict(row: Any) -> str:
+    age, bp, zone = _read(row)
+    if age <= 50.5:
+        if bp == "HIGH":
+            return "A"
+        else:
+            return "B"
+    elif zone == 7995:
+        return "B"
+    else:
+        return "A"
+""" in tc.emit(MODEL, "python")["predict.py"]
+
+
+@pytest.mark.parametrize(
+    ("cut", "test"),
+    [(3.0, "x <= 3:"), (math.nextafter(3, 0), "x < 3:"), (-5e-324, "x < 0:"), (0.1, "x <= 0.1:")],
+)
+def test_thresholds_are_the_shortest_that_are_exact(cut, test):
+    assert test in tc.emit(model_of(Split(0, [cut], 1, 2, True)), "python")["predict.py"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"zone": 1, "BP": "HIGH", "age": 30, "other": object()},
+        (30.0, "HIGH", None),
+        [Decimal(30), np.str_("HIGH"), np.int8(1)],
+        [np.float32(30), "HIGH", True],
+        [pd.NA, math.nan, pd.NA],
+        pd.Series({"age": 30, "zone": 1, "BP": "HIGH"}),
+        np.array([30, "HIGH", 1], object),
+    ],
+)
+@every_layout
+def test_forms_of_row(row, layout):
+    module = python_module(MODEL, layout=layout)
+    assert (module.predict(row), module.predict_proba(row)) == ("A", [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"age": 30, "zone": 1}, "no 'BP'"),
+        ([30, "HIGH"], "one value for each"),
+        ("abc", "one value for each"),
+        (["30", "HIGH", 1], "'age' takes a number, not '30'"),
+        ([30, 7995, 1], "'BP' takes text, not 7995"),
+        ([30, "HIGH", "7995"], "'zone' takes a number, not '7995'"),
+        ([[30], "HIGH", 1], "'age' takes a number"),
+    ],
+)
+@every_layout
+def test_a_bad_row_is_named(row, message, layout):
+    with pytest.raises(ValueError, match=message):
+        python_module(MODEL, layout=layout).predict(row)
+
+
+@pytest.mark.parametrize("classes", [(3, 7), (False, True), ("3", "7"), (0.5, 2.0)])
+def test_labels_keep_their_type(classes):
+    model = model_of([0, 1], [0.5, 0.5], target=Target("y", classes, 2))
+    labels = [
+        python_module(model).predict([0]),
+        *(each.predict([[0]]).tolist()[0] for each in (model, tc.compile(model))),
+    ]
+    assert list(map(repr, labels)) == [repr(classes[1])] * 3
+
+
+@every_layout
+@settings(max_examples=30)
+@given(models)
+def test_the_file_is_python_3_8_with_the_standard_library_alone(layout, model):
+    code = tc.emit(model, "python", layout=layout)["predict.py"]
+    nodes = list(ast.walk(ast.parse(code, feature_version=(3, 8))))
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    modules |= {a.name for node in nodes if isinstance(node, ast.Import) for a in node.names}
+    assert modules <= sys.stdlib_module_names
+
+
+@settings(max_examples=60)
+@given(models)
+def test_the_walk_that_very_large_models_take(model):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(masks, "_MOST_BYTES", 0)
+        assert "_MASKS" not in tc.emit(model, "python", layout="tables")["predict.py"]
+        assert_verifies(model, "python-tables")
+
+
+@pytest.fixture
+def spread(tmp_path, monkeypatch):
+    """Files of every shape, and their models by module name."""
+    written = {}
+    for seed in range(45):
+        model, name = random_model(seed)[0], f"model_{seed}"
+        monkeypatch.setattr(masks, "_MOST_BYTES", 0 if seed % 3 == 2 else 2**25)
+        options = {
+            "layout": "tables" if seed % 3 else "nested",
+            "explain": seed % 2 == 0 and not model.forest.linear,
+        }
+        write(tmp_path, tc.emit(model, "python", name=name, **options))
+        written[name] = model
+    return written
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["ruff", "check", "--isolated", "--select=E4,E7,E9,F"], ["mypy", "--strict"]],
+    ids=["ruff", "mypy"],
+)
+def test_the_files_pass_linters(tmp_path, spread, command):
+    pytest.importorskip(command[0])
+    run(sys.executable, "-m", *command, ".", cwd=tmp_path)
+
+
+def test_the_files_run_on_python_3_8(tmp_path, spread):
+    oldest = os.environ.get("TREECOMPILE_PYTHON_3_8")
+    if not oldest:
+        pytest.skip("TREECOMPILE_PYTHON_3_8 does not name a Python 3.8")
+    rows = {}
+    for name, model in spread.items():
+        encoded = make_probes(model, 100).encoded[:50]
+        rows[name] = list(zip(*(c.tolist() for c in raw_columns(model, encoded)), strict=True))
+    script = (
+        "import json, sys; assert sys.version_info[:2] == (3, 8); "
+        "print(json.dumps({name: list(map(__import__(name).predict, rows)) "
+        "for name, rows in json.load(sys.stdin).items()}))"
+    )
+    answers = json.loads(run(oldest, "-c", script, cwd=tmp_path, input=json.dumps(rows)))
+    for name, model in spread.items():
+        expected = model.predict(rows[name])
+        if model.classes:
+            assert answers[name] == expected.tolist()
+        else:
+            np.testing.assert_allclose(answers[name], expected, rtol=1e-12, atol=1e-12)
+
+
+@every_layout
+def test_threads_share_a_module(layout):
+    predict = python_module(model_of(*[balanced(5)] * 20, divisor=20), layout=layout).predict
+    rows = [[k % 32] for k in range(5000)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(predict, rows)) == [row[0] for row in rows]
+
+
+def score_file(folder, model, content):
+    write(folder, tc.emit(model, "python"))
+    command = [sys.executable, "-S", "predict.py"]
+    return subprocess.run(command, cwd=folder, input=content.encode(), capture_output=True)
+
+
+def test_the_file_scores_csv(tmp_path):
+    content = '\ufeffzone,id, BP ,age\r\n1,"a,b", HIGH,30\r\n\r\n7995,b,?,60\r\n,c,7995,NA\r\n'
+    assert score_file(tmp_path, MODEL, content).stdout == b"prediction\nA\nB\nA\n"
+
+
+def test_labels_in_its_csv_cannot_run_as_formulas(tmp_path):
+    model = model_of(Split(0, [0], [1, 0], [0, 1]), target=Target("y", ("=1+1", "b"), 2))
+    assert score_file(tmp_path, model, "x\n0\n1\n").stdout == b"prediction\n'=1+1\nb\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "one column 'age'"),
+        ("age;BP;zone\n", "one column 'age'"),
+        ("age,BP,zone\n1,HIGH\n", "line 2: 2 cells"),
+        ("age,BP,zone\n1,HIGH,1\nold,HIGH,1\n", "line 3: 'age' takes a number, not 'old'"),
+    ],
+)
+def test_bad_csv_is_named(tmp_path, content, message):
+    done = score_file(tmp_path, MODEL, content)
+    assert done.returncode == 1
+    assert message in done.stderr.decode()
+
+
+@pytest.mark.parametrize("mask_bytes", [0, 2**25])
+def test_leaves_of_many_classes_hold_no_zeros(monkeypatch, mask_bytes):
+    monkeypatch.setattr(masks, "_MOST_BYTES", mask_bytes)
+    leaves = np.eye(300) / 3 + np.eye(300, k=7)
+    trees = [Split(0, [k], leaves[k], leaves[299 - k]) for k in range(50)]
+    model = model_of(*trees, target=Target("y", tuple(range(300)), 300))
+    assert len(tc.emit(model, "python", layout="tables")["predict.py"]) < 30_000
+    assert_verifies(model, "python-tables")
+
+
+def test_long_sets_of_categories_take_tables():
+    feature = Feature("x", "category", tuple(range(10_000)))
+    rare, common = ([Split(0, [k, k + size], 0, 1) for k in range(100)] for size in (2, 9000))
+    assert "x in {" in tc.emit(model_of(*rare, features=[feature]), "python")["predict.py"]
+    assert len(tc.emit(model_of(*common, features=[feature]), "python")["predict.py"]) < 500_000
+
+
+def test_a_large_model_takes_tables_and_is_refused_as_nested_ifs():
+    model = model_of(*[balanced(12)] * 25)
+    assert python_module(model).predict([7]) == 7 * 25
+    with pytest.raises(tc.TreecompileError, match="lines of nested Python.*--layout tables"):
+        tc.emit(model, "python", layout="nested")

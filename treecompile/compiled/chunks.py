@@ -1,0 +1,40 @@
+"""Scores a table of unknown length, compiling the model once that is worth the wait."""
+
+from contextlib import suppress
+
+import pandas as pd
+
+from treecompile.compiled.native import RAW, Native
+from treecompile.emit_options import EmitOptions
+from treecompile.errors import TreecompileError
+from treecompile.ir import Model, inputs, reference
+from treecompile.ir.arrays import Floats
+
+# Rows times trees that numpy gets through in about the time of a build.
+_WALKS_PER_BUILD = 2_000_000
+
+
+class ChunkScorer:
+    """Both ways give the same bits."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._n_rows = 0
+        self._native: Native | None = None
+        self._has_tried_to_build = False
+
+    def raw_scores(self, frame: pd.DataFrame) -> Floats:
+        model, first_row = self._model, self._n_rows
+        self._n_rows += len(frame)
+        if not self._has_tried_to_build and self._n_rows * model.forest.n_trees > _WALKS_PER_BUILD:
+            self._has_tried_to_build = True
+            with suppress(TreecompileError):  # with no compiler, numpy carries on
+                self._native = Native(model, EmitOptions())
+        rows = inputs.bind(model.features, frame, model.positional)
+        if self._native:
+            raw, is_answered = self._native.run(rows, RAW)
+            if is_answered:
+                return raw
+        encoded = inputs.encode(model.features, rows)
+        inputs.check_accepted(model.features, encoded, first_row)
+        return reference.raw_scores(model.forest, model.output, encoded)

@@ -1,0 +1,154 @@
+"""A model's generated C, called on numeric rows with as little overhead as cffi allows."""
+
+import platform
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treecompile.emit_options import EmitOptions
+from treecompile.errors import Unavailable, require
+from treecompile.ir import Model
+from treecompile.ir.arrays import Array
+from treecompile.targets import emit_files
+from treecompile.templating import render
+from treecompile.toolchain.cache import cached_library
+from treecompile.toolchain.compiler import find_compiler
+from treecompile.toolchain.library import Library
+
+OUTPUTS, RAW, CLASSES, SHAP = range(4)
+
+_REALS: dict[np.dtype[Any], str] = {np.dtype(np.float64): "double", np.dtype(np.float32): "float"}
+_DECLARATIONS = "".join(
+    f"int {real}_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);"
+    f"int {real}_outputs(const char *, void *);"
+    f"double {real}_answer(const char *);"
+    for real in _REALS.values()
+)
+# Python notices Ctrl-C only between calls, so each call keeps to about a second of steps.
+_STEPS_PER_CALL = 2**26
+
+
+class Calls(NamedTuple):
+    """The functions for one dtype. A single row passes as its bytes."""
+
+    rows: Any
+    outputs: Any
+    answer: Any
+
+
+class Binary(NamedTuple):
+    platform: tuple[str, str]
+    content: bytes
+
+
+class _Job(NamedTuple):
+    width: int
+    dtype: type
+    grain: int  # rows go to calls in multiples of this, which is worth a thread
+    grains_per_call: int
+
+    @staticmethod
+    def of(width: int, dtype: type, grain: int, steps_per_row: int) -> "_Job":
+        return _Job(width, dtype, grain, max(_STEPS_PER_CALL // (grain * steps_per_row), 1))
+
+
+class Native:
+    """Given a `binary` that loads here, no compiler is needed."""
+
+    def __init__(self, model: Model, options: EmitOptions, binary: Binary | None = None) -> None:
+        self.binary, self._library = _opened(binary) or _built(model, options)
+        self.buffer: Any = self._library.ffi.from_buffer
+        self.calls = {
+            dtype: Calls(*(self._library.function(f"{real}_{name}") for name in Calls._fields))
+            for dtype, real in _REALS.items()
+        }
+        output, forest = model.output, model.forest
+        steps = forest.n_trees * forest.width + len(model.features)
+        n_shap_values = output.n_raw * (len(model.features) + 1)
+        self._jobs = [
+            _Job.of(output.n_outputs, np.float64, 2048, steps),
+            _Job.of(output.n_raw, np.float64, 2048, steps),
+            _Job.of(len(output.targets), np.intc, 2048, steps),
+            _Job.of(n_shap_values, np.float64, 64, forest.n_nodes * forest.width + n_shap_values),
+        ]
+
+    def run(self, rows: Array, wanted: int, n_jobs: int | None = None) -> tuple[Array, bool]:
+        """For float32 or float64 rows in any layout: the results, and whether none was refused."""
+        width, dtype, grain, grains_per_call = self._jobs[wanted]
+        results: Array = np.empty((len(rows), width), dtype)
+        n_threads = 1 if n_jobs is None else _n_threads(n_jobs, len(rows) // grain)
+        if n_threads == 1 and len(rows) <= grain * grains_per_call:
+            return results, self._fill(rows, wanted, results)
+        n_grains = -(-len(rows) // grain)
+        n_calls = -(-n_grains // (grains_per_call * n_threads)) * n_threads
+        ends = [n_grains * call // n_calls * grain for call in range(n_calls + 1)]
+        parts = list(map(slice, ends, ends[1:]))
+        pending = iter(parts)
+
+        def fill_pending() -> list[bool]:
+            return [self._fill(rows[part], wanted, results[part]) for part in pending]
+
+        with ThreadPoolExecutor(n_threads) as pool:
+            try:
+                others = [pool.submit(fill_pending) for _ in range(n_threads - 1)]
+                return results, all(chain(fill_pending(), *(other.result() for other in others)))
+            finally:
+                parts.clear()  # after Ctrl-C, the other threads take no more
+
+    def _fill(self, rows: Array, wanted: int, results: Array) -> bool:
+        flags = rows.flags
+        if not flags.aligned:
+            rows = rows.copy()
+        cells = self.buffer(rows) if flags.c_contiguous else self._library.pointer(rows)
+        size, (row_stride, feature_stride) = rows.itemsize, rows.strides
+        return self.calls[rows.dtype].rows(
+            cells,
+            len(rows),
+            row_stride // size,
+            feature_stride // size,
+            wanted,
+            self.buffer(results),
+        )
+
+
+def _opened(binary: Binary | None) -> tuple[Binary, Library] | None:
+    if binary is None or binary.platform != _this_platform():
+        return None
+    try:
+        return binary, Library(binary.content, _DECLARATIONS)
+    except Unavailable:  # built against another C library, say
+        return None
+
+
+def _built(model: Model, options: EmitOptions) -> tuple[Binary, Library]:
+    files = emit_files(model, "c", options)
+    files["predict.c"] += render(
+        "c/python_calls.c.j2",
+        is_classifier=model.output.is_classifier,
+        explains=options.explain,
+        may_refuse=any(feature.refuses_any for feature in model.features),
+    )
+    content = cached_library(find_compiler(), files)
+    return Binary(_this_platform(), content), Library(content, _DECLARATIONS)
+
+
+def _this_platform() -> tuple[str, str]:
+    return platform.system(), platform.machine()
+
+
+def _n_threads(n_jobs: int, most: int) -> int:
+    """As in scikit-learn, -1 is every processor, -2 all but one, and so on."""
+    require(isinstance(n_jobs, int | np.integer) and n_jobs, f"n_jobs cannot be {n_jobs!r}.")
+    asked = n_jobs if n_jobs > 0 else _n_processors() + 1 + n_jobs
+    return max(1, min(asked, most))
+
+
+@cache
+def _n_processors() -> int:
+    """Those that a container or an affinity mask leaves to us."""
+    from joblib import cpu_count  # slow to import, and seldom needed
+
+    return int(cpu_count())

@@ -1,0 +1,20 @@
+"""Users' names and values as they appear in code and comments."""
+
+
+def number(value: float) -> str:
+    """The shortest decimal that reads back as `value`, with no `.0` on a whole number."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def plain(text: str) -> str:
+    """One line with no control characters, which is safe in a line comment or on a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def quoted(text: str) -> str:
+    """A Python string literal that is `plain`."""
+    return '"' + plain(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def shown(label: str | float) -> str:
+    return quoted(label) if isinstance(label, str) else repr(label)

@@ -1,0 +1,1 @@
+"""All that turns a model into code and that no language owns."""

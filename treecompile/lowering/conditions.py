@@ -1,0 +1,134 @@
+"""Splits as the conditions that a person would write, for back ends that print branches."""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treecompile.formatting import number
+from treecompile.ir import Feature, Model
+from treecompile.ir.arrays import Bools
+from treecompile.ir.feature import NO_LIMITS
+
+
+class Bound(NamedTuple):
+    value: float
+    inclusive: bool
+
+
+class Interval(NamedTuple):
+    low: Bound | None
+    high: Bound | None
+
+    def comparisons(self, name: str, literal: Callable[[float], str]) -> list[str]:
+        """What must all hold, in the operators that Python, SQL and C share."""
+        return [
+            f"{name} {operator}{'=' * bound.inclusive} {literal(bound.value)}"
+            for operator, bound in ((">", self.low), ("<", self.high))
+            if bound is not None
+        ]
+
+    def at_most_comparisons(self, name: str, literal: Callable[[float], str]) -> list[str]:
+        """The same through `<=` alone, unless that takes a number which engines may misread."""
+        ends = [
+            bound and (bound.value if bound.inclusive else math.nextafter(bound.value, inwards))
+            for bound, inwards in ((self.low, math.inf), (self.high, -math.inf))
+        ]
+        if any(end and not sys.float_info.min <= abs(end) < math.inf for end in ends):
+            return self.comparisons(name, literal)
+        forms = zip(("{1} <= {0}", "{0} <= {1}"), ends, strict=True)
+        return [form.format(name, literal(end)) for form, end in forms if end is not None]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Holds for a value that any one of its parts describes."""
+
+    feature: int
+    intervals: tuple[Interval, ...] = ()
+    codes: tuple[int, ...] = ()
+    present: bool = False
+    missing: bool = False
+
+
+def named_side_is_right(model: Model) -> Bools:
+    """For each split, the side that its condition describes.
+
+    That is the side which missing numbers and unknown categories do not take. Those fail every
+    comparison, so they reach the `else` with no test of their own.
+    """
+    forest = model.forest
+    is_category = np.array([feature.is_category for feature in model.features])
+    takes_missing = np.array([not feature.refuses_missing for feature in model.features])
+    return np.where(
+        is_category[forest.feature],
+        forest.cuts.lengths % 2 == 0,
+        ~forest.missing_right & takes_missing[forest.feature],
+    )
+
+
+def rarer_side_is_right(model: Model) -> Bools:
+    """As `named_side_is_right`, but the one that fewer rows take where either can be named."""
+    forest, is_right = model.forest, named_side_is_right(model)
+    is_free = np.array([f.refuses_missing and not f.is_category for f in model.features])
+    splits = forest.splits[is_free[forest.feature[forest.splits]]]
+    splits = splits[forest.cuts.lengths[splits] == 1]
+    is_right[splits] = forest.weight[forest.left[splits] + 1] < forest.weight[forest.left[splits]]
+    return is_right
+
+
+def side_condition(model: Model, split: int, right: bool) -> Condition:
+    """The numbers that go to one side, or the categories of the side that unknown does not take."""
+    index = int(model.forest.feature[split])
+    feature, cuts = model.features[index], model.forest.cuts[split].tolist()
+    if feature.is_category:
+        missing = bool(model.forest.missing_right[split]) == right and not feature.refuses_missing
+        starts = [0, *(int(cut) + 1 for cut in cuts)]
+        runs = map(range, starts[right::2], starts[right + 1 :: 2])
+        return Condition(index, codes=tuple(code for run in runs for code in run), missing=missing)
+    if not cuts:
+        return Condition(index, present=True)
+    edges = [None, *cuts, None]
+    spans = zip(edges[right::2], edges[right + 1 :: 2], strict=False)
+    return Condition(index, tuple(Interval(_above(low), _up_to(high)) for low, high in spans))
+
+
+def count_members(model: Model) -> int:
+    """Of all the sets that conditions list. Each one's last run of codes ends at its last cut."""
+    cuts, is_category = model.forest.cuts, np.array([f.is_category for f in model.features])
+    ends_run = (cuts.lengths[cuts.owners] - cuts.places) % 2 == 1
+    edges = np.where(ends_run, 1, -1) * (cuts.items + 1)
+    return int(edges[is_category[model.forest.feature[cuts.owners]]].sum())
+
+
+def accepted_values(model: Model) -> list[Condition]:
+    """What a row must satisfy to get an answer."""
+    return [_accepted(index, f) for index, f in enumerate(model.features) if f.refuses_any]
+
+
+def _accepted(index: int, feature: Feature) -> Condition:
+    missing = not feature.refuses_missing
+    if feature.refuses_unknown:
+        return Condition(index, codes=tuple(range(feature.unknown_code)), missing=missing)
+    if feature.limits != NO_LIMITS:
+        low, high = (Bound(end, True) if math.isfinite(end) else None for end in feature.limits)
+        return Condition(index, (Interval(low, high),), missing=missing)
+    return Condition(index, present=True)
+
+
+def _up_to(cut: float | None) -> Bound | None:
+    """`x <= cut`, or the same test as `x < the next double` where that is shorter."""
+    if cut is None:
+        return None
+    following = math.nextafter(cut, math.inf)
+    if math.isfinite(following) and len(number(following)) < len(number(cut)):
+        return Bound(following, inclusive=False)
+    return Bound(cut, inclusive=True)
+
+
+def _above(cut: float | None) -> Bound | None:
+    bound = _up_to(cut)
+    return bound and Bound(bound.value, not bound.inclusive)

@@ -1,0 +1,1 @@
+"""Trees as flat tables, for code that loops over them."""

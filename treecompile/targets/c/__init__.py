@@ -1,0 +1,28 @@
+"""C99 that builds as C++ too: nested ifs for small models, else fast or compact tables."""
+
+from treecompile.emit_options import EmitOptions
+from treecompile.ir import Model
+from treecompile.lowering.header import header_lines
+from treecompile.targets.c.plan import lower
+from treecompile.targets.c.spelling import comment, string
+from treecompile.templating import render
+
+
+def emit_c(model: Model, options: EmitOptions) -> dict[str, str]:
+    plan = lower(model, options)
+    values = {
+        "header": [comment(line) for line in header_lines(plan.model)],
+        "name": options.name,
+        "prefix": options.c_prefix,
+        "PREFIX": options.c_prefix.upper(),
+        "model": plan.model,
+        "output": model.output,
+        "plan": plan,
+        "real": plan.real.c_type,
+        "literal": plan.real,
+        "string": string,
+        "each": map,
+    }
+    return {
+        f"{options.name}.{suffix}": render(f"c/predict.{suffix}.j2", **values) for suffix in "ch"
+    }

@@ -1,0 +1,157 @@
+"""Calls every function of generated C, as a user's program would."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.emit_options import EmitOptions
+from treecompile.errors import CodeFailed
+from treecompile.ir import Model
+from treecompile.ir.arrays import Array
+from treecompile.targets.explanations import check_explanations
+from treecompile.targets.running import NO_SUCH_CLASS, Answers, Run
+from treecompile.toolchain.compiler import find_compiler
+from treecompile.toolchain.library import Library, within_targets
+
+_DECLARATIONS = """
+typedef struct { CELLS size_t n_rows; ptrdiff_t row_step, feature_step; } rows_type;
+void PREFIX_predict_rows(const rows_type *rows, REAL *out, REAL *raw, int *classes);
+void PREFIX_predict(const REAL *row, REAL *out);
+void PREFIX_predict_raw(const REAL *row, REAL *out);
+void PREFIX_predict_batch(const REAL *rows, size_t n_rows, REAL *out);
+void PREFIX_predict_batch_f32(const float *rows, size_t n_rows, double *out);
+void PREFIX_explain(const double *row, double *out);
+void PREFIX_explain_rows(const rows_type *rows, double *out);
+int PREFIX_predict_class(const REAL *row);
+const char *PREFIX_class_name(int index);
+REAL PREFIX_category(int feature, const char *text);
+"""
+_DIRT = 12345.0  # a result must not depend on what its buffer held
+
+
+def run_c(
+    files: Mapping[str, str], options: EmitOptions, model: Model, columns: Sequence[Array]
+) -> Run:
+    program = _Program(files, options, model)
+    rows = np.stack([program.numbers(*pair) for pair in enumerate(columns)], axis=1)
+    with np.errstate(over="ignore"):
+        floats = rows.astype(np.float32)
+    program.check_class_names()
+    if f"void {options.c_prefix}_explain(" in files[f"{options.name}.h"]:
+        check_explanations(
+            model,
+            columns,
+            lambda at: program.explain_by_row(rows[at]),
+            lambda at: program.explain_in_batch(rows[at]),
+        )
+    own = floats if program.dtype is np.float32 else rows
+    answers = [program.in_batch("predict_batch", own), program.by_columns(own), program.by_row(own)]
+    if own is rows:
+        answers.append(program.in_batch("predict_batch_f32", floats))
+    return Run(f"built with {program.compiler.name}", answers, program.dtype)
+
+
+class _Program:
+    def __init__(self, files: Mapping[str, str], options: EmitOptions, model: Model) -> None:
+        self._prefix, self._output = options.c_prefix, model.output
+        is_float = "_predict(const float *" in files[f"{options.name}.h"]
+        self.dtype = np.float32 if is_float else np.float64
+        declarations = (
+            _DECLARATIONS.replace(
+                "CELLS", "const double *doubles; " * (not is_float) + "const float *floats;"
+            )
+            .replace("REAL", "float" if is_float else "double")
+            .replace("PREFIX", self._prefix)
+        )
+        source = f"{options.name}.c"
+        checked = {**files, source: files[source] + _size_check(model, self._prefix)}
+        self.compiler = find_compiler()
+        self._library = Library(self.compiler.shared_library(checked), declarations)
+        self._pointer = self._library.pointer
+
+    def _function(self, name: str) -> Any:
+        return self._library.function(f"{self._prefix}_{name}")
+
+    def _dirty(self, n_rows: int, width: int) -> Array:
+        return np.full((n_rows, width), _DIRT, self.dtype)
+
+    def numbers(self, feature: int, column: Array) -> Array:
+        if column.dtype != object:
+            return column
+        category = self._function("category")
+        codes, texts = pd.factorize(column)
+        arguments = [*(text.encode() for text in texts), self._library.ffi.NULL]
+        return np.array([category(feature, argument) for argument in arguments])[codes]
+
+    def check_class_names(self) -> None:
+        labels = [str(label) for target in self._output.targets for label in target.classes]
+        for index, label in enumerate(labels):
+            name = self._function("class_name")(index)
+            if not name or self._library.ffi.string(name) != label.encode():
+                raise CodeFailed(f"The code does not name class {index} {label!r}.")
+
+    def in_batch(self, function: str, rows: Array) -> Answers:
+        outputs = self._dirty(len(rows), self._output.n_outputs)
+        self._function(function)(self._pointer(rows), len(rows), self._pointer(outputs))
+        return Answers(function, outputs, took_float32=rows.dtype == np.float32)
+
+    def by_columns(self, rows: Array) -> Answers:
+        output, columns, is_float = self._output, np.asfortranarray(rows), self.dtype is np.float32
+        raw = self._dirty(len(rows), output.n_raw)
+        classes = np.full((len(rows), len(output.targets)), NO_SUCH_CLASS, np.intc)
+        fields = {"floats" if is_float else "doubles": self._pointer(columns), "n_rows": len(rows)}
+        layout = self._library.ffi.new(
+            "rows_type *", fields | {"row_step": 1, "feature_step": len(rows)}
+        )
+        self._function("predict_rows")(layout, *map(self._pointer, (None, raw, classes)))
+        chosen = within_targets(output, classes) if output.is_classifier else None
+        return Answers("predict_rows", None, raw, chosen, is_float)
+
+    def by_row(self, rows: Array) -> Answers:
+        output, first_row = self._output, self._pointer(rows)
+        pointers = [first_row + r * rows.shape[1] for r in range(len(rows))]
+
+        def numbers(name: str, width: int) -> Array:
+            results = self._dirty(len(rows), width)
+            function, first_result = self._function(name), self._pointer(results)
+            for r, row in enumerate(pointers):
+                function(row, first_result + r * width)
+            return results
+
+        classes = None
+        if output.is_classifier:
+            classes = np.array(list(map(self._function("predict_class"), pointers)))[:, None]
+        raw = numbers("predict_raw", output.n_raw) if output.has_link else None
+        outputs = numbers("predict", output.n_outputs)
+        return Answers("one row", outputs, raw, classes, self.dtype is np.float32)
+
+    def explain_by_row(self, rows: Array) -> Array:
+        values = self._dirty(len(rows), self._output.n_raw * (rows.shape[1] + 1))
+        for row, out in zip(rows, values, strict=True):
+            self._function("explain")(self._pointer(row), self._pointer(out))
+        return values
+
+    def explain_in_batch(self, rows: Array) -> Array:
+        """Each row eight times over, which is enough for the batch kernel."""
+        repeated, width = np.repeat(rows, 8, axis=0), rows.shape[1]
+        values = self._dirty(len(repeated), self._output.n_raw * (width + 1))
+        fields = [self._pointer(repeated), self._pointer(None), len(repeated), width, 1]
+        self._function("explain_rows")(
+            self._library.ffi.new("rows_type *", fields), self._pointer(values)
+        )
+        return values[::8]
+
+
+def _size_check(model: Model, prefix: str) -> str:
+    """Code for a model of another shape would write past our buffers."""
+    output = model.output
+    sizes = {
+        "FEATURES": len(model.features),
+        "OUTPUTS": output.n_outputs,
+        "RAW": output.n_raw,
+        "TARGETS": len(output.targets),
+    }
+    tests = " || ".join(f"{prefix.upper()}_N_{name} != {n}" for name, n in sizes.items())
+    return f'\n#if {tests}\n#error "This code is for a model of another shape."\n#endif\n'

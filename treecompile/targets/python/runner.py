@@ -1,0 +1,77 @@
+"""Executes generated Python and calls it on each row, by name and by position in turn."""
+
+import platform
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from treecompile.emit_options import EmitOptions
+from treecompile.errors import CodeFailed
+from treecompile.ir import Model
+from treecompile.ir.arrays import Array, Floats
+from treecompile.targets.explanations import check_explanations
+from treecompile.targets.running import Answers, Run, class_indices, named_row
+
+_ROWS_AT_ONCE = 64  # as Python objects, they take ten times the memory
+
+
+def run_python(
+    files: Mapping[str, str], options: EmitOptions, model: Model, columns: Sequence[Array]
+) -> Run:
+    file_name = f"{options.name}.py"
+    module: dict[str, Any] = {"__name__": options.name}
+    try:
+        exec(compile(files[file_name], file_name, "exec"), module)
+        answers = _answers(module, model, columns)
+        if explain := module.get("explain"):
+            check_explanations(
+                model,
+                columns,
+                lambda at: np.array([explain(named_row(model, columns, r)) for r in at]),
+            )
+    except CodeFailed:
+        raise
+    except Exception as error:  # edited code may raise anything
+        raise CodeFailed(f"The code raised {type(error).__name__}: {error}") from error
+    return Run(f"run in Python {platform.python_version()}", [answers])
+
+
+def _answers(module: dict[str, Any], model: Model, columns: Sequence[Array]) -> Answers:
+    def results(function: str) -> list[Any]:
+        return _results(module[function], _rows(model.feature_names, columns))
+
+    output, predictions = model.output, results("predict")
+    raw = _numbers(results("predict_raw"), output.n_raw) if output.has_link else None
+    if not output.is_classifier:
+        return Answers("predict", _numbers(predictions, output.n_outputs), raw)
+    labels = [p if isinstance(p, list) else [p] * len(output.targets) for p in predictions]
+    probabilities = results("predict_proba")
+    if len(output.targets) > 1:
+        probabilities = [each and [p for target in each for p in target] for each in probabilities]
+    outputs = _numbers(probabilities, output.n_outputs)
+    return Answers("predict", outputs, raw, class_indices(output, labels))
+
+
+def _rows(names: Sequence[str], columns: Sequence[Array]) -> Iterator[Any]:
+    for first in range(0, len(columns[0]), _ROWS_AT_ONCE):
+        block = (column[first : first + _ROWS_AT_ONCE].tolist() for column in columns)
+        for r, row in enumerate(zip(*block, strict=True)):
+            yield row if r % 2 else dict(zip(names, row, strict=True))
+
+
+def _results(function: Callable[[Any], Any], rows: Iterable[Any]) -> list[Any]:
+    results = []
+    for row in rows:
+        try:
+            results.append(function(row))
+        except ValueError:
+            results.append(None)
+    return results
+
+
+def _numbers(results: list[Any], width: int) -> Floats:
+    numbers = np.full((len(results), width), np.nan)
+    answered = [r for r, result in enumerate(results) if result is not None]
+    numbers[answered] = np.reshape([results[r] for r in answered], (len(answered), width))
+    return numbers

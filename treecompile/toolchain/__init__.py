@@ -1,0 +1,1 @@
+"""Finds a C compiler, builds with it, and opens what it built."""
