@@ -33,6 +33,7 @@ class Model:
     is_imported: bool = False  # so the names of its targets are made up
     weight_column: str | None = None  # of the training table, which weighted its rows
     has_class_weights: bool = False
+    assumptions: tuple[str, ...] = ()  # a sentence for each fact that its source did not settle
     provenance: str = ""  # a sentence on what an import was compared with; it is not saved
 
     def __post_init__(self) -> None:
