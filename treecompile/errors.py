@@ -2,7 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+_ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+# The flags that are not just their keyword with dashes.
+_FLAGS = {
+    "columns": "--column",
+    "n_jobs": "--jobs",
+    "random_state": "--seed",
+    "targets": "--target",
+}
 
 
 class TreecompileError(ValueError):
@@ -20,6 +30,28 @@ class CodeFailed(TreecompileError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise TreecompileError(message)
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Make the messages of this block name flags, where they would name keywords."""
+    token = _ON_COMMAND_LINE.set(True)
+    try:
+        yield
+    finally:
+        _ON_COMMAND_LINE.reset(token)
+
+
+def on_command_line() -> bool:
+    return _ON_COMMAND_LINE.get()
+
+
+def option(keyword: str, value: object = None) -> str:
+    """Spell an option as its user would: `layout='tables'` in Python, else `--layout tables`."""
+    if not on_command_line():
+        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+    flag = _FLAGS.get(keyword, "--" + keyword.replace("_", "-"))
+    return flag if value is None or value is True else f"{flag} {value}"
 
 
 @contextmanager

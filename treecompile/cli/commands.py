@@ -10,13 +10,14 @@ from treecompile.cli.console import BAD_INPUT, stop
 from treecompile.cli.options import PATH
 from treecompile.cli.show_command import show
 from treecompile.cli.training_options import training
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, command_line
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with command_line():
+                return super().invoke(ctx)
         except BrokenPipeError:
             return None  # the reader has all the data that it wants
         except TreecompileError as error:
