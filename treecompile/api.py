@@ -4,50 +4,51 @@ from collections.abc import Sequence
 from typing import Any
 
 from treecompile.compiled import CompiledModel
-from treecompile.emit_options import EmitOptions, check_target
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, option
 from treecompile.loading import load
 from treecompile.showing import display
-from treecompile.targets import BACK_ENDS, emit_files
-from treecompile.verification import Check, Report, Verifier
+from treecompile.targets import default_targets, job_for, jobs_for, verifying_keywords
+from treecompile.targets.c.options import COptions
+from treecompile.verification import Report, Verifier
 
 __all__ = ["compile", "emit", "load", "show", "verify"]
 
 
-def emit(model: object, target: str, **options: Any) -> dict[str, str]:
-    """Code for `"python"`, `"sql"` or `"c"`, as the text of each file by its name.
+def emit(model: object, target: str, **options: Any) -> dict[str, Any]:
+    """Generate code for a target such as `"python"`, `"sql"` or `"c"`, without running it.
 
-    The options are those of the command line, as docs/api.md lists them.
+    Gives the content of each file by its name. The options are those of the command line, as
+    docs/api.md lists them. `verify` runs the same code against the model.
     """
-    return emit_files(load(model), target, EmitOptions.from_keywords(options))
+    for keyword in verifying_keywords(options):
+        raise TreecompileError(f"{option(keyword)} is for verify, and emit does not run the code.")
+    return dict(job_for(target, **options).emit(load(model)))
 
 
 def compile(model: object, *, layout: str = "auto", explain: bool = False) -> CompiledModel:
     """Build the model's C, to predict from frames and arrays at its speed."""
-    return CompiledModel(load(model), EmitOptions(layout=layout, explain=explain))
+    return CompiledModel(load(model), COptions(layout=layout, explain=explain))
 
 
 def verify(
     model: object,
     data: Any = None,
     *,
-    targets: str | Sequence[str] = tuple(BACK_ENDS),
+    targets: str | Sequence[str] | None = None,
     **options: Any,
 ) -> Report:
-    """Emit each target with `options`, and run it against the model on `data` and probe rows."""
-    loaded, chosen = load(model), EmitOptions.from_keywords(options)
+    """Emit each target with `options`, and run it against the model on `data` and probe rows.
+
+    The default targets are Python, SQL and C.
+    """
+    if targets is None:
+        targets = default_targets()
+    jobs = jobs_for([targets] if isinstance(targets, str) else targets, options)
+    loaded = load(model)
     verifier = Verifier(loaded, None if data is None else loaded.encode(data))
-    checks = []
-    for target in map(check_target, [targets] if isinstance(targets, str) else targets):
-        try:
-            files = emit_files(loaded, target, chosen)
-        except TreecompileError as refusal:
-            checks.append(Check(target, "NOT RUN", str(refusal)))
-        else:
-            checks.append(verifier.check(target, files, chosen))
-    return Report(tuple(checks))
+    return Report(tuple(verifier.check_fresh(job) for job in jobs))
 
 
 def show(model: object, **options: Any) -> None:
-    """A picture in a notebook, and text elsewhere."""
+    """Draw a tree in a notebook, or print it as text elsewhere."""
     display(load(model), **options)

@@ -26,21 +26,24 @@ class _Move(NamedTuple):
 
 @contextmanager
 def replacing(path: Path, last_check: Callable[[], None] | None = None) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block succeeds."""
+    """Give a path to write to, which takes the place of `path` if the block succeeds."""
     with _staging([path], last_check) as [move], naming(path):
         yield move.staged
 
 
-def write_files(texts: Mapping[Path, str], last_check: Callable[[], None] | None = None) -> None:
-    """All of the files, or none. No other run writes beside them once `last_check` has begun."""
-    with _staging(texts, last_check) as moves:
+def write_files(
+    files: Mapping[Path, str | bytes], last_check: Callable[[], None] | None = None
+) -> None:
+    """Write all of the files or none. No other run writes beside them once `last_check` begins."""
+    with _staging(files, last_check) as moves:
         for move in moves:
+            content = files[move.name]
             with naming(move.name):
-                move.staged.write_text(texts[move.name], encoding="utf-8", newline="\n")
+                move.staged.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def nearest_folder(path: Path) -> Path:
-    """The folder that will hold `path` or, if that is yet to be made, the one that it goes in."""
+    """Find the innermost folder on the way to `path` that already exists."""
     return next(filter(Path.exists, Path(os.path.realpath(path)).parents))
 
 
@@ -82,7 +85,10 @@ def _move_all(moves: list[_Move]) -> None:
                     if move is not moves[-1]:  # nothing can fail after the last
                         shutil.copy2(destination, earlier)
                 staged.replace(destination)
-            undoing.callback(*(earlier.replace, destination) if earlier else (destination.unlink,))
+            if earlier:
+                undoing.callback(earlier.replace, destination)
+            else:
+                undoing.callback(destination.unlink)
         undoing.pop_all()
 
 
@@ -117,12 +123,14 @@ def _takes_lock(descriptor: int) -> bool:
 
 @contextmanager
 def _signals_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C and its kin until the block ends."""
     # A mask would not do: another thread would take the signal, and this one run its handler.
     received: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
+    deferred = STOP_SIGNALS if is_main else []  # only the main thread may set handlers
     try:
         with ExitStack() as handlers:
-            for number in STOP_SIGNALS * is_main:
+            for number in deferred:
                 if callable(handler := signal.getsignal(number)):  # others may be a C library's
                     handlers.callback(signal.signal, number, handler)
                     signal.signal(number, lambda number, _: received.append(number))

@@ -50,13 +50,16 @@ def option(keyword: str, value: object = None) -> str:
     """Spell an option as its user would: `layout='tables'` in Python, else `--layout tables`."""
     if not on_command_line():
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"
-    flag = _FLAGS.get(keyword, "--" + keyword.replace("_", "-"))
-    return flag if value is None or value is True else f"{flag} {value}"
+    return flag_of(keyword) if value is None or value is True else f"{flag_of(keyword)} {value}"
+
+
+def flag_of(keyword: str) -> str:
+    return _FLAGS.get(keyword, "--" + keyword.replace("_", "-"))
 
 
 @contextmanager
 def naming(file: object) -> Iterator[None]:
-    """A failed write names no file, or a temporary one. This names the one that the user knows."""
+    """Make a failed write in this block name `file`, and not a temporary file or none."""
     try:
         yield
     except OSError as error:
@@ -65,14 +68,14 @@ def naming(file: object) -> Iterator[None]:
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    """`'a', 'b', 'c' and 5 more`"""
+    """List the first few items for a message: `'a', 'b', 'c' and 5 more`."""
     items = list(items)
     shown = ", ".join(map(repr, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the choice closest to a mistyped name, or else lists them."""
+    """Offer the choice that is closest to a mistyped name, or else list the choices."""
     choices = list(choices)
     by_folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(name.casefold(), by_folded, n=1)

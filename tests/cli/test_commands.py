@@ -11,7 +11,7 @@ import treecompile as tc
 from tests.cli.processes import snapshot
 from tests.support.running import run
 from tests.support.tables import classes_of, mixed_table
-from treecompile import targets
+from treecompile.targets.python import emit
 
 ALL = "--target python --target sql --target c"
 FILES = {"model.json", "predict.py", "predict.sql", "predict.c", "predict.h"}
@@ -133,12 +133,12 @@ def test_verify_checks_files_as_they_are_on_disk(cli):
 
 
 def test_a_mismatch_leaves_no_file(cli, monkeypatch):
-    emit_python = targets.BACK_ENDS["python"]
+    emit_python = emit.emit_python
 
     def faulty(model, options):
         return {"predict.py": emit_python(model, options)["predict.py"].replace(" <= ", " < ")}
 
-    monkeypatch.setitem(targets.BACK_ENDS, "python", faulty)
+    monkeypatch.setattr(emit, "emit_python", faulty)
     before = snapshot()
     assert "row: " in cli("train-and-emit grades.csv --target c --target python", 1).stdout
     assert snapshot() == before

@@ -191,7 +191,7 @@ def test_a_second_run_waits_for_the_first_to_finish_its_renames(cli):
 @pytest.mark.parametrize(
     ("module", "step", "command", "name"),
     [
-        (emitting, "emit_files", RETRAIN, "out/predict.h"),
+        (emitting.Emission, "generate", RETRAIN, "out/predict.h"),
         (predicting, "read_rows", PREDICT, "out/answers.csv"),
     ],
 )

@@ -7,8 +7,8 @@ from sqlglot import exp
 import treecompile as tc
 from tests.support.models import Split, balanced, model_of
 from tests.support.random_models import AWKWARD_TEXTS
-from treecompile.emit_options import EmitOptions
 from treecompile.ir import Decision, Feature, Target
+from treecompile.targets import job_for
 from treecompile.targets.sql.dialects import DIALECTS
 from treecompile.verification import Verifier
 
@@ -37,7 +37,7 @@ def test_the_code_and_its_check_parse(dialect, options):
     code = emitted(MODEL, dialect, **options)
     parsed = sqlglot.parse_one(code if "table" in options else f"SELECT {code}", READERS[dialect])
     assert parsed.find(exp.Case)
-    script = Verifier(MODEL).check_script(EmitOptions(dialect=dialect, **options))
+    script = Verifier(MODEL).check_script(job_for("sql", dialect=dialect, **options))
     assert "wrong_rows" in sqlglot.parse_one(script, READERS[dialect]).named_selects
 
 

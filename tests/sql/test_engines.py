@@ -12,10 +12,11 @@ import treecompile as tc
 from tests.support.models import Split, X, chain, model_of
 from tests.support.random_models import AWKWARD_TEXTS, random_model
 from tests.targets.test_grid import model_and_data
-from treecompile.emit_options import EmitOptions, dialect_at
 from treecompile.ir import Feature, Target
 from treecompile.lowering.rules import leaf_rules
+from treecompile.targets import job_for
 from treecompile.targets.sql.dialects import DIALECTS
+from treecompile.targets.sql.options import dialect_at
 from treecompile.verification import Verifier
 
 TREE = Split(0, [9.5], 1, 2)
@@ -241,7 +242,7 @@ def test_literals_read_back_bit_for_bit(database, url):
     ],
 )
 def test_the_check_script_counts_wrong_rows(database, url, model, table):
-    script = Verifier(model).check_script(EmitOptions(dialect=dialect_at(url), table=table))
+    script = Verifier(model).check_script(job_for("sql", dialect=dialect_at(url), table=table))
     ((wrong, checked),) = database.query(script)
     assert wrong == 0 and checked > 100
     assert 0 < database.query(script.replace(" > ", " >= "))[0][0] < checked

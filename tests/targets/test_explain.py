@@ -19,10 +19,10 @@ from tests.support.models import Split, chain, model_of
 from tests.support.random_models import random_model, seeds
 from tests.support.running import COMPILERS, STRICT_C, python_module
 from tests.support.tables import classes_of, mixed_table
-from treecompile.emit_options import EmitOptions
 from treecompile.ir import LEAF, Decision, Feature, Output, Target
 from treecompile.ir.shapley import shap_values
 from treecompile.probing import make_probes
+from treecompile.targets import job_for
 from treecompile.verification import Verifier
 
 FRAME, AMOUNT = mixed_table()
@@ -95,7 +95,7 @@ def test_each_instruction_set(monkeypatch, compiler, bits):
 def test_the_verifier_catches_wrong_explanations(target, old):
     model = tc.load(tc.DecisionTreeRegressor(max_depth=3).fit(FRAME, AMOUNT))
     files = {n: t.replace(old, old[1:]) for n, t in tc.emit(model, target, explain=True).items()}
-    assert "SHAP values differ" in Verifier(model).check(target, files, EmitOptions()).detail
+    assert "SHAP values differ" in Verifier(model).check(job_for(target), files).detail
 
 
 @pytest.mark.parametrize("labels", [AMOUNT, GRADE], ids=["regression", "three classes"])

@@ -118,7 +118,7 @@ def test_literals_read_back_bit_for_bit(dialect):
         (model_of(TREE, features=[Feature("x"), Feature("X")]), {}, "cannot tell apart"),
         (model_of(TREE, features=[Feature("Prediction")]), {"table": "t"}, "--keep"),
         (model_of(TREE), {"dialect": "oracle"}, "none of 'sqlite'"),
-        (model_of(TREE), {"keep": ["id"]}, "--keep needs --table"),
+        (model_of(TREE), {"keep": ["id"]}, "keep= needs table="),
         (model_of(TREE), {"dialetc": "duckdb"}, "Did you mean 'dialect'"),
     ],
 )

@@ -13,11 +13,11 @@ from tests.support.models import Split, balanced, chain, model_of
 from tests.support.random_models import models
 from tests.support.running import BACK_ENDS, every_back_end
 from tests.support.tables import mixed_table
-from treecompile.emit_options import EmitOptions
 from treecompile.ir import LEAF, Feature
 from treecompile.ir.reference import find_leaves
 from treecompile.probing import make_probes
 from treecompile.probing.paths import steer
+from treecompile.targets import job_for
 from treecompile.verification import Verifier
 
 TREE = tc.load(tc.DecisionTreeRegressor(max_depth=4).fit(*mixed_table()))
@@ -30,7 +30,7 @@ def check(model, back_end, edit):
     first = next(iter(files))
     edited = edit(files[first])
     assert edited != files[first]
-    return Verifier(model).check(target, files | {first: edited}, EmitOptions(**options))
+    return Verifier(model).check(job_for(target, **options), files | {first: edited})
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_code_that_does_not_run_is_a_mismatch(back_end):
 
 def test_code_for_another_shape_of_model_is_never_called():
     files = tc.emit(model_of(Split(0, [0], 1, 2)), "c")
-    assert "another shape" in Verifier(TREE).check("c", files, EmitOptions()).detail
+    assert "another shape" in Verifier(TREE).check(job_for("c"), files).detail
 
 
 def test_code_that_cannot_be_run_here_does_not_pass(monkeypatch):

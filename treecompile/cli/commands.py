@@ -100,10 +100,9 @@ def emit(model: Path, save_model: bool, **options: Any) -> None:
     """Write verified code for a model of ours, or of XGBoost, LightGBM or CatBoost."""
     from treecompile.cli.emitting import Emission
     from treecompile.cli.opening import open_model
-    from treecompile.ir.stamp import family_of
 
     emission, loaded = Emission.of(options), open_model(model, options)
-    emission.check_room(family_of(loaded), with_model=save_model)
+    emission.check_room(loaded.family, with_model=save_model)
     emission.deliver(loaded, emission.generate(loaded), None, with_model=save_model)
 
 

@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 
 import click
 
-from treecompile.emit_options import CHOICES, FORMS, SUFFIXES
+from treecompile.errors import flag_of
+from treecompile.targets import declarations, target_names, targets_taking
+from treecompile.targets.options import Declaration
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Record = TypeVar("Record")
@@ -17,7 +19,7 @@ PATH = click.Path(path_type=Path, allow_dash=True)
 
 
 def pick(record: type[Record], options: Mapping[str, Any]) -> Record:
-    """The dataclass whose fields are named after some of the options, from those given."""
+    """Build a dataclass from the given options that have the names of its fields."""
     names = [field.name for field in fields(record)]  # type: ignore[arg-type]
     return record(**{name: options[name] for name in names if options.get(name) not in (None, ())})
 
@@ -43,7 +45,7 @@ def named_levels(text: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _typed(texts: tuple[str, ...]) -> tuple[str, ...] | tuple[int, ...]:
-    """Whole numbers if they all are, with no leading zero to lose."""
+    """Read the texts as whole numbers if they all are, with no leading zero to lose."""
     are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]*", text) for text in texts)
     return tuple(map(int, texts)) if are_whole else texts
 
@@ -57,19 +59,14 @@ def _categories(text: str) -> tuple[str, tuple[str, ...] | tuple[int, ...]]:
     return column, _typed(levels)
 
 
-def _feature_and_column(text: str) -> tuple[str, str]:
-    feature, equals, column = text.rpartition("=")
-    if not equals:
-        raise click.BadParameter("write it as FEATURE=COLUMN")
-    return feature, column
-
-
 def _target(text: str) -> str:
-    if text.lower() not in SUFFIXES:
+    if text.lower() not in target_names():
         remedy = "For several, repeat --target."
         if "," not in text and click.get_current_context().info_name == "train-and-emit":
             remedy = f"To name the column to predict, use --label {text}"
-        raise click.BadParameter(f"it is the output language: {', '.join(SUFFIXES)}. {remedy}")
+        raise click.BadParameter(
+            f"it is the output language: {', '.join(target_names())}. {remedy}"
+        )
     return text.lower()
 
 
@@ -80,7 +77,7 @@ def targets(*, required: bool) -> Callable[[Command], Command]:
         type=_target,
         multiple=True,
         required=required,
-        metavar="|".join(SUFFIXES),
+        metavar="|".join(target_names()),
         help="The output language. May repeat.",
     )
 
@@ -156,58 +153,35 @@ loading = group(
     ),
 )
 
+
+def _target_option(keyword: str, declaration: Declaration) -> Callable[[Any], Any]:
+    """Make the flag for an option that some targets declare."""
+    homes = targets_taking(keyword)
+    scope = "" if homes == target_names() else f"({', '.join(homes)}) "
+    details: dict[str, Any] = {"help": scope + declaration.help}
+    if declaration.is_flag:
+        details["is_flag"] = True
+    else:
+        choices = declaration.choices
+        details["type"] = declaration.parse or str
+        details["metavar"] = declaration.metavar or "|".join(choices)
+        details["multiple"] = declaration.repeats
+    return click.option(flag_of(keyword), keyword, **details)
+
+
+def target_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick the targets' options that the user gave."""
+    return {
+        name: options[name] for name in declarations() if options[name] not in (None, (), False)
+    }
+
+
 shaping = group(
-    click.option("--name", metavar="NAME", help="For the files and C symbols. [default: predict]"),
-    click.option(
-        "--layout",
-        type=click.Choice(CHOICES["layout"]),
-        help="Of the Python and C. [default: auto]",
-    ),
-    click.option(
-        "--explain",
-        is_flag=True,
-        help="Add SHAP values to the Python and C, and the rule that fired for a single tree.",
-    ),
-    click.option(
-        "--optimize",
-        type=click.Choice(CHOICES["optimize"]),
-        help="What the C is made for. [default: speed]",
-    ),
-    click.option(
-        "--precision",
-        type=click.Choice(CHOICES["precision"]),
-        help="Of the C's rows, sums and results. [default: float64]",
-    ),
-    click.option(
-        "--dialect",
-        metavar="NAME",
-        help="Of the SQL: sqlite, duckdb, postgres, mysql, spark, clickhouse, bigquery, "
-        "snowflake, sqlserver or trino. [default: sqlite]",
-    ),
-    click.option("--table", metavar="NAME", help="Write a whole SQL query over this table."),
-    click.option(
-        "--keep",
-        multiple=True,
-        metavar="COLUMN",
-        help="A column for that query to give. May repeat.",
-    ),
-    click.option("--form", type=click.Choice(FORMS), help="Make that query a view or a dbt model."),
-    click.option(
-        "--column",
-        "columns",
-        type=_feature_and_column,
-        multiple=True,
-        metavar="FEATURE=COLUMN",
-        help="The SQL reads this feature from that column. May repeat.",
-    ),
-    click.option(
-        "--probability", metavar="CLASS", help="The SQL expression gives this class's probability."
-    ),
-    click.option("--db", metavar="URL", help="Verify the SQL in this database, changing nothing."),
+    *(_target_option(keyword, declaration) for keyword, declaration in declarations().items()),
     click.option(
         "--check-script",
         is_flag=True,
-        help="Write a query that verifies the SQL in any console, and counts the wrong rows.",
+        help="Write a test that verifies the code where it will run, such as in any SQL console.",
     ),
 )
 

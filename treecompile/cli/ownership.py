@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from treecompile.atomic import nearest_folder, write_files
 from treecompile.cli.console import note, result
-from treecompile.emit_options import DEFAULT_NAME, SUFFIXES
-from treecompile.errors import require
-from treecompile.ir.stamp import EXAMPLE_FAMILY, read_stamp
+from treecompile.errors import TreecompileError, require
+from treecompile.stamp import EXAMPLE_FAMILY, read_stamp
+from treecompile.targets import BACKENDS
+from treecompile.targets.options import DEFAULT_NAME
 
 
 def check_replaceable(paths: Iterable[Path], family: str, force: bool) -> None:
-    """Only our own unedited files, of the built-in table or of an earlier model of this family."""
+    """Refuse to replace any file but our own unedited one, of this family or the example's."""
     for path in paths:
         require(path.is_file() or not path.exists(), f"{path} is in the way, and is not a file.")
         folder = nearest_folder(path)
@@ -32,37 +34,44 @@ def is_ours(path: Path, family: str) -> bool:
     return path.is_file() and _reason_to_keep(path, family) is None
 
 
-def write_owned(texts: Mapping[Path, str], family: str, force: bool, remark: str = "") -> None:
-    """Checks the files again, since another run or an editor may have been there meanwhile."""
+def write_owned(files: Mapping[Path, str | bytes], family: str, force: bool) -> None:
+    """Write the files. They are checked again, since another program may have been there since."""
     notes: list[str] = []
 
     def last_check() -> None:
-        check_replaceable(texts, family, force)
-        notes.extend(_stale_code_notes(texts))
+        check_replaceable(files, family, force)
+        notes.extend(_stale_code_notes(files))
 
-    write_files(texts, last_check)
+    write_files(files, last_check)
     for line in notes:
         note(line)
-    result(f"Wrote {', '.join(map(str, texts))}{remark}")
+    result(f"Wrote {', '.join(map(str, files))}")
 
 
-def _stale_code_notes(texts: Mapping[Path, str]) -> Iterator[str]:
-    """Which code beside a model that is about to change will be left behind."""
-    for saved, text in texts.items():
-        if saved.name.endswith("model.json") and _would_change(saved, text):
+def _stale_code_notes(files: Mapping[Path, str | bytes]) -> Iterator[str]:
+    """Name the code that is left as it was beside a model that is about to change."""
+    for saved, content in files.items():
+        if saved.name.endswith("model.json") and _would_change(saved, content):
             name = saved.name.removesuffix("model.json").removesuffix(".") or DEFAULT_NAME
-            for target, (suffix, *_) in SUFFIXES.items():
-                path = saved.with_name(name + suffix)
-                if path not in texts and path.exists():
+            for target, path in _main_files(saved.parent, name):
+                if path not in files and path.exists():
                     yield f"{path} is still that of the earlier model. --target {target} renews it."
 
 
-def _would_change(path: Path, new_text: str) -> bool:
-    return path.exists() and path.read_bytes() != new_text.encode()
+def _main_files(folder: Path, name: str) -> Iterator[tuple[str, Path]]:
+    """List each target with the path of its main file, if its code can have that name."""
+    for backend in BACKENDS:
+        with suppress(TreecompileError):
+            yield backend.name, folder / backend.file_names(backend.options(name=name))[0]
+
+
+def _would_change(path: Path, content: str | bytes) -> bool:
+    new = content.encode() if isinstance(content, str) else content
+    return path.exists() and path.read_bytes() != new
 
 
 def _reason_to_keep(path: Path, family: str) -> str | None:
-    stamp = read_stamp(path.read_text(encoding="utf-8", errors="replace"))
+    stamp = read_stamp(path.read_bytes())
     if stamp is None:
         return "exists, and treecompile did not write it"
     if stamp.is_edited:

@@ -49,12 +49,11 @@ def show(model: Path, force: bool, **options: Any) -> None:
     """Print or draw a tree, list its rules, explain a split, or write a report."""
     from treecompile.cli.opening import open_model
     from treecompile.cli.ownership import check_replaceable, write_owned
-    from treecompile.ir.stamp import family_of
     from treecompile.showing import View
 
     view, loaded, out = pick(View, options), open_model(model, options), options["out"]
     if out is not None:
-        check_replaceable([out], family_of(loaded), force)
+        check_replaceable([out], loaded.family, force)
     if view.data is not None:
         view = replace(view, data=_labelled_frame(loaded, view, options))
     if out is None:
@@ -62,7 +61,7 @@ def show(model: Path, force: bool, **options: Any) -> None:
         return
     with progress("Drawing"):
         text = view.file_text(loaded)
-    write_owned({out: text}, family_of(loaded), force)
+    write_owned({out: text}, loaded.family, force)
 
 
 def _labelled_frame(model: "Model", view: "View", options: Mapping[str, Any]) -> object:

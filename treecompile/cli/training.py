@@ -13,8 +13,8 @@ from treecompile.cli.options import pick
 from treecompile.errors import require, suggestion
 from treecompile.ir import Model
 from treecompile.ir.sentinels import with_sentinels
-from treecompile.ir.stamp import family
 from treecompile.loading import load
+from treecompile.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, ReadOptions, example_table, read_training_table
 from treecompile.train.budget import SEARCHED_MODELS
 from treecompile.train.families import FAMILIES, estimator_of, parameters_of

@@ -5,10 +5,10 @@ from contextlib import suppress
 import pandas as pd
 
 from treecompile.compiled.native import RAW, Native
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import TreecompileError
 from treecompile.ir import Model, inputs, reference
 from treecompile.ir.arrays import Floats
+from treecompile.targets.c.options import COptions
 
 # Rows times trees that numpy gets through in about the time of a build.
 _WALKS_PER_BUILD = 2_000_000
@@ -29,7 +29,7 @@ class ChunkScorer:
         if not self._has_tried_to_build and self._n_rows * model.forest.n_trees > _WALKS_PER_BUILD:
             self._has_tried_to_build = True
             with suppress(TreecompileError):  # with no compiler, numpy carries on
-                self._native = Native(model, EmitOptions())
+                self._native = Native(model, COptions())
         rows = inputs.bind(model.features, frame, model.positional)
         if self._native:
             raw, is_answered = self._native.run(rows, RAW)

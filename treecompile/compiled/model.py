@@ -6,10 +6,10 @@ import numpy as np
 
 from treecompile.compiled.native import CLASSES, OUTPUTS, RAW, SHAP, Binary, Calls, Native
 from treecompile.compiled.single_rows import RowPacker, as_one_row
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Model, inputs, shapes
 from treecompile.ir.arrays import Array
+from treecompile.targets.c.options import COptions
 from treecompile.toolchain.library import within_targets
 
 
@@ -20,7 +20,7 @@ class CompiledModel:
     row's alone. `n_jobs` spreads a large batch over threads, and -1 means one for each processor.
     """
 
-    def __init__(self, model: Model, options: EmitOptions, binary: Binary | None = None) -> None:
+    def __init__(self, model: Model, options: COptions, binary: Binary | None = None) -> None:
         self.model = model
         self.feature_names = model.feature_names
         self.classes = model.classes

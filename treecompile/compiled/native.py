@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import Unavailable, require
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array
-from treecompile.targets import emit_files
+from treecompile.targets.c.emit import emit_c
+from treecompile.targets.c.options import COptions
 from treecompile.templating import render
 from treecompile.toolchain.cache import cached_library
 from treecompile.toolchain.compiler import find_compiler
@@ -58,7 +58,7 @@ class _Job(NamedTuple):
 class Native:
     """Given a `binary` that loads here, no compiler is needed."""
 
-    def __init__(self, model: Model, options: EmitOptions, binary: Binary | None = None) -> None:
+    def __init__(self, model: Model, options: COptions, binary: Binary | None = None) -> None:
         self.binary, self._library = _opened(binary) or _built(model, options)
         self.buffer: Any = self._library.ffi.from_buffer
         self.calls = {
@@ -123,8 +123,8 @@ def _opened(binary: Binary | None) -> tuple[Binary, Library] | None:
         return None
 
 
-def _built(model: Model, options: EmitOptions) -> tuple[Binary, Library]:
-    files = emit_files(model, "c", options)
+def _built(model: Model, options: COptions) -> tuple[Binary, Library]:
+    files = emit_c(model, options)
     files["predict.c"] += render(
         "c/python_calls.c.j2",
         is_classifier=model.output.is_classifier,

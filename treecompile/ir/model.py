@@ -6,11 +6,13 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from treecompile import stamp
 from treecompile.atomic import write_files
 from treecompile.errors import listing, require
 from treecompile.ir import inputs, limits, reference, shapes
@@ -102,6 +104,17 @@ class Model:
         ]
         parts = [f"{n:,} {one if n == 1 else many}" for n, one, many in counts]
         return ", ".join([*parts, f"depth {forest.depth:,}"])
+
+    @cached_property
+    def family(self) -> str:
+        """A hash that this model shares with its retrainings, whose files may replace its own."""
+        targets = [target.name for target in self.output.targets]
+        if self.is_imported:
+            # Other libraries do not record the label, so all that is known of it has to agree.
+            targets = [repr((target.classes, target.link)) for target in self.output.targets]
+            if self.positional:  # and with no names at all, only the very same model will do
+                targets.append(sha256(self.forest.values.tobytes()).hexdigest())
+        return stamp.family(self.feature_names, targets, self.is_example)
 
     def encode(self, data: Any) -> Floats:
         """A frame or array as the numbers that splits compare."""

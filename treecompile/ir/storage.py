@@ -19,7 +19,7 @@ from treecompile.ir.forest import Forest, LinearLeaves
 from treecompile.ir.model import Model
 from treecompile.ir.output import Decision, Output, Target
 from treecompile.ir.ragged import Ragged
-from treecompile.ir.stamp import BLANK_STAMP, stamped
+from treecompile.stamp import BLANK_STAMP, stamped_text
 
 FORMAT = "treecompile"
 VERSION = 1
@@ -52,7 +52,7 @@ def to_json(model: Model) -> str:
         f'  "{key}": {json.dumps(value, separators=(",", ":"), allow_nan=False)}'
         for key, value in document.items()
     ]
-    text = stamped("{\n" + ",\n".join(lines) + "\n}\n", model)
+    text = stamped_text("{\n" + ",\n".join(lines) + "\n}\n", model.family)
     limits.FILE_BYTES.check(len(text), "As a file, the model")
     return text
 

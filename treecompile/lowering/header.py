@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from treecompile.formatting import number, plain, quoted, shown
 from treecompile.ir import Feature, Label, Model, Target
 from treecompile.ir.feature import NO_LIMITS
-from treecompile.ir.stamp import BLANK_STAMP
+from treecompile.stamp import BLANK_STAMP
 
 _MOST_LABELS = 8
 _WIDEST_NAME = 32

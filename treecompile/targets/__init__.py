@@ -1,30 +1,114 @@
-"""Back ends: each lowers a model to a plan, which its templates print."""
+"""The languages that models compile to. Each has a folder here, and one line in BACKENDS."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-import numpy as np
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from treecompile.emit_options import EmitOptions, check_target
-from treecompile.ir import Model
-from treecompile.ir.stamp import stamped
-from treecompile.targets.c import emit_c
-from treecompile.targets.c.runner import run_c
-from treecompile.targets.python import emit_python
-from treecompile.targets.python.runner import run_python
-from treecompile.targets.running import Runner
-from treecompile.targets.sql import emit_sql
-from treecompile.targets.sql.runner import run_sql
+from treecompile.errors import listing, option, require, suggestion
+from treecompile.stamp import stamped
+from treecompile.targets import c, python, sql
+from treecompile.targets.backend import Backend, Files
+from treecompile.targets.options import Declaration, Options
 
-BACK_ENDS: dict[str, Callable[[Model, EmitOptions], dict[str, str]]] = {
-    "python": emit_python,
-    "sql": emit_sql,
-    "c": emit_c,
-}
-RUNNERS: dict[str, Runner] = {"python": run_python, "sql": run_sql, "c": run_c}
+if TYPE_CHECKING:
+    from treecompile.ir import Model
+
+BACKENDS: list[Backend[Any]] = [
+    python.PythonBackend(),
+    sql.SqlBackend(),
+    c.CBackend(),
+]
 
 
-@np.errstate(under="ignore")
-def emit_files(model: Model, target: str, options: EmitOptions) -> dict[str, str]:
-    """The text of each file of one target, by file name."""
-    files = BACK_ENDS[check_target(target)](model, options)
-    return {name: stamped(text, model) for name, text in files.items()}
+@dataclass(frozen=True)
+class Job:
+    """One target with the options that were chosen for it."""
+
+    backend: Backend[Any]
+    options: Options
+
+    def emit(self, model: Model) -> Files:
+        """Generate the files, and stamp them."""
+        import numpy as np
+
+        with np.errstate(under="ignore"):  # the neighbours of a cut at zero are tiny on purpose
+            files = self.backend.emit(model, self.options)
+        return {name: stamped(content, model.family) for name, content in files.items()}
+
+    @property
+    def file_names(self) -> list[str]:
+        return self.backend.file_names(self.options)
+
+    @property
+    def check_file(self) -> str | None:
+        return self.backend.check_file(self.options)
+
+
+def target_names() -> list[str]:
+    return [backend.name for backend in BACKENDS]
+
+
+def backend_of(target: str) -> Backend[Any]:
+    names = target_names()
+    require(target in names, f"The target {target!r} is none of {listing(names, len(names))}.")
+    return BACKENDS[names.index(target)]
+
+
+def declarations() -> dict[str, Declaration]:
+    """Collect the options of all targets, by keyword."""
+    return {
+        keyword: declaration
+        for backend in BACKENDS
+        for keyword, declaration in backend.options.declarations().items()
+    }
+
+
+def targets_taking(keyword: str) -> list[str]:
+    return [backend.name for backend in BACKENDS if keyword in backend.options.declarations()]
+
+
+def verifying_keywords(keywords: Mapping[str, Any]) -> list[str]:
+    """Pick the options given that say how to run the code, such as a database's URL."""
+    return [
+        keyword
+        for keyword, declaration in declarations().items()
+        if declaration.is_for_verifying and keywords.get(keyword) is not None
+    ]
+
+
+def default_targets() -> list[str]:
+    """List the targets of a `verify` that names none."""
+    return [backend.name for backend in BACKENDS if backend.is_verified_by_default]
+
+
+def jobs_for(targets: Sequence[str], keywords: Mapping[str, Any]) -> list[Job]:
+    """Give each target its own options, and refuse any option that none of them takes."""
+    backends = [backend_of(target) for target in dict.fromkeys(targets)]
+    _check_keywords(keywords, targets)
+    jobs = []
+    for backend in backends:
+        own = [name for name in backend.options.declarations() if keywords.get(name) is not None]
+        jobs.append(Job(backend, backend.options(**{name: keywords[name] for name in own})))
+    return jobs
+
+
+def job_for(target: str, **keywords: Any) -> Job:
+    return jobs_for([target], keywords)[0]
+
+
+def default_jobs() -> list[Job]:
+    """Give every target its default options."""
+    return jobs_for(target_names(), {})
+
+
+def _check_keywords(keywords: Mapping[str, Any], targets: Iterable[str]) -> None:
+    known = declarations()
+    for keyword, value in keywords.items():
+        require(keyword in known, f"There is no option {keyword!r}. {suggestion(keyword, known)}")
+        homes = targets_taking(keyword)
+        require(
+            value is None or set(homes) & set(targets),
+            f"{option(keyword)} is for {' or '.join(option('target', home) for home in homes)}.",
+        )

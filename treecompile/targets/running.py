@@ -1,12 +1,11 @@
 """What running generated code gives, whatever its language."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
 from treecompile.ir import Model, Output
 from treecompile.ir.arrays import Array, Floats, Ints
 
@@ -16,13 +15,14 @@ NO_SUCH_CLASS = -2
 
 @dataclass(frozen=True)
 class Answers:
-    """From one way of calling the code, with NaN and REFUSED where it gave no answer."""
+    """The results of one way of calling the code, with NaN and REFUSED where it gave none."""
 
     entry_point: str
     outputs: Floats | None = None
     raw: Floats | None = None
     classes: Ints | None = None
     took_float32: bool = False
+    only_output: int | None = None  # the one column of the model's outputs that `outputs` holds
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,14 @@ class Run:
     sum_dtype: type = np.float64
 
 
-# The files by name, and a column of raw values for each feature: floats, or text and None.
-Runner: TypeAlias = Callable[[Mapping[str, str], EmitOptions, Model, Sequence[Array]], Run]
+@dataclass(frozen=True)
+class KnownRows:
+    """Rows with the model's answers, for a check script to compare with."""
+
+    columns: Sequence[Array]  # of raw values, one for each feature
+    classes: Ints | None  # negative in a refused row
+    outputs: Floats  # NaN in a refused row
+    tolerance: float
 
 
 def named_row(model: Model, columns: Sequence[Array], row: int) -> dict[str, Any]:
@@ -41,7 +47,7 @@ def named_row(model: Model, columns: Sequence[Array], row: int) -> dict[str, Any
 
 
 def class_indices(output: Output, labels: Sequence[Sequence[Any]]) -> Ints:
-    """From a label, or None, for each row and target."""
+    """Find the position of each label among its target's classes. None stands for no answer."""
     lookups = [
         {None: REFUSED} | {label: index for index, label in enumerate(target.classes)}
         for target in output.targets

@@ -9,7 +9,6 @@ from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.reference import raw_scores
 from treecompile.targets.running import REFUSED, Answers
-from treecompile.targets.sql.runner import OneOutput
 
 # Sums must match bit for bit. Only a link may differ, as each engine has its own `exp`.
 _LINK_TOLERANCES: dict[type, float] = {np.float64: 1e-12, np.float32: 1e-5}
@@ -35,7 +34,7 @@ def reference_answers(model: Model, encoded: Floats, sum_dtype: type = np.float6
 
 
 def output_tolerance(output: Output, sum_dtype: type = np.float64) -> float:
-    return _LINK_TOLERANCES[sum_dtype] * output.has_link
+    return _LINK_TOLERANCES[sum_dtype] if output.has_link else 0.0
 
 
 def first_difference(
@@ -49,8 +48,8 @@ def first_difference(
         if field == "outputs":
             with np.errstate(over="ignore"):
                 wanted = wanted.astype(sum_dtype)
-        if isinstance(got, OneOutput):
-            wanted = wanted[:, [got.index]]
+        if got.only_output is not None:
+            wanted = wanted[:, [got.only_output]]
         if field == "classes":  # some entry points give only the first target's
             wanted = wanted[:, : given.shape[-1]]
         if given.shape != wanted.shape:

@@ -1,19 +1,18 @@
 """Chooses the rows, runs each target's code on them, and words the result."""
 
-from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
-from treecompile.errors import CodeFailed, Unavailable
+from treecompile.errors import CodeFailed, TreecompileError, Unavailable
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
 from treecompile.ir.inputs import encode
 from treecompile.probing import make_probes, raw_columns
-from treecompile.targets import RUNNERS
-from treecompile.targets.running import Answers, named_row
-from treecompile.targets.sql.runner import KnownRows, check_script, rows_held_at
+from treecompile.stamp import stamped_text
+from treecompile.targets import Job
+from treecompile.targets.backend import Files
+from treecompile.targets.running import Answers, KnownRows, named_row
 from treecompile.verification.comparison import (
     first_difference,
     output_tolerance,
@@ -27,75 +26,103 @@ _FEWEST_ROWS, _MOST_ROWS = 1_000, 50_000
 
 
 def row_budget(model: Model) -> int:
-    """How many rows of data, and about how many probe rows, verification takes at most."""
+    """Choose how many rows of data, and about how many probe rows, verification takes at most."""
     forest = model.forest
     work_per_row = forest.n_trees * max(1, forest.width // 4) + len(model.features) + forest.depth
     return min(max(_WORK // work_per_row, _FEWEST_ROWS), _MOST_ROWS)
 
 
 class Verifier:
-    @np.errstate(under="ignore")
-    def __init__(
-        self, model: Model, encoded_data: Floats | None = None, db: str | None = None
-    ) -> None:
-        """With `db`, the rows are only those that the database there can hold."""
-        self._model, self._data, self._db = model, encoded_data, db
-        budget = row_budget(model)
-        probes = make_probes(model, budget)
-        n_splits = len(model.forest.splits)
-        aim = "all" if probes.n_splits == n_splits else f"{probes.n_splits:,} of"
-        self._encoded = self._held(probes.encoded)
-        self._about_rows = f"{len(self._encoded):,} probe rows (at {aim} {n_splits:,} splits)"
-        if encoded_data is not None:
-            chosen = np.sort(np.random.default_rng(0).permutation(len(encoded_data))[:budget])
-            sample = self._held(encoded_data[chosen])
-            share = "" if len(sample) == len(encoded_data) else f"{len(sample):,} of "
-            self._about_rows = f"{share}{len(encoded_data):,} data rows and {self._about_rows}"
-            self._encoded = np.concatenate([sample, self._encoded])
-        self._columns = raw_columns(model, self._encoded)
-        self._expected = cache(self._reference)
+    """Compares code with one model, on probe rows and on a sample of the user's own."""
 
     @np.errstate(under="ignore")
-    def check(self, target: str, files: Mapping[str, str], options: EmitOptions) -> Check:
-        if target == "sql" and options.db != self._db:
-            return Verifier(self._model, self._data, options.db).check(target, files, options)
+    def __init__(self, model: Model, encoded_data: Floats | None = None) -> None:
+        self._model = model
+        budget = row_budget(model)
+        probes = make_probes(model, budget)
+        self._n_probed_splits = probes.n_splits
+        self._n_data_rows = None if encoded_data is None else len(encoded_data)
+        sample = probes.encoded[:0]
+        if encoded_data is not None:
+            chosen = np.random.default_rng(0).permutation(len(encoded_data))[:budget]
+            sample = encoded_data[np.sort(chosen)]
+        self._rows = _Rows(model, np.concatenate([sample, probes.encoded]), len(sample))
+
+    def check_fresh(self, job: Job) -> Check:
+        """Generate a target's code and check it."""
         try:
-            run = RUNNERS[target](files, options, self._model, self._columns)
+            files = job.emit(self._model)
+        except TreecompileError as refusal:
+            return Check(job.backend.name, "NOT RUN", str(refusal))
+        return self.check(job, files)
+
+    @np.errstate(under="ignore")
+    def check(self, job: Job, files: Files) -> Check:
+        """Run the files as they are, and compare every answer with the model's."""
+        model, target, rows = self._model, job.backend.name, self._rows_for(job)
+        try:
+            run = job.backend.run(files, job.options, model, rows.columns)
         except Unavailable as reason:
             return Check(target, "NOT RUN", str(reason))
         except CodeFailed as failure:
             return Check(target, "MISMATCH", str(failure))
         for answers in run.answers:
-            expected = self._expected(answers.took_float32, run.sum_dtype)
-            if found := first_difference(self._model.output, expected, answers, run.sum_dtype):
-                row = named_row(self._model, self._columns, found.row)
+            expected = rows.expected(answers.took_float32, run.sum_dtype)
+            if found := first_difference(model.output, expected, answers, run.sum_dtype):
+                row = named_row(model, rows.columns, found.row)
                 return Check(
                     target,
                     "MISMATCH",
-                    f"{found.n_rows:,} of {len(self._encoded):,} rows differ "
+                    f"{found.n_rows:,} of {len(rows.encoded):,} rows differ "
                     f"({run.engine}, {answers.entry_point}). The first:\n"
                     f"  row:   {row}\n  model: {found.expected}\n  code:  {found.got}",
                 )
-        in_floats = ", added up in float32," * (run.sum_dtype is np.float32)
-        detail = f"The code, {run.engine}, equals the model{in_floats} on {self._about_rows}."
-        return Check(target, "verified", f"{detail} {self._model.provenance}".rstrip())
+        in_floats = ", added up in float32," if run.sum_dtype is np.float32 else ""
+        result = f"The code, {run.engine}, equals the model{in_floats} on {self._about(rows)}."
+        sentences = [result, model.provenance, *model.assumptions]
+        return Check(target, "verified", " ".join(filter(None, sentences)))
 
     @np.errstate(under="ignore")
-    def check_script(self, options: EmitOptions) -> str:
-        """A query that makes the same comparison inside a database."""
-        expected = self._expected(False, np.float64)
+    def check_script(self, job: Job) -> str:
+        """Write a test that makes the same comparison where the code will run."""
+        expected = self._rows.expected(False, np.float64)
         assert expected.outputs is not None
         tolerance = output_tolerance(self._model.output)
-        known = KnownRows(self._columns, expected.classes, expected.outputs, tolerance)
-        return check_script(self._model, options, known)
+        known = KnownRows(self._rows.columns, expected.classes, expected.outputs, tolerance)
+        script = job.backend.check_script(self._model, job.options, known)
+        return stamped_text(script, self._model.family)
 
-    def _held(self, encoded: Floats) -> Floats:
-        return encoded if self._db is None else encoded[rows_held_at(self._db, encoded)]
+    def _rows_for(self, job: Job) -> "_Rows":
+        rows = self._rows
+        runnable = job.backend.runnable_rows(job.options, rows.encoded)
+        if runnable is None:
+            return rows
+        return _Rows(self._model, rows.encoded[runnable], int(runnable[: rows.n_sampled].sum()))
+
+    def _about(self, rows: "_Rows") -> str:
+        n_splits = len(self._model.forest.splits)
+        aim = "all" if self._n_probed_splits == n_splits else f"{self._n_probed_splits:,} of"
+        probes = f"{len(rows.encoded) - rows.n_sampled:,} probe rows (at {aim} {n_splits:,} splits)"
+        if self._n_data_rows is None:
+            return probes
+        share = "" if rows.n_sampled == self._n_data_rows else f"{rows.n_sampled:,} of "
+        return f"{share}{self._n_data_rows:,} data rows and {probes}"
+
+
+class _Rows:
+    """The rows of a check, of which the first `n_sampled` are the user's and the rest probes."""
+
+    def __init__(self, model: Model, encoded: Floats, n_sampled: int) -> None:
+        self._model = model
+        self.encoded = encoded
+        self.n_sampled = n_sampled
+        self.columns = raw_columns(model, encoded)
+        self.expected = cache(self._reference)
 
     def _reference(self, took_float32: bool, sum_dtype: type) -> Answers:
         if not took_float32:
-            return reference_answers(self._model, self._encoded)
-        pairs = zip(self._columns, self._encoded.T, strict=True)
+            return reference_answers(self._model, self.encoded)
+        pairs = zip(self.columns, self.encoded.T, strict=True)
         rows = np.stack([codes if raw.dtype == object else raw for raw, codes in pairs], axis=1)
         with np.errstate(over="ignore"):
             rounded = rows.astype(np.float32)

@@ -1,28 +1,53 @@
 """C99 that builds as C++ too: nested ifs for small models, else fast or compact tables."""
 
-from treecompile.emit_options import EmitOptions
-from treecompile.ir import Model
-from treecompile.lowering.header import header_lines
-from treecompile.targets.c.plan import lower
-from treecompile.targets.c.spelling import comment, string
-from treecompile.templating import render
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from treecompile.errors import Unavailable
+from treecompile.targets.backend import Backend, Files, text_files
+from treecompile.targets.c.options import COptions
+
+if TYPE_CHECKING:
+    from treecompile.ir import Model
+    from treecompile.ir.arrays import Array
+    from treecompile.targets.running import Run
 
 
-def emit_c(model: Model, options: EmitOptions) -> dict[str, str]:
-    plan = lower(model, options)
-    values = {
-        "header": [comment(line) for line in header_lines(plan.model)],
-        "name": options.name,
-        "prefix": options.c_prefix,
-        "PREFIX": options.c_prefix.upper(),
-        "model": plan.model,
-        "output": model.output,
-        "plan": plan,
-        "real": plan.real.c_type,
-        "literal": plan.real,
-        "string": string,
-        "each": map,
-    }
-    return {
-        f"{options.name}.{suffix}": render(f"c/predict.{suffix}.j2", **values) for suffix in "ch"
-    }
+class CBackend(Backend[COptions]):
+    name = "c"
+    options = COptions
+    is_verified_by_default = True
+
+    def file_names(self, options: COptions) -> list[str]:
+        return [f"{options.name}.c", f"{options.name}.h"]
+
+    def emit(self, model: Model, options: COptions) -> Files:
+        from treecompile.targets.c.emit import emit_c
+
+        return emit_c(model, options)
+
+    def run(self, files: Files, options: COptions, model: Model, columns: Sequence[Array]) -> Run:
+        from treecompile.targets.c.runner import run_c
+
+        return run_c(text_files(files), options, model, columns)
+
+    def should_run_here(self, options: COptions) -> bool:
+        from treecompile.toolchain.compiler import find_compiler
+
+        try:
+            find_compiler()
+        except Unavailable:
+            return False
+        return True
+
+    def remarks(self, files: Files, options: COptions) -> list[str]:
+        from treecompile.targets.c.footprint import measure
+
+        if options.optimize != "size":
+            return []
+        try:
+            return [f"Size: {measure(text_files(files))}."]
+        except Unavailable as reason:
+            return [f"Size: not measured. {reason}"]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Forest, Model
 from treecompile.lowering.layouts.linked import Explaining
@@ -14,6 +13,7 @@ from treecompile.targets.c.constants import Constant
 from treecompile.targets.c.explain import explain_constants, explain_stack_bytes
 from treecompile.targets.c.layout import is_symmetric
 from treecompile.targets.c.nested import Nested, lower_nested
+from treecompile.targets.c.options import COptions
 from treecompile.targets.c.reals import DOUBLE, FLOAT, Real, float_tolerance
 from treecompile.targets.c.rules import Rule, lower_rules
 from treecompile.targets.c.spelling import Enums, name_enums
@@ -48,7 +48,7 @@ class Plan:
     explained: Forest  # before the passes, which would change the weights that SHAP rests on
 
 
-def lower(original: Model, options: EmitOptions) -> Plan:
+def lower(original: Model, options: COptions) -> Plan:
     model = simplify(original)
     real = FLOAT if options.precision == "float32" else DOUBLE
     tolerance = float_tolerance(model) if real is FLOAT else None
@@ -106,7 +106,7 @@ def lower(original: Model, options: EmitOptions) -> Plan:
     )
 
 
-def _is_nested(model: Model, options: EmitOptions) -> bool:
+def _is_nested(model: Model, options: COptions) -> bool:
     forest = model.forest
     n_categories = np.array([len(feature.categories) for feature in model.features])
     # A set prints as one comparison for each member, and may have half the categories.

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import CodeFailed
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array
+from treecompile.targets.c.options import COptions
 from treecompile.targets.explanations import check_explanations
 from treecompile.targets.running import NO_SUCH_CLASS, Answers, Run
 from treecompile.toolchain.compiler import find_compiler
@@ -32,7 +32,7 @@ _DIRT = 12345.0  # a result must not depend on what its buffer held
 
 
 def run_c(
-    files: Mapping[str, str], options: EmitOptions, model: Model, columns: Sequence[Array]
+    files: Mapping[str, str], options: COptions, model: Model, columns: Sequence[Array]
 ) -> Run:
     program = _Program(files, options, model)
     rows = np.stack([program.numbers(*pair) for pair in enumerate(columns)], axis=1)
@@ -54,7 +54,7 @@ def run_c(
 
 
 class _Program:
-    def __init__(self, files: Mapping[str, str], options: EmitOptions, model: Model) -> None:
+    def __init__(self, files: Mapping[str, str], options: COptions, model: Model) -> None:
         self._prefix, self._output = options.c_prefix, model.output
         is_float = "_predict(const float *" in files[f"{options.name}.h"]
         self.dtype = np.float32 if is_float else np.float64

@@ -1,21 +1,38 @@
 """Python that needs only the standard library."""
 
-from treecompile.emit_options import EmitOptions
-from treecompile.ir import Model
-from treecompile.lowering.header import header_lines
-from treecompile.targets.python.plan import lower
-from treecompile.templating import render
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from treecompile.targets.backend import Backend, Files, text_files
+from treecompile.targets.python.options import PythonOptions
+
+if TYPE_CHECKING:
+    from treecompile.ir import Model
+    from treecompile.ir.arrays import Array
+    from treecompile.targets.running import Run
 
 
-def emit_python(model: Model, options: EmitOptions) -> dict[str, str]:
-    plan = lower(model, options)
-    text = render(
-        "python/predict.py.j2",
-        header=header_lines(plan.model),
-        module=options.name,
-        forest=plan.model.forest,
-        original=model.forest,
-        output=model.output,
-        plan=plan,
-    )
-    return {f"{options.name}.py": text}
+class PythonBackend(Backend[PythonOptions]):
+    name = "python"
+    options = PythonOptions
+    is_verified_by_default = True
+
+    def file_names(self, options: PythonOptions) -> list[str]:
+        return [f"{options.name}.py"]
+
+    def emit(self, model: Model, options: PythonOptions) -> Files:
+        from treecompile.targets.python.emit import emit_python
+
+        return emit_python(model, options)
+
+    def run(
+        self, files: Files, options: PythonOptions, model: Model, columns: Sequence[Array]
+    ) -> Run:
+        from treecompile.targets.python.runner import run_python
+
+        return run_python(text_files(files), options, model, columns)
+
+    def should_run_here(self, options: PythonOptions) -> bool:
+        return True

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.formatting import number, quoted, shown
 from treecompile.ir import Feature, Label, Model, Output
@@ -17,6 +16,7 @@ from treecompile.lowering.rules import leaf_rules
 from treecompile.passes import simplify
 from treecompile.targets.python.expressions import Expressions, tuple_of
 from treecompile.targets.python.nested import LoneTree, Sum, count_lines, lower_nested
+from treecompile.targets.python.options import PythonOptions
 from treecompile.targets.python.packed import Packed, pack
 
 MOST_NESTED_LINES = 250_000  # Python takes about 3 KB of memory to compile each
@@ -62,7 +62,7 @@ class Plan:
     imports: set[str]
 
 
-def lower(original: Model, options: EmitOptions) -> Plan:
+def lower(original: Model, options: PythonOptions) -> Plan:
     model = simplify(original)
     expressions = Expressions(model)
     refusals = [(expressions.test(c, negated=True), c.feature) for c in accepted_values(model)]

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import CodeFailed
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Floats
 from treecompile.targets.explanations import check_explanations
+from treecompile.targets.python.options import PythonOptions
 from treecompile.targets.running import Answers, Run, class_indices, named_row
 
 _ROWS_AT_ONCE = 64  # as Python objects, they take ten times the memory
 
 
 def run_python(
-    files: Mapping[str, str], options: EmitOptions, model: Model, columns: Sequence[Array]
+    files: Mapping[str, str], options: PythonOptions, model: Model, columns: Sequence[Array]
 ) -> Run:
     file_name = f"{options.name}.py"
     module: dict[str, Any] = {"__name__": options.name}

@@ -1,57 +1,52 @@
 """SQL: one expression to paste, or a query, view or dbt model over a named table."""
 
-from dataclasses import replace
+from __future__ import annotations
 
-from treecompile.emit_options import EmitOptions
-from treecompile.errors import listing, require
-from treecompile.ir import Model
-from treecompile.lowering.header import header_lines
-from treecompile.targets.sql.columns import with_column_names
-from treecompile.targets.sql.dialect import Dialect
-from treecompile.targets.sql.dialects import DIALECTS
-from treecompile.targets.sql.forms import in_form, options_record
-from treecompile.targets.sql.plan import lower, simplified
-from treecompile.templating import render
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-_SPARE_BYTES = 1000  # for the stamp, and for the query around an expression
+from treecompile.targets.backend import Backend, Files, text_files
+from treecompile.targets.sql.options import SqlOptions
+
+if TYPE_CHECKING:
+    from treecompile.ir import Model
+    from treecompile.ir.arrays import Array, Bools, Floats
+    from treecompile.targets.running import KnownRows, Run
 
 
-def emit_sql(model: Model, options: EmitOptions) -> dict[str, str]:
-    dialect = dialect_of(options)
-    model = simplified(model, options)
-    text = render(
-        "sql/predict.sql.j2",
-        plan=lower(model, dialect, options),
-        header=header_lines(with_column_names(model, options)),
-        dialect=dialect,
-        options=options_record(options),
-        is_query=options.table is not None,
-        answer="prediction" if options.probability is None else "probability",
-    )
-    if options.form and dialect.most_view_bytes:  # a dbt model is a view by default
-        dialect = replace(
-            dialect, title=f"a view in {dialect.title}", most_bytes=dialect.most_view_bytes
-        )
-    require_fit(text, dialect)
-    return {f"{options.name}.sql": in_form(text, options)}
+class SqlBackend(Backend[SqlOptions]):
+    name = "sql"
+    options = SqlOptions
+    is_verified_by_default = True
 
+    def file_names(self, options: SqlOptions) -> list[str]:
+        return [f"{options.name}.sql"]
 
-def dialect_of(options: EmitOptions) -> Dialect:
-    require(
-        options.dialect in DIALECTS,
-        f"The dialect {options.dialect!r} is none of {listing(DIALECTS, len(DIALECTS))}.",
-    )
-    return DIALECTS[options.dialect]
+    def emit(self, model: Model, options: SqlOptions) -> Files:
+        from treecompile.targets.sql.emit import emit_sql
 
+        return emit_sql(model, options)
 
-def fits(text: str, dialect: Dialect) -> bool:
-    return dialect.most_bytes is None or len(text.encode()) + _SPARE_BYTES <= dialect.most_bytes
+    def run(self, files: Files, options: SqlOptions, model: Model, columns: Sequence[Array]) -> Run:
+        from treecompile.targets.sql.runner import run_sql
 
+        return run_sql(text_files(files), options, model, columns)
 
-def require_fit(text: str, dialect: Dialect) -> None:
-    require(
-        fits(text, dialect),
-        f"This SQL would be {len(text):,} bytes, and {dialect.title} limits a statement to "
-        f"{dialect.most_bytes or 0:,}. A whole query (--table) is shorter than an expression. "
-        "Otherwise use --target c, or train a smaller model with --max-depth or --n-estimators.",
-    )
+    def should_run_here(self, options: SqlOptions) -> bool:
+        return options.db is not None
+
+    def runnable_rows(self, options: SqlOptions, encoded: Floats) -> Bools | None:
+        from treecompile.targets.sql.runner import rows_held_at
+
+        return None if options.db is None else rows_held_at(options.db, encoded)
+
+    def check_file(self, options: SqlOptions) -> str:
+        return f"{options.name}.check.sql"
+
+    def check_script(self, model: Model, options: SqlOptions, known: KnownRows) -> str:
+        from treecompile.targets.sql.check_script import check_script
+
+        return check_script(model, options, known)
+
+    def remarks(self, files: Files, options: SqlOptions) -> list[str]:
+        return [f"The SQL is for {options.dialect}."]

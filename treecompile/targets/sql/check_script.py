@@ -1,19 +1,18 @@
 """One self-contained query that runs a model's SQL on known rows, and counts the wrong ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
 from treecompile.ir import Model
-from treecompile.ir.arrays import Array, Floats, Ints
-from treecompile.ir.stamp import stamped
+from treecompile.ir.arrays import Array, Floats
 from treecompile.lowering.header import header_lines
 from treecompile.lowering.identifiers import Names
-from treecompile.targets.sql import dialect_of, fits, require_fit
+from treecompile.targets.running import KnownRows
 from treecompile.targets.sql.columns import answer_names, class_index, read_columns
 from treecompile.targets.sql.dialect import Dialect
+from treecompile.targets.sql.emit import dialect_of, fits, require_fit
+from treecompile.targets.sql.options import SqlOptions
 from treecompile.targets.sql.plan import lower, simplified
 from treecompile.targets.sql.rows import select_rows, storable
 from treecompile.templating import render
@@ -22,15 +21,7 @@ _ROW_COUNTS = (1000, 300, 100, 30)  # the first that fits the engine's limit is 
 _TABLE = "probe_rows"
 
 
-@dataclass(frozen=True)
-class KnownRows:
-    columns: Sequence[Array]  # of raw values, one for each feature
-    classes: Ints | None  # negative in a refused row
-    outputs: Floats  # NaN in a refused row
-    tolerance: float
-
-
-def check_script(model: Model, options: EmitOptions, known: KnownRows) -> str:
+def check_script(model: Model, options: SqlOptions, known: KnownRows) -> str:
     dialect = dialect_of(options)
     cells = read_columns(model, replace(options, table=None, keep=None, form=None), known.columns)
     names = Names(map(dialect.stored_name, [*model.feature_names, *dict(options.columns).values()]))
@@ -64,11 +55,11 @@ def check_script(model: Model, options: EmitOptions, known: KnownRows) -> str:
         if fits(text, dialect):
             break
     require_fit(text, dialect)
-    return stamped(text, model)
+    return text
 
 
 def _wanted_answers(
-    model: Model, dialect: Dialect, options: EmitOptions, known: KnownRows
+    model: Model, dialect: Dialect, options: SqlOptions, known: KnownRows
 ) -> dict[str, list[Array]]:
     """For each column of answers: the right ones, or the lowest and highest that are right."""
     targets = model.output.targets

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import listing, require, suggestion
 from treecompile.ir import Model, Target
 from treecompile.ir.arrays import Array
 from treecompile.ir.shapes import column_names
 from treecompile.lowering.identifiers import Names, words
 from treecompile.targets.sql.dialect import Dialect
+from treecompile.targets.sql.options import SqlOptions
 
 
-def with_column_names(model: Model, options: EmitOptions) -> Model:
+def with_column_names(model: Model, options: SqlOptions) -> Model:
     """The model with each feature named after the column that it is read from."""
     column_of, known = dict(options.columns), model.feature_names
     for name in column_of:
@@ -22,7 +22,7 @@ def with_column_names(model: Model, options: EmitOptions) -> Model:
     return replace(model, features=features)
 
 
-def read_columns(model: Model, options: EmitOptions, columns: Sequence[Array]) -> dict[str, Array]:
+def read_columns(model: Model, options: SqlOptions, columns: Sequence[Array]) -> dict[str, Array]:
     """Of one column for each feature, those that the SQL may read, by their names in it."""
     used, kept = set(model.forest.used_features), options.keep or ()
     keeps_all = options.table is not None and options.keep is None

@@ -9,9 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
-from treecompile.emit_options import dialect_at
 from treecompile.errors import Unavailable
 from treecompile.targets.sql.addresses import Address
+from treecompile.targets.sql.options import dialect_at
 
 Rows: TypeAlias = Sequence[Sequence[object]]
 

@@ -3,10 +3,10 @@
 import json
 import re
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.targets.sql.dialect import Dialect
 from treecompile.targets.sql.dialects import DIALECTS
+from treecompile.targets.sql.options import SqlOptions
 
 _OPTIONS_LINE = re.compile(r"^-- Options: (\{.*\})$", re.MULTILINE)
 _RECORDED = ("dialect", "table", "keep", "form", "columns", "probability", "explain")
@@ -14,23 +14,23 @@ _JINJA_OPENING = re.compile(r"\{(?=[{%#])")
 _JINJA_BRACE = '{{ "{" }}'
 
 
-def options_record(options: EmitOptions) -> str:
+def options_record(options: SqlOptions) -> str:
     chosen = {name: getattr(options, name) for name in _RECORDED}
     return json.dumps({name: v for name, v in chosen.items() if v not in (None, (), False)})
 
 
-def recorded_options(text: str) -> EmitOptions | None:
+def recorded_options(text: str) -> SqlOptions | None:
     """The options that a generated file names in its header, which say how to run it."""
     line = _OPTIONS_LINE.search(text)
     try:
         record = json.loads(line[1].replace(_JINJA_BRACE, "{")) if line else None
-        options = EmitOptions.from_keywords(record) if record else None
+        options = SqlOptions(**record) if record else None
         return options if options and options.dialect in DIALECTS else None
     except (TypeError, ValueError):
         return None
 
 
-def in_form(text: str, options: EmitOptions) -> str:
+def in_form(text: str, options: SqlOptions) -> str:
     """From the header and the plain query."""
     if options.form is None or options.table is None:
         return text
@@ -42,7 +42,7 @@ def in_form(text: str, options: EmitOptions) -> str:
     return _as_jinja(header) + _with_source(_as_jinja(query), table, _dbt_source(options.table))
 
 
-def query_over(source: str, position: str, text: str, options: EmitOptions) -> str:
+def query_over(source: str, position: str, text: str, options: SqlOptions) -> str:
     """A file in any form as a plain SELECT, which reads `source` and not the user's table."""
     header, code = _parts(text)
     if options.table is None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treecompile.emit_options import EmitOptions
 from treecompile.errors import require
 from treecompile.ir import Draft, Model, Output, Target
 from treecompile.lowering.identifiers import words
@@ -23,6 +22,7 @@ from treecompile.targets.sql.columns import (
 from treecompile.targets.sql.dialect import Dialect
 from treecompile.targets.sql.expressions import Expressions
 from treecompile.targets.sql.lines import Lines, between, filled, placeholder, unless
+from treecompile.targets.sql.options import SqlOptions
 from treecompile.targets.sql.scores import (
     add_raw_scores,
     check_size,
@@ -41,12 +41,12 @@ class Plan:
     joined_to: Select | None = None  # the table and its kept columns, if all that is a LATERAL
 
 
-def simplified(model: Model, options: EmitOptions) -> Model:
+def simplified(model: Model, options: SqlOptions) -> Model:
     """Leaves that agree on the answer still differ in their rules, so explaining keeps them all."""
     return drop_decided_splits(model) if options.explain else simplify(model)
 
 
-def lower(model: Model, dialect: Dialect, options: EmitOptions) -> Plan:
+def lower(model: Model, dialect: Dialect, options: SqlOptions) -> Plan:
     require(
         not options.explain or (model.forest.n_trees == 1 and options.table is not None),
         "In SQL, --explain gives the rule that fired, so it needs a single tree and --table. "
@@ -80,7 +80,7 @@ def _check_columns(plan: Plan, dialect: Dialect) -> None:
     )
 
 
-def _expression(model: Model, dialect: Dialect, options: EmitOptions) -> Plan:
+def _expression(model: Model, dialect: Dialect, options: SqlOptions) -> Plan:
     require(
         len(model.output.targets) == 1,
         "One SQL expression cannot give several targets. Pass --table NAME for a whole query.",

@@ -2,40 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.emit_options import DIALECT_OF_SCHEME, EmitOptions, dialect_at
 from treecompile.errors import CodeFailed, Unavailable
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.lowering.identifiers import Names
 from treecompile.targets.running import Answers, Run, class_indices
 from treecompile.targets.sql.addresses import Address
-from treecompile.targets.sql.check_script import KnownRows, check_script
 from treecompile.targets.sql.columns import class_index, read_columns, with_column_names
 from treecompile.targets.sql.databases import Database, Rows, connect
 from treecompile.targets.sql.dialects import DIALECTS
 from treecompile.targets.sql.engines import ENGINES, TABLE
 from treecompile.targets.sql.forms import query_over, recorded_options
+from treecompile.targets.sql.options import DIALECT_OF_SCHEME, SqlOptions, dialect_at
 from treecompile.targets.sql.rows import select_rows, storable
-
-__all__ = ["KnownRows", "OneOutput", "check_script", "rows_held_at", "run_sql"]
 
 _CELLS_PER_QUERY, _ROWS_PER_QUERY = 100_000, 5_000
 _LONGEST_ERROR = 500  # some engines quote the whole query
 
 
-@dataclass(frozen=True)
-class OneOutput(Answers):
-    """Its `outputs` are only the column `index` of the model's."""
-
-    index: int = 0
-
-
 def run_sql(
-    files: Mapping[str, str], options: EmitOptions, model: Model, columns: Sequence[Array]
+    files: Mapping[str, str], options: SqlOptions, model: Model, columns: Sequence[Array]
 ) -> Run:
     text = files[f"{options.name}.sql"]
     recorded = recorded_options(text)
@@ -64,7 +53,7 @@ def rows_held_at(url: str, encoded: Floats) -> Bools:
 
 
 def _cells(
-    read: dict[str, Array], keep: Sequence[str], recorded: EmitOptions, n_rows: int
+    read: dict[str, Array], keep: Sequence[str], recorded: SqlOptions, n_rows: int
 ) -> dict[str, Array]:
     """The columns to read, with each row's position in any others that are kept."""
     key = DIALECTS[recorded.dialect].name_key
@@ -96,11 +85,11 @@ def _batches(dialect: str, cells: dict[str, Array]) -> Iterator[str]:
         yield f"({select_rows(DIALECTS[dialect], batch)}) AS {TABLE}"
 
 
-def _answers(model: Model, recorded: EmitOptions, results: Rows) -> Answers:
+def _answers(model: Model, recorded: SqlOptions, results: Rows) -> Answers:
     output, n_targets = model.output, len(model.output.targets)
     if recorded.probability is not None:
         index = class_index(output.targets[0], recorded.probability)
-        return OneOutput("probability", np.array(results, np.float64), index=index)
+        return Answers("probability", np.array(results, np.float64), only_output=index)
     if not output.is_classifier:
         return Answers("prediction", np.array([row[:n_targets] for row in results], np.float64))
     classes = class_indices(output, [row[:n_targets] for row in results])
