@@ -82,11 +82,12 @@ class RowLoop:
         return self._library.run_rows(self._ffi.from_buffer("double[]", rows), len(rows))
 
 
-def our_loop(case: Case, model: tc.Model) -> RowLoop:
+def our_loop(case: Case, model: tc.Model, vector_bits: int = 512) -> RowLoop:
     for name, text in tc.emit(model, "c").items():
         (case.folder / name).write_text(text)
-    subprocess.run(["cc", "-O2", "-fPIC", "-c", "predict.c"], cwd=case.folder, check=True)
-    return RowLoop(case, "treecompile", _TREECOMPILE, case.folder / "predict.o")
+    flags = ["-O2", "-fPIC", f"-DTREECOMPILE_VECTOR_BITS={vector_bits}"]
+    subprocess.run(["cc", *flags, "-c", "predict.c"], cwd=case.folder, check=True)
+    return RowLoop(case, f"treecompile_{vector_bits}", _TREECOMPILE, case.folder / "predict.o")
 
 
 def peer_loops(case: Case, peers: list[Peer]) -> dict[str, RowLoop]:
@@ -95,7 +96,7 @@ def peer_loops(case: Case, peers: list[Peer]) -> dict[str, RowLoop]:
             case, peer.binary.stem, _LLEAVES if peer.name == "lleaves" else _TL2CGEN, peer.binary
         )
         for peer in peers
-        if peer.binary
+        if peer.name.startswith(("lleaves", "tl2cgen"))
     }
     if case.recipe.library == "catboost" and not case.is_classifier:
         case.estimator.save_model(str(case.folder / "catboost.cpp"), format="cpp")

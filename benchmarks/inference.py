@@ -1,6 +1,6 @@
 """treecompile against the fastest peer, for each model and each way of calling it.
 
-benchmarks/run inference [--only MODEL ...] [--chart FILE.svg]
+benchmarks/run inference [--quick] [--only MODEL ...] [--chart FILE.svg]
 """
 
 import argparse
@@ -13,11 +13,12 @@ from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from chart import draw_chart
 from from_c import our_loop, peer_loops
-from models import N_ROWS, RECIPES, Case, case
+from models import N_ROWS, QUICK, RECIPES, Case, case
 from peers import Peer, cpu_seconds, peers
 from timing import seconds_per_call
 
@@ -25,6 +26,7 @@ import treecompile as tc
 
 BATCH_SIZES = (N_ROWS, 256, 16, 1)
 US = "treecompile"
+US_ON_AVX2 = "treecompile, AVX2"
 _DISTINCT_ROWS = 4096  # more than a branch predictor can learn
 
 
@@ -35,9 +37,10 @@ class Ratio:
     peer: str
 
     @staticmethod
-    def of(figures: dict[str, float]) -> "Ratio":
-        peer = min((name for name in figures if name != US), key=figures.__getitem__)
-        return Ratio(figures[US], figures[peer], peer)
+    def of(figures: dict[str, float], us: str = US) -> "Ratio":
+        """Against the best of the figures that are not ours."""
+        peer = min(figures.keys() - {US, US_ON_AVX2}, key=figures.__getitem__)
+        return Ratio(figures[us], figures[peer], peer)
 
     @property
     def times(self) -> float:
@@ -62,27 +65,42 @@ def check_answers(case: Case, ours: np.ndarray, rivals: list[Peer]) -> None:
                 raise SystemExit("treecompile does not match the model's own library.")
 
 
-def build(model: tc.Model) -> tuple[Any, float, int]:
+def build(model: tc.Model, vector_bits: int = 512) -> tuple[Any, float, int]:
     """The compiled model, the processor seconds to build it, and the size of its library."""
+    compiler = f"{os.environ.get('CC', 'cc')} -DTREECOMPILE_VECTOR_BITS={vector_bits}"
     with tempfile.TemporaryDirectory() as empty_cache:
-        os.environ["TREECOMPILE_CACHE"] = empty_cache
         start = cpu_seconds()
-        fast = tc.compile(model)
+        with patch.dict(os.environ, TREECOMPILE_CACHE=empty_cache, CC=compiler):
+            fast = tc.compile(model)
         seconds = cpu_seconds() - start
         return fast, seconds, sum(path.stat().st_size for path in Path(empty_cache).iterdir())
 
 
-def measure(case: Case) -> dict[str, Ratio]:
+def without_byte_shuffles(case: Case, model: tc.Model) -> dict[str, Ratio]:
+    """One row a call from C with narrower instructions, against our own time with AVX2."""
+    rows = case.rows[:_DISTINCT_ROWS].astype(np.float64)
+    loops = {str(bits): (our_loop(case, model, bits), [rows]) for bits in (256, 128, 64)}
+    seconds = {bits: total / len(rows) for bits, total in seconds_per_call(loops).items()}
+    return {
+        f"1 from C, {bits} bits": Ratio(seconds[bits], seconds["256"], US_ON_AVX2)
+        for bits in ("128", "64")
+    }
+
+
+def measure(case: Case, quick: bool) -> tuple[dict[str, Ratio], dict[str, Ratio]]:
+    """The ratios with the machine's widest instructions, and those with at most AVX2."""
     start = cpu_seconds()
     model = tc.load(case.estimator)
     load_seconds = cpu_seconds() - start
     fast, build_seconds, size = build(model)
-    predict, rivals = fast.predict_proba if case.is_classifier else fast.predict, list(peers(case))
+    method = "predict_proba" if case.is_classifier else "predict"
+    predict, on_avx2 = getattr(fast, method), getattr(build(model, 256)[0], method)
+    rivals = list(peers(case, quick))
     sample = case.rows[:_DISTINCT_ROWS]
     expected = last_output(predict(sample), len(sample))
     check_answers(case, expected, rivals)
 
-    ratios = {}
+    ratios, narrow = {}, {}
     for n_rows in BATCH_SIZES:
         starts = range(0, min(N_ROWS, max(_DISTINCT_ROWS, 64 * n_rows)), n_rows)
         batches = [case.rows[first : first + n_rows] for first in starts]
@@ -90,10 +108,14 @@ def measure(case: Case) -> dict[str, Ratio]:
         fair = [peer for peer in rivals if n_rows == N_ROWS or "Pool" not in peer.name]
         calls = {peer.name: (peer.predict, list(map(peer.prepare, batches))) for peer in fair}
         own = [batch[0] for batch in batches] if n_rows == 1 else batches
-        seconds = seconds_per_call({US: (predict, own), **calls})
-        ratios[f"{n_rows:,}"] = Ratio.of(seconds)
-        if n_rows == N_ROWS:
-            ratios["own library"] = Ratio(seconds[US], seconds[rivals[0].name], rivals[0].name)
+        seconds = seconds_per_call({US: (predict, own), US_ON_AVX2: (on_avx2, own), **calls})
+        for us, columns in ((US, ratios), (US_ON_AVX2, narrow)):
+            columns[f"{n_rows:,}"] = Ratio.of(seconds, us)
+            if n_rows == N_ROWS:
+                columns["own library"] = Ratio(seconds[us], seconds[rivals[0].name], rivals[0].name)
+            if n_rows == N_ROWS and (lignums := [name for name in seconds if "lignum" in name]):
+                columns["lignum"] = Ratio.of({name: seconds[name] for name in [us, *lignums]}, us)
+    narrow |= without_byte_shuffles(case, model)
 
     records = [dict(zip(model.feature_names, row, strict=True)) for row in sample.tolist()]
     ratios["dict"] = Ratio.of(
@@ -105,7 +127,7 @@ def measure(case: Case) -> dict[str, Ratio]:
     }
     ratios["2 threads"] = Ratio.of(seconds_per_call(threads))
 
-    if loops := peer_loops(case, rivals):
+    if not quick and (loops := peer_loops(case, rivals)):
         loops[US], doubles = our_loop(case, model), sample.astype(np.float64)
         for name, loop in loops.items():
             if not np.isclose(loop(doubles), expected.sum(), rtol=1e-3):
@@ -117,14 +139,15 @@ def measure(case: Case) -> dict[str, Ratio]:
         ratios["build"] = Ratio.of({US: load_seconds + build_seconds, **times})
         ratios["size"] = Ratio.of({US: size, **{name: b.stat().st_size for name, _, b in built}})
     print(f"  {len(model.forest.splits):,} splits")
-    for column, ratio in ratios.items():
+    for column, ratio in (ratios | {f"AVX2: {name}": r for name, r in narrow.items()}).items():
         figures = f"{ratio.ours:.3g} against {ratio.theirs:.3g}, {ratio.peer}"
-        print(f"  {column:>10} {ratio.times:6.2f}x  {figures}")
-    return ratios
+        print(f"  {column:>24} {ratio.times:6.2f}x  {figures}")
+    return ratios, narrow
 
 
-def print_tables(results: dict[str, dict[str, Ratio]]) -> None:
+def print_table(title: str, results: dict[str, dict[str, Ratio]]) -> None:
     columns = list(max(results.values(), key=len))
+    print(f"\n{title}")
     print(f"\n| Model | ns a row | Fastest peer | {' | '.join(columns)} |")
     print("|---" * (len(columns) + 3) + "|")
     groups = defaultdict(list)
@@ -143,17 +166,17 @@ def print_tables(results: dict[str, dict[str, Ratio]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--only", nargs="+", choices=RECIPES, default=list(RECIPES), metavar="MODEL"
-    )
+    parser.add_argument("--quick", action="store_true", help="fewer models, and no slow builds")
+    parser.add_argument("--only", nargs="+", choices=RECIPES, metavar="MODEL")
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    results = {}
-    for name in options.only:
+    results, narrow = {}, {}
+    for name in options.only or (QUICK if options.quick else RECIPES):
         print(name, flush=True)
-        results[name] = measure(case(name))
-    print_tables(results)
+        results[name], narrow[name] = measure(case(name), options.quick)
+    print_table("With the widest instructions of this machine", results)
+    print_table("With treecompile kept to AVX2, and the peers as before", narrow)
     if options.chart:
         batches = {name: ratios[f"{N_ROWS:,}"] for name, ratios in results.items()}
         draw_chart({name: (r.times, r.peer) for name, r in batches.items()}, options.chart)

@@ -47,11 +47,20 @@ RECIPES = {
     "forest-10-covtype": Recipe("forest", "covtype", 100, {"max_depth": 10}),
     "forest-full-california": Recipe("forest", "california", 100),
     "forest-full-adult": Recipe("forest", "adult", 100),
-    # The kernels were not tuned on these.
     "lgbm-63-bank": Recipe("lightgbm", "bank", 200, {"num_leaves": 63}, native_categories=True),
     "xgb-4-wine": Recipe("xgboost", "wine", 500, {"max_depth": 4}),
     "forest-full-letter": Recipe("forest", "letter", 100),
+    # The kernels were not tuned on these tables or these shapes of tree.
+    "lgbm-47-weather": Recipe("lightgbm", "weather", 400, {"num_leaves": 47}),
+    "xgb-7-bikes": Recipe("xgboost", "bikes", 250, {"max_depth": 7, "learning_rate": 0.1}),
+    "xgb-3-digits": Recipe("xgboost", "digits", 80, {"max_depth": 3, "learning_rate": 0.1}),
+    "cat-7-air": Recipe("catboost", "air", 400, {"depth": 7}),
 }
+# For a run of a few minutes
+QUICK = [
+    *("lgbm-31-flights", "lgbm-31-adult", "xgb-6-flights", "xgb-10-higgs", "cat-6-flights"),
+    *("lgbm-47-weather", "xgb-7-bikes", "xgb-3-digits", "cat-7-air"),
+]
 
 
 @dataclass(frozen=True)

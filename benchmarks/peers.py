@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 
 import catboost
 import daal4py
+import lignum
 import lleaves
 import numpy as np
 import onnxmltools
@@ -30,12 +32,16 @@ class Peer:
     build_seconds: float | None = None
 
 
-def peers(case: Case) -> Iterator[Peer]:
+def peers(case: Case, quick: bool = False) -> Iterator[Peer]:
+    """With `quick`, lleaves and tl2cgen are left out, since each build takes up to minutes."""
     library = case.recipe.library
     makers: list[Callable[[Case], Iterator[Peer]]] = [_own_library, _onedal, _onnx_runtime]
-    if library == "lightgbm":
+    if library != "forest":
+        makers.append(_lignum)
+    if library == "lightgbm" and not quick:
         makers.append(_lleaves)
-    if case.recipe.group == "boosted and limited":  # an unlimited forest takes it hours to build
+    # An unlimited forest takes tl2cgen hours to build.
+    if case.recipe.group == "boosted and limited" and not quick:
         makers.append(_tl2cgen)
     for make in makers:
         try:
@@ -116,6 +122,28 @@ def _onnx_runtime(case: Case) -> Iterator[Peer]:
     name, wanted = session.get_inputs()[0].name, [session.get_outputs()[-1].name]
     as_float32 = partial(np.asarray, dtype=np.float32)
     yield Peer("ONNX Runtime", lambda rows: session.run(wanted, {name: rows})[0], as_float32)
+
+
+def _lignum(case: Case) -> Iterator[Peer]:
+    """Its interpreter and, but for CatBoost, its compiled trees."""
+    library = case.recipe.library
+    saved = case.folder / {"lightgbm": "model.txt", "xgboost": "model.json"}.get(
+        library, "model.cbm"
+    )
+    (case.estimator.booster_ if library == "lightgbm" else case.estimator).save_model(str(saved))
+    as_float64 = partial(np.asarray, dtype=np.float64)
+    yield Peer("lignum", partial(lignum.load(str(saved)).predict, n_jobs=1), as_float64)
+    if library == "catboost":
+        return
+    binary = case.folder / "lignum.so"
+
+    def build() -> None:
+        with tempfile.TemporaryDirectory() as empty_cache:
+            lignum.load(str(saved)).compile(work_dir=empty_cache, jobs=1, library=binary)
+
+    seconds = _built(binary, build)
+    predict = partial(lignum.load(str(saved), compiled=binary).predict, n_jobs=1)
+    yield Peer("lignum, compiled", predict, as_float64, binary, seconds)
 
 
 def _lleaves(case: Case) -> Iterator[Peer]:
