@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "treecompile"
-BASICS = {"errors", "atomic", "stamp", "formatting", "templating"}
+BASICS = {"errors", "extras", "atomic", "stamp", "formatting", "templating"}
 MAY_IMPORT = {
     "ir": set(),
     "tables": {"ir"},

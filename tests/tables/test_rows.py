@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from treecompile.errors import TreecompileError
 from treecompile.ir import Feature
 from treecompile.ir.inputs import bind, encode
-from treecompile.tables import ReadOptions, checking, read_rows, read_training_table, source
+from treecompile.tables import ReadOptions, read_rows, read_training_table
+from treecompile.tables.delimited import checking
+from treecompile.tables.files import source
 
 X = Feature("x")
 CODE = Feature("code", "category", ("020", "1", "a"))

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from treecompile.ir.limits import CATEGORIES
 
 Label: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "category"]
+# The arrays that a source library rounds to float32: those of integers, or of objects too.
+RoundedArrays: TypeAlias = Literal["none", "integers", "integers and objects"]
+# What an entry that a sparse matrix leaves out is to the source library. With "folded", every split
+# already sends 0 where such an entry goes, so the model has no answer for a zero that is stored.
+SparseAbsent: TypeAlias = Literal["unknown", "zero", "missing", "folded"]
 
 NO_LIMITS = (-math.inf, math.inf)
 LARGEST_EXACT_INTEGER = 2**53
@@ -40,6 +45,10 @@ class Feature:
     note: str = ""  # what a caller must know, for headers: "12% is the number 12"
     sentinels: tuple[float, ...] = ()  # numbers that every split already treats as missing
     full_percentage: float | None = None  # what 100% was in training: 100 in text, 1 in a workbook
+    # How the source library reads this column from arrays:
+    takes_codes: bool = False  # as the positions of categories, even where those are numbers
+    rounded_arrays: RoundedArrays = "none"
+    sparse_absent: SparseAbsent = "unknown"
 
     def __post_init__(self) -> None:
         about = f"feature {self.name!r}"
@@ -49,12 +58,18 @@ class Feature:
             self.dtype_matters,
             self.refuses_missing,
             self.refuses_unknown,
+            self.takes_codes,
         )
         require(is_text(self.name), f"the name of {about} is not text")
         require(is_text(self.note), f"the note on {about} is not text")
         require(all(isinstance(flag, bool) for flag in flags), f"a flag of {about} is no boolean")
         require(self.dtype in _DTYPES, f"the dtype of {about} is not numeric")
         require(all(map(math.isfinite, self.sentinels)), f"a sentinel of {about} is not finite")
+        require(
+            self.rounded_arrays in get_args(RoundedArrays)
+            and self.sparse_absent in get_args(SparseAbsent),
+            f"{about} reads arrays in an unknown way",
+        )
         check_full_percentage(self.full_percentage, about)
         low, high = self.limits
         require(low <= high and low < math.inf and high > -math.inf, f"{about} is empty")

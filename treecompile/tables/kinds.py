@@ -12,10 +12,11 @@ import pandas as pd
 
 from treecompile.errors import listing, require
 from treecompile.ir.arrays import Floats
+from treecompile.ir.cell_words import MISSING_WORDS
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
-from treecompile.tables.column import MOST_STRAY_WORDS, Column
-from treecompile.tables.percents import full_percentage
-from treecompile.tables.spelling import CODE, GAP_WORDS, NONE_WORDS, is_plain_number
+from treecompile.tables.cells.column import MOST_STRAY_WORDS, Column
+from treecompile.tables.cells.numbers import CODE, NONE_WORDS, is_plain_number
+from treecompile.tables.cells.percents import full_percentage
 from treecompile.tables.wording import option
 
 FEWEST_ROWS_TO_JUDGE = 20
@@ -98,7 +99,7 @@ def is_mostly_distinct(n_distinct: int, n_values: int) -> bool:
 def fault_of_text(column: Column) -> str | None:
     """Why a model could only memorise this column, and how to proceed."""
     words, n_values = column.words, sum(column.words.values())
-    sample = [word for word in islice(words, MOST_WORDS_TO_JUDGE) if word not in GAP_WORDS]
+    sample = [word for word in islice(words, MOST_WORDS_TO_JUDGE) if word not in MISSING_WORDS]
     if 2 * sum(_DATE.fullmatch(word) is not None for word in sample) > len(sample):
         return "dates; add the year, month or weekday as columns, or keep with --categorical"
     is_unique = len(words) == n_values >= len(column.lines) - 1
@@ -184,7 +185,7 @@ def _as_text(column: Column) -> Typed:
     remarks = [
         f"{word} is a category; {option('--na', word)} makes it missing"
         for word in words
-        if word in GAP_WORDS
+        if word in MISSING_WORDS
     ]
     first_spelling: dict[str, str] = {}
     for word in words:
@@ -193,7 +194,7 @@ def _as_text(column: Column) -> Typed:
             remarks.append(f"{first!r} and {word!r} are different categories")
             break
     measure = len(words) > MOST_STRAY_WORDS and _MEASURE.fullmatch(words[0])
-    if measure and all(word.endswith(measure[1]) for word in words if word not in GAP_WORDS):
+    if measure and all(word.endswith(measure[1]) for word in words if word not in MISSING_WORDS):
         remarks.append(f"{words[0]!r} is text; remove the unit to have it read as a number")
     caller_note = f"codes such as {code} are text, with their leading zeros" if code else ""
     return Typed(pd.Series(column.categories(words)), caller_note, remarks)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError, require
 from treecompile.tables import kinds
-from treecompile.tables.column import Column
+from treecompile.tables.cells.column import Column
 from treecompile.tables.wording import count
 
 Task: TypeAlias = Literal["classification", "regression"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from treecompile.errors import require
+from treecompile.ir.cell_words import ALWAYS_MISSING
 
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
 
@@ -43,4 +44,4 @@ class ReadOptions:
     @property
     def gaps(self) -> frozenset[str]:
         """The cells that are missing in a column of any kind."""
-        return frozenset(["", "?", *map(str.strip, self.na)])
+        return ALWAYS_MISSING.union(map(str.strip, self.na))

@@ -10,13 +10,13 @@ import pandas as pd
 
 from treecompile.errors import listing
 from treecompile.ir import Feature
+from treecompile.ir.cell_words import MISSING_WORDS, TRUTH_PAIRS
 from treecompile.ir.inputs import name_in, unpadded_codes
-from treecompile.tables.column import Column
+from treecompile.tables.cells.column import Column
+from treecompile.tables.cells.percents import on_the_scale_of
+from treecompile.tables.files.table import open_table
 from treecompile.tables.kinds import boolean_series
 from treecompile.tables.options import ReadOptions
-from treecompile.tables.percents import on_the_scale_of
-from treecompile.tables.spelling import GAP_WORDS, TRUTH_PAIRS
-from treecompile.tables.table import open_table
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _values(feature: Feature, column: Column) -> "pd.Series[Any]":
 def _text(feature: Feature, column: Column) -> "pd.Series[Any]":
     known = list(map(str, feature.categories))
     # A word such as NA is a category only to a model that was trained with it as one.
-    unseen = sorted(column.words.keys() - map(str.strip, known) - GAP_WORDS)
+    unseen = sorted(column.words.keys() - map(str.strip, known) - MISSING_WORDS)
     if unseen and column.is_boolean and _spell_booleans(known):
         raise column.refusal(
             unseen[0], f"but the model knows the text {listing(known)}. Write it that way."

@@ -14,11 +14,11 @@ import pandas as pd
 from treecompile.errors import listing, require
 from treecompile.ir import Feature
 from treecompile.tables import kinds
-from treecompile.tables.column import Column
+from treecompile.tables.cells.column import Column
+from treecompile.tables.cells.numbers import is_number
+from treecompile.tables.files.table import Table, open_table
 from treecompile.tables.labels import Task, read_labels, settle
 from treecompile.tables.options import ReadOptions
-from treecompile.tables.spelling import is_number
-from treecompile.tables.table import Table, open_table
 from treecompile.tables.wording import count, option
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum)\W*", re.IGNORECASE)

@@ -13,8 +13,8 @@ from zipfile import BadZipFile
 
 from treecompile.errors import TreecompileError, require
 from treecompile.tables import limits
+from treecompile.tables.files.typed_files import Findings, excel_batches, parquet_batches
 from treecompile.tables.options import ReadOptions
-from treecompile.tables.typed_files import Findings, excel_batches, parquet_batches
 
 BATCH_LENGTH = 2**16  # a batch with one odd line is checked line by line
 

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from treecompile.errors import TreecompileError, listing, require
+from treecompile.ir.cell_words import BOOLEANS, MISSING_WORDS
 from treecompile.tables import limits
-from treecompile.tables.options import ReadOptions
-from treecompile.tables.records import FILLER, NO_SEPARATOR, SPACES, Record, filled_records
-from treecompile.tables.spelling import (
-    BOOLEANS,
-    CODE,
-    GAP_WORDS,
-    is_number,
-    is_plain_number,
-    proven_decimals,
+from treecompile.tables.cells.numbers import CODE, is_number, is_plain_number, proven_decimals
+from treecompile.tables.delimited.records import (
+    FILLER,
+    NO_SEPARATOR,
+    SPACES,
+    Record,
+    filled_records,
 )
+from treecompile.tables.options import ReadOptions
 
 Head = Sequence[tuple[int, str]]
 
@@ -59,7 +59,7 @@ def find_layout(head: Head, options: ReadOptions, expected: Collection[str], sou
     rows = [record for record in records if record.trimmed != header_cells]
     usual_width = _commonest(len(record.cells) for record in rows or records)
     names = _names(header, rows, usual_width, options)
-    columns = _present_cells(rows, len(names), options.gaps | GAP_WORDS)
+    columns = _present_cells(rows, len(names), options.gaps | MISSING_WORDS)
     is_trusted = options.header or options.names or (expected and set(expected) <= set(names))
     if header and not is_trusted and _looks_like_data(header.trimmed, columns):
         raise TreecompileError(
@@ -177,7 +177,7 @@ def _looks_like_data(first: Sequence[str], columns: Sequence[Sequence[str]]) -> 
             numbers.append(cell)
         elif cell in below:
             n_recurring += 1
-        elif cell not in GAP_WORDS | {"", "?"}:
+        elif cell not in MISSING_WORDS | {"", "?"}:
             n_above_numbers += _holds_numbers(below)
             n_above_categories += 0 < 5 * len(set(below)) <= len(below)
     # Years or positions, beside a word that is clearly a name.

@@ -10,9 +10,9 @@ import numpy as np
 from treecompile.errors import TreecompileError
 from treecompile.ir.arrays import Ints
 from treecompile.tables import limits
-from treecompile.tables.layout import Layout
-from treecompile.tables.lines import Lines
-from treecompile.tables.records import (
+from treecompile.tables.delimited.layout import Layout
+from treecompile.tables.delimited.lines import Lines
+from treecompile.tables.delimited.records import (
     FILLER,
     SPACES,
     Record,

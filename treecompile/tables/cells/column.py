@@ -11,14 +11,8 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError
 from treecompile.ir.arrays import Array, Bools, Floats, Ints
-from treecompile.tables.spelling import (
-    BOOLEANS,
-    GAP_WORDS,
-    UNIT,
-    is_number,
-    parse_number,
-    proven_decimals,
-)
+from treecompile.ir.cell_words import BOOLEANS, MISSING_WORDS
+from treecompile.tables.cells.numbers import UNIT, is_number, parse_number, proven_decimals
 from treecompile.tables.wording import option
 
 MOST_STRAY_WORDS = 5
@@ -53,7 +47,7 @@ class Column:
         return {
             word: parse_number(word, self._decimal or ".")
             for word in self.words
-            if word not in GAP_WORDS
+            if word not in MISSING_WORDS
         }
 
     @property
@@ -62,14 +56,16 @@ class Column:
 
     @property
     def is_boolean(self) -> bool:
-        if self.is_parsed or self.words.keys() <= GAP_WORDS:
+        if self.is_parsed or self.words.keys() <= MISSING_WORDS:
             return False
-        return all(word.lower() in BOOLEANS or word in GAP_WORDS for word in self.words)
+        return all(word.lower() in BOOLEANS or word in MISSING_WORDS for word in self.words)
 
     @cached_property
     def is_mostly_numbers(self) -> bool:
-        n_cells = sum(self.words.values()) - sum(self.words.get(word, 0) for word in GAP_WORDS)
-        strays = (n for word, n in self.words.items() if not (word in GAP_WORDS or is_number(word)))
+        n_cells = sum(self.words.values()) - sum(self.words.get(word, 0) for word in MISSING_WORDS)
+        strays = (
+            n for word, n in self.words.items() if not (word in MISSING_WORDS or is_number(word))
+        )
         # Many different words among the numbers are codes, as on tickets.
         return all(
             n_stray_cells < n_cells * (0.5 if n_strays <= MOST_STRAY_WORDS else 0.1)

@@ -14,15 +14,16 @@ import numpy as np
 import pandas as pd
 
 from treecompile.errors import TreecompileError, require, suggestion
+from treecompile.ir.cell_words import MISSING_WORDS
 from treecompile.tables import limits
-from treecompile.tables.checking import CheckedRows, checked_rows
-from treecompile.tables.column import Column
-from treecompile.tables.layout import Head, Layout, find_layout
-from treecompile.tables.lines import Lines
+from treecompile.tables.cells.column import Column
+from treecompile.tables.cells.numbers import NONE_WORDS
+from treecompile.tables.delimited.checking import CheckedRows, checked_rows
+from treecompile.tables.delimited.layout import Head, Layout, find_layout
+from treecompile.tables.delimited.lines import Lines
+from treecompile.tables.files.source import read_batches, settled_by_format, source_name
+from treecompile.tables.files.typed_files import Findings
 from treecompile.tables.options import ReadOptions
-from treecompile.tables.source import read_batches, settled_by_format, source_name
-from treecompile.tables.spelling import GAP_WORDS, NONE_WORDS
-from treecompile.tables.typed_files import Findings
 from treecompile.tables.wording import count
 
 HEAD_LINES = 200
@@ -128,7 +129,7 @@ class Table:
     def _read_csv(
         self, data: bytes, places: Sequence[int], plain: Collection[int], worded: Collection[int]
     ) -> dict[int, "pd.Series[Any]"]:
-        gaps = sorted(GAP_WORDS - NONE_WORDS | self.gaps)
+        gaps = sorted(MISSING_WORDS - NONE_WORDS | self.gaps)
         with warnings.catch_warnings(), _parser_errors():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again
             frame = pd.read_csv(

@@ -6,7 +6,7 @@ import numpy as np
 
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Floats
-from treecompile.tables.column import Column
+from treecompile.tables.cells.column import Column
 
 
 def full_percentage(column: Column) -> float | None:

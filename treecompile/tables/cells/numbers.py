@@ -1,24 +1,11 @@
-"""How people write numbers, booleans and gaps."""
+"""How people write numbers."""
 
 import math
 import re
 from collections.abc import Iterable
 
-BOOLEANS = {"true": True, "false": False}
-# Text to us, but how a spreadsheet may display or export its booleans.
-TRUTH_PAIRS = [
-    set(pair.split("/"))
-    for pair in (
-        "true/false", "yes/no", "wahr/falsch", "vrai/faux", "verdadero/falso", "verdadeiro/falso",
-        "vero/falso", "waar/onwaar",
-    )
-]  # fmt: skip
-# Missing among numbers and booleans. Among text they may be real: NA is North America.
-GAP_WORDS = frozenset(
-    spelling
-    for word in ("NA", "N/A", "#N/A", "NaN", "<NA>", "Null", "None", r"\N")
-    for spelling in (word, word.lower(), word.upper())
-)
+from treecompile.ir.cell_words import PLAIN_NUMBER
+
 NONE_WORDS = frozenset(["None", "none", "NONE"])  # gap words that could also mean zero
 CODE = re.compile(r"0\d+")  # such as a postcode, whose zeros count
 UNIT = re.compile("[%$€£¥₹₩₽₺₪]")
@@ -26,7 +13,6 @@ UNIT = re.compile("[%$€£¥₹₩₽₺₪]")
 _LONGEST_DECORATED = 100  # characters; on long text, the patterns would take cubic time
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
 _DECORATED = re.compile(rf"([-+]?) *(?:{UNIT.pattern} *)?([-+]?)(.*?) *{UNIT.pattern}?")
-_PLAIN = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _WORDY = re.compile("[A-DF-Za-df-z]")  # spares most text the slower patterns
 _DIGITS = {
     # Thousands come in threes, or in twos before the last three as in India.
@@ -42,7 +28,7 @@ def is_plain_number(cell: str, decimal: str = ".") -> bool:
     """Whether a program would have written it: no unit and no thousands."""
     if decimal == ",":
         return "." not in cell and is_plain_number(cell.replace(",", "."))
-    return _PLAIN.fullmatch(cell) is not None
+    return PLAIN_NUMBER.fullmatch(cell) is not None
 
 
 def parse_number(cell: str, decimal: str) -> float:

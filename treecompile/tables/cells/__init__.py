@@ -1,0 +1,1 @@
+"""One column's cells, and the numbers, booleans or categories that they spell."""
