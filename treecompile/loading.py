@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.importers import files
 from treecompile.importers.hints import Hints
 from treecompile.importers.objects import source_of
+from treecompile.importers.samples import as_sample, is_sparse
 from treecompile.importers.self_check import checked_model
 from treecompile.importers.unpacking import content_of
 from treecompile.ir import Label, Model
@@ -51,11 +51,8 @@ def load(
     require(
         dtype or input_dtype is None, f"input_dtype is float32 or float64, not {input_dtype!r}."
     )
-    if isinstance(sample, list) and all(isinstance(row, Mapping) for row in sample):
-        sample = pd.DataFrame(sample)
-    require(
-        sample is None or hasattr(sample, "shape"), "sample is a frame or an array of a few rows."
-    )
+    sample = as_sample(sample)
+    sparse = sparse or is_sparse(sample)
     require(isinstance(categories, Mapping | None), "categories maps each column to its names.")
     hints = Hints(feature_names, categories or {}, classes, missing, sample, dtype, sparse)
     if isinstance(source, str | os.PathLike):
@@ -73,7 +70,7 @@ def load(
 
 def _convert(source: object, hints: Hints) -> Model:
     if not isinstance(source, Model | Estimator):
-        return checked_model(source_of(source, hints))
+        return checked_model(source_of(source, hints), source, hints)
     return hints.applied_to_own(source if isinstance(source, Model) else source.fitted_model())
 
 

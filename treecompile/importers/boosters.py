@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from treecompile.errors import TreecompileError, listing, require
-from treecompile.importers.hints import Hints
-from treecompile.ir import Model, Output, Ragged, Target
-from treecompile.ir.arrays import Floats, Ints
+from treecompile.ir import Model, Ragged, Target
+from treecompile.ir.arrays import Ints
 
 
 def check_known(fields: Iterable[str], known: str) -> None:
@@ -36,23 +35,6 @@ def repeated(target: Target, count: int) -> tuple[Target, ...]:
     if count == 1:
         return (target,)
     return tuple(replace(target, name=f"{target.name}_{index}") for index in range(count))
-
-
-def as_outputs(predicted: Any, output: Output) -> Floats:
-    """A library's predictions in our layout, which also has the first of two classes."""
-    values = np.asarray(predicted, np.float64).reshape(len(predicted), -1)
-    if values.shape[1] == output.n_outputs:
-        return values
-    return np.stack([1 - values, values], axis=2).reshape(len(values), -1)
-
-
-def as_matrix(rows: Floats, hints: Hints) -> Any:
-    """Encoded rows in the form that the estimator is fed."""
-    if not hints.sparse:
-        return rows
-    from scipy.sparse import csr_matrix  # both libraries depend on it
-
-    return csr_matrix(rows)
 
 
 def read_from_file(model: Model, library: str, remarks: Sequence[str] = ()) -> Model:

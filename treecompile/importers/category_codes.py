@@ -34,6 +34,19 @@ def sampled_columns(hints: Hints, names: Sequence[str]) -> dict[int, "pd.Series[
     return {index: by_name[name] for index, name in enumerate(names) if name in by_name}
 
 
+def supplied_names(names: Sequence[str], coded: Collection[int], hints: Hints) -> Vocabularies:
+    """Collect the names that the user gave to codes, as lists or as the dtypes of a sample."""
+    supplied = {
+        index: tuple(column.cat.categories.tolist())
+        for index, column in sampled_columns(hints, names).items()
+        if index in coded and isinstance(column.dtype, pd.CategoricalDtype)
+    }
+    for index, name in enumerate(names):
+        if name in hints.categories:
+            supplied[index] = plain_values(hints.categories[name])
+    return supplied
+
+
 def features_of(
     names: Sequence[str], coded: Collection[int], stored: Vocabularies, hints: Hints
 ) -> tuple[Feature, ...]:

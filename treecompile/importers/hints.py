@@ -23,6 +23,7 @@ class Hints:
     sample: Any = None  # a few rows, as the source takes them
     input_dtype: str | None = None  # "float32" or "float64"
     sparse: bool = False  # the estimator is fed sparse matrices, whose zeros some libraries skip
+    rounds: int | str | None = None  # the boosting rounds to keep: a count, "best" or "all"
 
     def applied_to_own(self, model: Model) -> Model:
         """A model of ours lacks nothing, and can only be told the dtype of its numbers."""

@@ -1,28 +1,35 @@
-"""Finds the importer for a live object, without importing any library."""
-
-from importlib import import_module
+"""Finds the importer for a live object."""
 
 from treecompile.errors import TreecompileError
+from treecompile.importers import catboost, lightgbm, xgboost
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
 
-# By the start of the module that defines a class or its base. The boosting libraries come before
-# scikit-learn, whose base classes they borrow.
-_IMPORTERS = {
-    "xgboost": "xgboost",
-    "lightgbm": "lightgbm",
-    "catboost": "catboost",
-    "sklearn.pipeline": "pipelines",
-    "sklearn": "sklearn",
-}
-
 
 def source_of(estimator: object, hints: Hints) -> Source:
-    homes = [f"{base.__module__}." for base in type(estimator).__mro__]
-    for library, importer in _IMPORTERS.items():
-        if any(home.startswith(f"{library}.") for home in homes):
-            return import_module(f"treecompile.importers.{importer}").from_object(estimator, hints)
+    """Import an object of another library, without checking the result."""
+    # The boosting libraries come before scikit-learn, whose base classes they borrow.
+    if _comes_from("xgboost", estimator):
+        return xgboost.from_object(estimator, hints)
+    if _comes_from("lightgbm", estimator):
+        return lightgbm.from_object(estimator, hints)
+    if _comes_from("catboost", estimator):
+        return catboost.from_object(estimator, hints)
+    # These two importers need scikit-learn, which may not be installed.
+    if _comes_from("sklearn.pipeline", estimator):
+        from treecompile.importers import pipelines
+
+        return pipelines.from_object(estimator, hints, source_of)
+    if _comes_from("sklearn", estimator):
+        from treecompile.importers import sklearn
+
+        return sklearn.from_object(estimator, hints, source_of)
     raise TreecompileError(
         f"A {type(estimator).__name__} is not a model that treecompile can load. It takes its own "
         "estimators, and tree models of scikit-learn, XGBoost, LightGBM and CatBoost."
     )
+
+
+def _comes_from(module: str, estimator: object) -> bool:
+    """Tell whether the object's class, or one of its bases, is defined in or under a module."""
+    return any(f"{base.__module__}.".startswith(f"{module}.") for base in type(estimator).__mro__)

@@ -1,59 +1,165 @@
-"""An import is compared with the object that it came from, so no new release can fool us."""
+"""The check at load: an imported model is compared with the object that the user passed.
+
+The object gets raw rows, in the form that its user would give, through its public methods. So it
+applies its own category names and its own steps, and shares no mistake with the import.
+"""
 
 import warnings
 from dataclasses import replace
-from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from treecompile.errors import TreecompileError
+from treecompile.importers import samples
+from treecompile.importers.agreement import agrees
+from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
-from treecompile.ir import Model, Output, Target
-from treecompile.ir.arrays import Array, Bools, Floats
+from treecompile.ir import Feature, Model, Output
+from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.reference import raw_scores
 from treecompile.probing import make_probes, raw_columns
 
-_ABOUT_N_ROWS = 2000
-_FLOAT64_ROUNDING = 1e-11
+_ABOUT_N_PROBES = 2000
+_MOST_SAMPLE_ROWS, _MOST_SAMPLE_CELLS = 2000, 2**22
 
 
-def checked_model(source: Source, about_n_rows: int = _ABOUT_N_ROWS) -> Model:
+def checked_model(source: Source, estimator: Any, hints: Hints) -> Model:
+    """Give the source's model if `estimator` answers as it does, and refuse it otherwise."""
+    compared = f"{_check_probes(source, estimator):,} probe rows"
+    if n_sampled := _check_sample(source, estimator, hints.sample):
+        compared += f" and {n_sampled:,} of the sample"
+    provenance = f"The model equals {source.library} on {compared}. {source.model.provenance}"
+    return replace(source.model, is_imported=True, provenance=provenance.rstrip())
+
+
+def _check_probes(source: Source, estimator: Any) -> int:
+    """Compare on rows that are made to test each split, and count them."""
     model = source.model
-    encoded = _in_own_dtypes(model, make_probes(model, about_n_rows).encoded)
-    encoded = encoded[~refused_cells(model.features, encoded).any(axis=1)]
-    if source.comparable is not None:
-        encoded = encoded[source.comparable(encoded)]
+    encoded = _in_own_dtypes(model, make_probes(model, _ABOUT_N_PROBES).encoded)
+    encoded = encoded[_answerable(source, encoded)]
     columns = [pd.Series(cells, dtype=cells.dtype) for cells in raw_columns(model, encoded)]
     frame = pd.DataFrame(dict(zip(model.feature_names, columns, strict=True)))
-    raw = raw_scores(model.forest, model.output, encoded)
+    _compare(source, estimator, "probe rows", frame, encoded)
+    return len(frame)
+
+
+def _check_sample(source: Source, estimator: Any, sample: Any) -> int:
+    """Compare on rows from all over the sample, if it has every feature, and count them."""
+    model = source.model
+    if sample is None or 0 in sample.shape:
+        return 0
+    n_rows, n_columns = sample.shape
+    n_chosen = min(n_rows, _MOST_SAMPLE_ROWS, max(_MOST_SAMPLE_CELLS // n_columns, 1))
+    rows = samples.rows_at(sample, np.linspace(0, n_rows - 1, n_chosen).astype(np.int64))
+    frame = samples.feature_frame(rows, model.feature_names)
+    if frame is None:
+        return 0
+    # The dtypes of the sample are no obstacle, since the model was imported for them.
+    lenient = replace(model, features=tuple(_any_dtype(feature) for feature in model.features))
+    try:
+        encoded = lenient.encode(frame if isinstance(rows, pd.DataFrame) else frame.to_numpy())
+    except TreecompileError as error:
+        raise TreecompileError(f"The sample does not fit the model. {error}") from error
+    kept = _answerable(source, encoded)
+    if kept.size:
+        frame, rows = frame.iloc[kept], samples.rows_at(rows, kept)
+        _compare(source, estimator, "rows of the sample", frame, encoded[kept], rows)
+    return len(kept)
+
+
+def _any_dtype(feature: Feature) -> Feature:
+    return replace(feature, dtype_matters=False) if feature.dtype_matters else feature
+
+
+def _answerable(source: Source, encoded: Floats) -> Ints:
+    """Find the rows for which both the model and the library have an answer."""
+    kept = np.flatnonzero(~refused_cells(source.model.features, encoded).any(axis=1))
+    if source.comparable is None or not kept.size:
+        return kept
+    return kept[source.comparable(encoded[kept])]
+
+
+def _compare(
+    source: Source,
+    estimator: Any,
+    what: str,
+    frame: pd.DataFrame,
+    encoded: Floats,
+    sample_rows: Any = None,
+) -> None:
+    """Refuse the import unless the object gives `frame` the answers that we give `encoded`."""
+    model = source.model
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # probe rows are odd on purpose
-            data = source.to_input(frame)
-            outputs = np.reshape(source.outputs(data), (len(raw), model.output.n_outputs))
-            classes = source.class_indices and np.reshape(
-                source.class_indices(data), (len(raw), -1)
-            )
+            data = _as_input(source, frame, sample_rows)
+            outputs, classes = _answers(source, estimator, data, len(frame))
     except Exception as error:  # the library may raise anything
-        raise _refusal(
-            source, f"it raised {type(error).__name__} on probe rows ({error})"
-        ) from error
-    wrong = np.flatnonzero(~_agrees(source, raw, outputs, classes))
+        cause = str(error).partition("\nStack trace")[0].strip()
+        raise _refusal(source, f"it raised {type(error).__name__} on {what} ({cause})") from error
+    raw = raw_scores(model.forest, model.output, encoded)
+    wrong = np.flatnonzero(~agrees(model.output, raw, outputs, classes, source.rounding))
     if wrong.size:
         row = wrong[0]
         raise _refusal(
             source,
-            f"the two differ on {len(wrong):,} of {len(raw):,} probe rows. For "
+            f"the two differ on {len(wrong):,} of {len(raw):,} {what}. For "
             f"{frame.iloc[row].to_dict()} it gives {outputs[row].tolist()}, and we give "
             f"{model.output.outputs(raw)[row].tolist()}",
         )
-    return replace(
-        model,
-        is_imported=True,
-        provenance=f"The model equals {source.library} on {len(raw):,} probe rows.",
-    )
+
+
+def _as_input(source: Source, frame: pd.DataFrame, sample_rows: Any) -> Any:
+    if sample_rows is None:
+        return source.to_input(frame)
+    if source.from_sample is not None:
+        return source.from_sample(sample_rows)
+    plain = {f.name: _plain_column(f, frame[f.name]) for f in source.model.features}
+    return source.to_input(pd.DataFrame(plain))
+
+
+def _plain_column(feature: Feature, column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Give a column of the sample the form of a column of probes."""
+    cells = column.astype(object).where(column.notna(), None)
+    return cells if feature.is_text else cells.astype(np.float64)
+
+
+def _answers(source: Source, estimator: Any, data: Any, n_rows: int) -> tuple[Floats, Array | None]:
+    """Ask the object for its outputs and, if it is a classifier, for its classes."""
+    output = source.model.output
+    if source.outputs is not None:
+        predicted = source.outputs(estimator, data)
+    elif output.is_classifier:
+        predicted = estimator.predict_proba(data)
+    else:
+        predicted = estimator.predict(data)
+    outputs = _as_outputs(predicted, output, n_rows)
+    if not output.is_classifier:
+        return outputs, None
+    classes = (source.class_indices or _class_indices)(estimator, data)
+    return outputs, np.reshape(classes, (n_rows, len(output.targets)))
+
+
+def _as_outputs(predicted: Any, output: Output, n_rows: int) -> Floats:
+    """Lay a library's numbers out as ours, with a column for each class of each target."""
+    tables = np.hstack(predicted) if isinstance(predicted, list) else predicted
+    values = np.asarray(tables, np.float64).reshape(n_rows, -1)
+    if output.is_classifier and output.n_outputs == 1:
+        return values[:, :1]  # some libraries give two columns though they have seen one class
+    if output.is_classifier and output.n_outputs == 2 * values.shape[1]:
+        values = np.stack([1 - values, values], axis=2)  # they gave only each second class
+    return values.reshape(n_rows, output.n_outputs)
+
+
+def _class_indices(estimator: Any, data: Any) -> Array:
+    """Find each predicted label among the classes of its target."""
+    classes = estimator.classes_ if isinstance(estimator.classes_, list) else [estimator.classes_]
+    labels = np.reshape(estimator.predict(data), (-1, len(classes)))
+    pairs = zip(classes, labels.T, strict=True)
+    return np.column_stack([pd.Index(own).get_indexer(pd.Index(given)) for own, given in pairs])
 
 
 def _refusal(source: Source, problem: str) -> TreecompileError:
@@ -64,55 +170,10 @@ def _refusal(source: Source, problem: str) -> TreecompileError:
 
 
 def _in_own_dtypes(model: Model, encoded: Floats) -> Floats:
-    """Values that each feature's dtype can hold. A cut and its neighbour still fall either side."""
+    """Round values to each feature's dtype. A cut and its neighbour still fall either side."""
     for feature, column in zip(model.features, encoded.T, strict=True):
         dtype = np.dtype(feature.dtype)
         if not feature.is_category and dtype != np.float64:
             with np.errstate(over="ignore"):
                 column[:] = column.astype(np.result_type(dtype, np.float32))
     return encoded
-
-
-def _agrees(source: Source, raw: Floats, outputs: Floats, classes: Array | None) -> Bools:
-    output = source.model.output
-    slack = source.rounding + _FLOAT64_ROUNDING * (1 + np.abs(raw).max(axis=1, keepdims=True))
-    precision = 1e-6 if source.rounding else _FLOAT64_ROUNDING
-    with np.errstate(over="ignore", invalid="ignore"):
-        ours = output.outputs(raw)
-        pairs = zip(output.targets, output.raw_spans, strict=True)
-        allowed = np.hstack([_leeway(target, raw[:, span], 2 * slack) for target, span in pairs])
-        overflowed = np.isinf(outputs) & (ours.astype(np.float32) == outputs)
-        is_close = np.abs(outputs - ours) <= allowed + precision * np.maximum(
-            np.abs(ours), 1e-3 + output.is_classifier
-        )
-    agrees = (is_close | overflowed).all(axis=1)
-    if classes is None:
-        return agrees
-    labels = output.class_indices(raw)
-    is_ours, is_theirs = _scores_of(output, labels), _scores_of(output, classes)
-    # Could the library's rounding of either class's score have given its label?
-    nudged = (raw + sign * slack * which for sign in (-2, 2) for which in (is_ours, is_theirs))
-    is_excused = np.any([output.class_indices(each) == classes for each in nudged], axis=0)
-    if not source.rounding:  # a library that adds as we do must also break exact ties as we do
-        for which, limit in product((is_ours, ~is_ours), (-np.inf, np.inf)):
-            moved = np.where(which, np.nextafter(raw, limit), raw)
-            is_excused &= output.class_indices(moved) == labels
-    return agrees & ((labels == classes) | is_excused).all(axis=1)
-
-
-def _leeway(target: Target, raw: Floats, nudge: Floats) -> Floats:
-    """How far each output can move when the scores do."""
-    if target.link != "softmax":
-        ours = target.outputs(raw)
-        return np.fmax(*(np.abs(target.outputs(raw + step) - ours) for step in (-nudge, nudge)))
-    scores, step = raw * target.link_scale, nudge * abs(target.link_scale)
-    logs = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
-    return np.exp(np.minimum(logs + step, 0)) - np.exp(logs - step)
-
-
-def _scores_of(output: Output, classes: Array) -> Bools:
-    """In each row, the raw score of the given class of each target."""
-    first, stop = np.array([(span.start, span.stop) for span in output.raw_spans]).T
-    chosen = np.zeros((len(classes), output.n_raw), bool)
-    np.put_along_axis(chosen, (first + classes.astype(np.int64)).clip(first, stop - 1), True, 1)
-    return chosen

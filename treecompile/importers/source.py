@@ -1,26 +1,43 @@
 """A live object's model, with what it takes to check the one against the other."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import pandas as pd
 
+from treecompile.importers.hints import Hints
 from treecompile.ir import Model
-from treecompile.ir.arrays import Array, Bools, Floats
+from treecompile.ir.arrays import Bools, Floats
+
+# Asks an object for its answers on some data. The object is the one that the user passed, which
+# may be a pipeline, a search or another wrapper around the one that was imported.
+Question: TypeAlias = Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True)
 class Source:
     model: Model
     library: str  # "XGBoost 3.2.0"
-    # From raw columns (floats, or text with None) to what the object takes.
+    # Turns raw feature columns (floats, or text with None) into what a user would hand the object.
+    # It must not read the model's vocabularies, or the check would share their mistakes.
     to_input: Callable[[pd.DataFrame], Any]
-    # The object's own answers for such input: its values or probabilities as `model.output` lays
-    # them out, and for a classifier the position of each label among its target's classes.
-    outputs: Callable[[Any], Floats]
-    class_indices: Callable[[Any], Array] | None = None
+    # Values or probabilities, a column for each of the model's outputs. Without it, the check
+    # calls `predict_proba` for a classifier and `predict` for any other model.
+    outputs: Question | None = None
+    # The position of each label among its target's classes. Without it, the check looks up the
+    # labels of `predict` in `classes_`.
+    class_indices: Question | None = None
     # How far the library's own rounding can move a raw score, if it is coarser than float64's.
     rounding: float = 0.0
     # Of encoded rows that the model accepts, those for which the library has a sound answer.
     comparable: Callable[[Floats], Bools] | None = None
+    # Turns rows of the user's sample, in their own container and dtypes, into what the object
+    # takes. Without it, they go through `to_input` as raw feature columns.
+    from_sample: Callable[[Any], Any] | None = None
+    # The columns that must arrive as pandas categories, by position, with the library's own names.
+    category_columns: Mapping[int, "pd.Index[Any]"] = field(default_factory=dict)
+
+
+# Wrappers are handed one of these, to import the model inside them.
+Importer: TypeAlias = Callable[[Any, Hints], Source]

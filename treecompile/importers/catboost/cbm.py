@@ -72,4 +72,4 @@ def _opened(hints: Hints) -> Model:
         estimator = getattr(catboost, CLASS_NAMES[role])().load_model(_MODEL)
     except catboost.CatBoostError as error:
         raise TreecompileError(f"it is damaged or cut off. CatBoost says: {error}") from error
-    return checked_model(from_object(estimator, hints))
+    return checked_model(from_object(estimator, hints), estimator, hints)

@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 
 from treecompile.errors import TreecompileError, require
-from treecompile.importers.boosters import as_outputs
 from treecompile.importers.catboost.columns import refuse_text_features
 from treecompile.importers.catboost.document import model_of
 from treecompile.importers.catboost.output import Role
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
 from treecompile.ir import Model
-from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.arrays import Array
 from treecompile.ir.storage import Json
 
 CLASS_NAMES: dict[Role, str] = {
@@ -34,21 +33,17 @@ def from_object(estimator: Any, hints: Hints) -> Source:
     require(roles, f"A CatBoost {kind} is not a model.")
     require(estimator.is_fitted(), f"This {kind} is not fitted.")
     model = model_of(exported(estimator), hints, roles[0])
-    library, to_input = f"CatBoost {catboost.__version__}", partial(_as_input, model)
-    predict = partial(estimator.predict, thread_count=1)
-    if not model.output.is_classifier:
-        return Source(model, library, to_input, predict)
-    is_multilabel = len(model.output.targets) > 1
+    is_multilabel = model.output.is_classifier and len(model.output.targets) > 1
+    return Source(
+        model,
+        f"CatBoost {catboost.__version__}",
+        to_input=partial(_as_input, model),
+        class_indices=_predicted_flags if is_multilabel else None,
+    )
 
-    def probabilities(data: Any) -> Floats:
-        return as_outputs(estimator.predict_proba(data, thread_count=1), model.output)
 
-    def class_indices(data: Any) -> Array:
-        if is_multilabel:
-            return predict(data)
-        return pd.Index(estimator.classes_).get_indexer(predict(data).ravel())
-
-    return Source(model, library, to_input, probabilities, class_indices)
+def _predicted_flags(estimator: Any, data: Any) -> Array:
+    return estimator.predict(data)
 
 
 def exported(estimator: Any) -> Json:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from treecompile.errors import require
-from treecompile.importers.boosters import as_matrix, as_outputs, read_from_file
+from treecompile.importers.boosters import read_from_file
 from treecompile.importers.hints import Hints
+from treecompile.importers.lightgbm.columns import library_rows
 from treecompile.importers.lightgbm.document import read_document
 from treecompile.importers.lightgbm.model import model_of
 from treecompile.importers.source import Source
@@ -37,31 +38,28 @@ def from_object(estimator: Any, hints: Hints) -> Source:
         booster, classes = estimator.booster_, list(getattr(estimator, "classes_", ()))
     document = read_document(booster.model_to_string().encode())
     model = model_of(document, f"LightGBM {name}", hints, classes)
-    has_labels = bool(classes) and model.output.is_classifier
-
-    def outputs(data: Any) -> Floats:
-        if has_labels:  # LightGBM gives two columns even for one class
-            return estimator.predict_proba(data)[:, : model.output.n_outputs]
-        return as_outputs(estimator.predict(data), model.output)
-
-    def class_indices(data: Any) -> Array:
-        return np.searchsorted(estimator.classes_, estimator.predict(data))
-
+    rows = library_rows(document, model.feature_names, hints)
+    is_bare_classifier = classes is None and model.output.is_classifier
     return Source(
         model,
         f"LightGBM {lightgbm.__version__}",
-        to_input=lambda frame: as_matrix(_codes(model, frame), hints),
-        outputs=outputs,
-        class_indices=class_indices if has_labels else None,
+        rows.from_columns,
+        outputs=_booster_outputs if is_bare_classifier else None,
+        class_indices=_booster_classes if is_bare_classifier else None,
         comparable=partial(_is_unsaturated, model) if _can_saturate(model) else None,
+        from_sample=rows.from_sample,
+        category_columns=rows.categories,
     )
 
 
-def _codes(model: Model, frame: Any) -> Floats:
-    """As LightGBM encodes a frame: a name that it has not seen becomes NaN."""
-    rows = model.encode(frame)
-    unknown = [f.unknown_code if f.is_category else np.nan for f in model.features]
-    return np.where(rows == unknown, np.nan, rows)
+def _booster_outputs(booster: Any, data: Any) -> Floats:
+    return booster.predict(data)
+
+
+def _booster_classes(booster: Any, data: Any) -> Array:
+    """Choose classes from a Booster's probabilities, as the wrapper does."""
+    probabilities = booster.predict(data)
+    return probabilities > 0.5 if probabilities.ndim == 1 else probabilities.argmax(axis=1)
 
 
 def _can_saturate(model: Model) -> bool:

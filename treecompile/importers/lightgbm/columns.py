@@ -7,8 +7,14 @@ import pandas as pd
 
 from treecompile.errors import listing, require
 from treecompile.importers.boosters import check_consistent
-from treecompile.importers.category_codes import Vocabularies, features_of, sampled_columns
+from treecompile.importers.category_codes import (
+    Vocabularies,
+    features_of,
+    sampled_columns,
+    supplied_names,
+)
 from treecompile.importers.hints import Hints
+from treecompile.importers.library_rows import LibraryRows
 from treecompile.importers.lightgbm.document import Document
 from treecompile.ir import Feature, Label, limits
 from treecompile.ir.arrays import Floats
@@ -26,6 +32,20 @@ def own_names(document: Document, real_names: Sequence[object]) -> list[str] | N
 
 def named_features(document: Document, names: Sequence[str], hints: Hints) -> tuple[Feature, ...]:
     return features_of(names, document.coded, _owned(document, names, hints), hints)
+
+
+def library_rows(document: Document, names: Sequence[str], hints: Hints) -> LibraryRows:
+    """Describe the rows that this model's user hands to LightGBM."""
+    owned = _owned(document, names, hints)
+    supplied = supplied_names(names, document.coded - owned.keys(), hints)
+    return LibraryRows(
+        names,
+        headings=document.feature_names if owned or own_names(document, ()) else None,
+        categories={index: pd.Index(vocabulary) for index, vocabulary in owned.items()},
+        codes={index: own for index, own in supplied.items() if index not in owned},
+        sparse=hints.sparse,
+        unknown_is_missing=True,
+    )
 
 
 def _owned(document: Document, names: Sequence[str], hints: Hints) -> Vocabularies:

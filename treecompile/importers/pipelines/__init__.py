@@ -14,18 +14,18 @@ import pandas as pd
 
 from treecompile.errors import require
 from treecompile.importers.hints import Hints
-from treecompile.importers.objects import source_of
+from treecompile.importers.library_rows import as_categorical
 from treecompile.importers.pipelines.estimator import final_source, own_source
 from treecompile.importers.pipelines.folding import Folding
 from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.structure import first_fitted, flattened
-from treecompile.importers.pipelines.trials import cells_of, name_of
-from treecompile.importers.source import Source
+from treecompile.importers.pipelines.trials import name_of
+from treecompile.importers.source import Importer, Source
 from treecompile.ir import Model
 from treecompile.ir.arrays import Bools, Floats
 
 
-def from_object(pipeline: Any, hints: Hints) -> Source:
+def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
     everything = flattened(pipeline)
     require(
         everything and hasattr(everything[-1], "predict"),
@@ -33,40 +33,43 @@ def from_object(pipeline: Any, hints: Hints) -> Source:
     )
     *steps, estimator = everything
     if not steps:
-        return (own_source if hasattr(estimator, "fitted_model") else source_of)(estimator, hints)
+        return (own_source if hasattr(estimator, "fitted_model") else import_inner)(
+            estimator, hints
+        )
     first = first_fitted(everything)
     require(first is not None, "This pipeline is not fitted. Call fit first.")
     table = RawTable.of(steps, first, hints)
     with np.errstate(all="ignore"):  # the search visits numbers that overflow
         roots, block = table.follow(table.float_dtypes)
-        inner = final_source(estimator, table, roots, block, hints)
+        inner = final_source(estimator, table, roots, block, hints, import_inner)
         folding = Folding(inner.model, table, roots, block.columns)
         model = folding.model()
+    arriving = ((block.columns[index], known) for index, known in inner.category_columns.items())
+    categories = {column.raw: known for column, known in arriving if not column.changes}
     return replace(
         inner,
         model=model,
         library=f"the pipeline around {inner.library}",
-        to_input=partial(_estimator_input, table, folding, inner),
+        to_input=partial(_raw_input, table, folding, categories),
+        category_columns={},
+        from_sample=None,
         comparable=inner.comparable and partial(_comparable, model, folding, inner),
     )
 
 
-def _estimator_input(table: RawTable, folding: Folding, inner: Source, rows: pd.DataFrame) -> Any:
-    """Rows go through the real steps, so that a check compares us with the pipeline itself."""
+def _raw_input(
+    table: RawTable, folding: Folding, categories: dict[int, Any], rows: pd.DataFrame
+) -> Any:
+    """Give raw feature columns the form in which the pipeline takes them."""
     columns: dict[int, Any] = dict.fromkeys(range(len(table.names)), np.nan)
     for raw, (_, cells) in zip(folding.kept, rows.items(), strict=True):
         if folding.raws[raw].holds_objects or cells.dtype == object:
             columns[raw] = cells.astype(object).where(cells.notna(), folding.raws[raw].null)
         else:
             columns[raw] = cells.astype(table.float_dtypes[raw])
-    data = table.transform(pd.DataFrame(columns))
-    features = inner.model.features
-    if not any(feature.is_category for feature in features):
-        return data
-    # Each library wants its own categories in a form of its own.
-    pairs = zip(features, cells_of(data).T, strict=True)
-    named = {f.name: pd.Series(c, dtype=object if f.is_text else float) for f, c in pairs}
-    return inner.to_input(pd.DataFrame(named))
+        if raw in categories:
+            columns[raw] = as_categorical(cells, categories[raw])
+    return table.as_input(pd.DataFrame(columns))
 
 
 def _comparable(model: Model, folding: Folding, inner: Source, encoded: Floats) -> Bools:

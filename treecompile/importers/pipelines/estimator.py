@@ -9,17 +9,21 @@ import pandas as pd
 
 from treecompile.errors import require
 from treecompile.importers.hints import Hints
-from treecompile.importers.objects import source_of
 from treecompile.importers.pipelines.columns import Block, Column, Operation, encoding
 from treecompile.importers.pipelines.raw_features import RawColumn
 from treecompile.importers.pipelines.raw_table import RawTable
-from treecompile.importers.source import Source
+from treecompile.importers.source import Importer, Source
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array
 
 
 def final_source(
-    estimator: Any, table: RawTable, roots: Sequence[Column], block: Block, hints: Hints
+    estimator: Any,
+    table: RawTable,
+    roots: Sequence[Column],
+    block: Block,
+    hints: Hints,
+    import_inner: Importer,
 ) -> Source:
     width = getattr(estimator, "n_features_in_", None) or len(block.columns)
     require(
@@ -39,7 +43,7 @@ def final_source(
         {position: c.drop_duplicates().reset_index(drop=True) for position, c in enumerate(cells)}
     )
     is_named = len(set(names)) == len(names)
-    return source_of(
+    return import_inner(
         estimator,
         replace(
             hints,
@@ -69,16 +73,7 @@ def _sample_of(table: RawTable, column: Column, raw_values: Array) -> "pd.Series
 
 
 def own_source(estimator: Any, hints: Hints) -> Source:
-    model = hints.applied_to_own(estimator.fitted_model())
-
-    def class_indices(data: Any) -> Array:
-        return pd.Index(model.output.targets[0].labels).get_indexer(pd.Index(model.predict(data)))
-
-    if model.output.is_classifier:
-        return Source(
-            model, "treecompile", lambda rows: rows, estimator.predict_proba, class_indices
-        )
-    return Source(model, "treecompile", lambda rows: rows, estimator.predict)
+    return Source(hints.applied_to_own(estimator.fitted_model()), "treecompile", lambda rows: rows)
 
 
 def as_read(column: Column, feature: Feature) -> Column:

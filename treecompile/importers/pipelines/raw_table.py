@@ -53,13 +53,15 @@ class RawTable:
         roots = [Column.root(raw, dtype) for raw, dtype in enumerate(dtypes)]
         return roots, through(self.steps, Block(roots, self.is_sparse))
 
-    def transform(self, frame: pd.DataFrame) -> Any:
+    def as_input(self, frame: pd.DataFrame) -> Any:
         if self.is_sparse:
-            data = sparse.csr_matrix(frame.to_numpy())
-        elif self.fitted_names is None:
-            data = frame.to_numpy()
-        else:
-            data = frame.set_axis(self.fitted_names, axis=1)
+            return sparse.csr_matrix(frame.to_numpy())
+        if self.fitted_names is None:
+            return frame.to_numpy()
+        return frame.set_axis(self.fitted_names, axis=1)
+
+    def transform(self, frame: pd.DataFrame) -> Any:
+        data = self.as_input(frame)
         for step in self.steps:
             data = transformed(step, data)
         return data

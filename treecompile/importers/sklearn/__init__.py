@@ -6,7 +6,7 @@ from typing import Any
 from treecompile.errors import TreecompileError, require
 from treecompile.importers.hints import Hints
 from treecompile.importers.sklearn import averaging, boosting, histogram, isolation, wrappers
-from treecompile.importers.source import Source
+from treecompile.importers.source import Importer, Source
 
 _Reader = Callable[[Any, Hints], Source]
 
@@ -22,7 +22,7 @@ _MODELS: dict[str, _Reader] = {
     "BaseHistGradientBoosting": histogram.from_histogram_boosting,
     "IsolationForest": isolation.from_isolation_forest,
 }
-_WRAPPERS: dict[str, _Reader] = {
+_WRAPPERS: dict[str, Callable[[Any, Hints, Importer], Source]] = {
     "BaseSearchCV": wrappers.from_search,
     "FrozenEstimator": wrappers.from_frozen,
     "FixedThresholdClassifier": wrappers.from_fixed_threshold,
@@ -38,11 +38,11 @@ _OTHERWISE = (
 )
 
 
-def from_object(estimator: Any, hints: Hints) -> Source:
+def from_object(estimator: Any, hints: Hints, import_inner: Importer) -> Source:
     name = type(estimator).__name__
     for base in type(estimator).__mro__:
         if base.__name__ in _WRAPPERS:
-            return _WRAPPERS[base.__name__](estimator, hints)
+            return _WRAPPERS[base.__name__](estimator, hints, import_inner)
         if base.__name__ in _MODELS:
             _check_loadable(estimator, hints)
             return _MODELS[base.__name__](estimator, hints)

@@ -26,14 +26,14 @@ def from_isolation_forest(estimator: Any, hints: Hints) -> Source:
     # Trees of one row have no paths, and the library then takes every row for an average one.
     output = Output(targets, divisor=usual_total) if usual_total else Output(targets, start=(1,))
 
-    def probabilities(data: Any) -> Floats:
-        anomaly = -estimator.score_samples(data)
+    def probabilities(outermost: Any, data: Any) -> Floats:
+        anomaly = -outermost.score_samples(data)
         return np.column_stack([anomaly, 1 - anomaly])
 
     return replace(
         make_source(estimator, hints, tree_features(estimator, hints), forest, output),
         outputs=probabilities,
-        class_indices=lambda data: (estimator.predict(data) == _INLIER).astype(np.int64),
+        class_indices=lambda outermost, data: (outermost.predict(data) == _INLIER).astype(np.int64),
     )
 
 

@@ -13,7 +13,6 @@ from scipy.sparse import csr_matrix
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
 from treecompile.ir import Feature, Forest, Model, Output
-from treecompile.ir.arrays import Array, Floats
 
 _REORDERED_SUM = 1e-13  # parallel jobs add the trees in another order
 
@@ -23,13 +22,10 @@ def make_source(
 ) -> Source:
     _, positional = input_names(estimator, hints)
     origin = f"scikit-learn {type(estimator).__name__}"
-    is_classifier = output.is_classifier
     return Source(
         Model(tuple(features), forest, output, origin, positional),
         f"scikit-learn {sklearn.__version__}",
         to_input=partial(_as_input, estimator, hints),
-        outputs=partial(_probabilities, estimator) if is_classifier else estimator.predict,
-        class_indices=partial(class_indices, estimator) if is_classifier else None,
         rounding=0.0 if getattr(estimator, "n_jobs", None) in (None, 1) else _REORDERED_SUM,
     )
 
@@ -41,14 +37,6 @@ def input_names(estimator: Any, hints: Hints) -> tuple[list[str], bool]:
 def classes_by_output(estimator: Any) -> list[Any]:
     classes = estimator.classes_
     return classes if isinstance(classes, list) else [classes]
-
-
-def class_indices(estimator: Any, data: Any) -> Array:
-    """The position of each predicted label among its output's classes."""
-    classes = classes_by_output(estimator)
-    labels = np.reshape(estimator.predict(data), (-1, len(classes)))
-    pairs = zip(classes, labels.T, strict=True)
-    return np.column_stack([pd.Index(own).get_indexer(pd.Index(given)) for own, given in pairs])
 
 
 def refuses(estimator: Any, hints: Hints, value: float) -> bool:
@@ -67,11 +55,3 @@ def _as_input(estimator: Any, hints: Hints, frame: pd.DataFrame) -> Any:
     if hints.sparse:
         return csr_matrix(frame.to_numpy())
     return frame.set_axis(getattr(estimator, "feature_names_in_", range(frame.shape[1])), axis=1)
-
-
-def _probabilities(estimator: Any, data: Any) -> Floats:
-    tables = estimator.predict_proba(data)
-    if isinstance(tables, list):
-        return np.hstack(tables)
-    # Histogram boosting gives two columns even when it has seen one class.
-    return tables[:, : len(estimator.classes_)]

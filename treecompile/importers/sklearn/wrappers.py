@@ -1,49 +1,43 @@
 """Searches and other wrappers. The model inside may be a pipeline, or another library's."""
 
-import copy
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
-
-from sklearn.pipeline import Pipeline
 
 from treecompile.errors import require
 from treecompile.importers.hints import Hints
-from treecompile.importers.objects import source_of
-from treecompile.importers.sklearn.library import class_indices
-from treecompile.importers.source import Source
+from treecompile.importers.source import Importer, Source
 from treecompile.ir import Decision, Model
 from treecompile.ir.threshold import with_threshold
 
 
-def from_search(search: Any, hints: Hints) -> Source:
+def from_search(search: Any, hints: Hints, import_inner: Importer) -> Source:
     require(
         hasattr(search, "best_estimator_"),
         f"This {type(search).__name__} holds no model. Fit it, with refit left on.",
     )
-    return source_of(search.best_estimator_, hints)
+    return import_inner(search.best_estimator_, hints)
 
 
-def from_frozen(frozen: Any, hints: Hints) -> Source:
-    return source_of(frozen.estimator, hints)
+def from_frozen(frozen: Any, hints: Hints, import_inner: Importer) -> Source:
+    return import_inner(frozen.estimator, hints)
 
 
-def from_fixed_threshold(wrapper: Any, hints: Hints) -> Source:
+def from_fixed_threshold(wrapper: Any, hints: Hints, import_inner: Importer) -> Source:
     inner, threshold = _classifier_in(wrapper), wrapper.threshold
     if threshold == "auto":
         threshold = 0.5 if _reads_probability(wrapper, inner) else 0.0
-    return _thresholded(wrapper, inner, float(threshold), wrapper.pos_label, hints)
+    return _thresholded(wrapper, inner, float(threshold), wrapper.pos_label, hints, import_inner)
 
 
-def from_tuned_threshold(wrapper: Any, hints: Hints) -> Source:
+def from_tuned_threshold(wrapper: Any, hints: Hints, import_inner: Importer) -> Source:
     require(
         hasattr(wrapper, "best_threshold_"),
         f"This {type(wrapper).__name__} is not fitted. Call its fit method first.",
     )
     pos_label = wrapper._curve_scorer._get_pos_label()
     return _thresholded(
-        wrapper, wrapper.estimator_, float(wrapper.best_threshold_), pos_label, hints
+        wrapper, wrapper.estimator_, float(wrapper.best_threshold_), pos_label, hints, import_inner
     )
 
 
@@ -52,9 +46,9 @@ def _reads_probability(wrapper: Any, inner: Any) -> bool:
 
 
 def _thresholded(
-    wrapper: Any, inner: Any, threshold: float, pos_label: Any, hints: Hints
+    wrapper: Any, inner: Any, threshold: float, pos_label: Any, hints: Hints, import_inner: Importer
 ) -> Source:
-    source, name = source_of(inner, hints), type(wrapper).__name__
+    source, name = import_inner(inner, hints), type(wrapper).__name__
     target, *others = source.model.output.targets
     require(len(target.classes) == 2 and not others, f"{name} needs a model of two classes.")
     positive = int(pos_label is None or pos_label == inner.classes_[1])
@@ -66,24 +60,7 @@ def _thresholded(
     else:
         require(target.shares_score, f"{name} needs a decision function that is one raw score.")
         model = _with_score_threshold(source.model, threshold, positive)
-    # A source's input has been through any pipeline steps, which must not run on it again.
-    oracle = copy.copy(wrapper)
-    oracle.estimator_ = _innermost(inner)
-    return replace(source, model=model, class_indices=partial(class_indices, oracle))
-
-
-def _innermost(estimator: Any) -> Any:
-    """The model at the end of any pipelines and wrappers."""
-    if isinstance(estimator, Pipeline):
-        return _innermost(estimator[-1])
-    kinds = {base.__name__ for base in type(estimator).__mro__}
-    if "BaseSearchCV" in kinds:
-        return _innermost(estimator.best_estimator_)
-    if "FrozenEstimator" in kinds:
-        return _innermost(estimator.estimator)
-    if "BaseThresholdClassifier" in kinds:
-        return _innermost(_classifier_in(estimator))
-    return estimator
+    return replace(source, model=model, class_indices=None)
 
 
 def _classifier_in(wrapper: Any) -> Any:

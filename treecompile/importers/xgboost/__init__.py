@@ -1,20 +1,20 @@
 """XGBoost's tree models: live objects, JSON and UBJSON."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from treecompile.errors import TreecompileError, require
-from treecompile.importers.boosters import as_matrix, as_outputs, read_from_file
+from treecompile.importers.boosters import read_from_file
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
+from treecompile.importers.xgboost.columns import library_rows
 from treecompile.importers.xgboost.document import Document, read_document
 from treecompile.importers.xgboost.model import Usage, float32_rounding, model_of
 from treecompile.ir import Model
-from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.links import LINKS
 
 _SENTINEL_REMARK = "If it was trained with missing= or on sparse rows, pass --missing or --sparse."
@@ -66,15 +66,22 @@ def from_object(estimator: Any, hints: Hints) -> Source:
         usage = Usage(f"XGBoost {name}", len(document.trees), _sentinel(None, hints))
     model = model_of(document, usage, hints)
 
-    predict = _wrapper_predict if is_wrapper else partial(_booster_predict, missing=usage.missing)
+    rows = library_rows(document, model.feature_names, hints)
+    if is_wrapper:
+        outputs, class_indices = None, partial(_wrapper_classes, len(model.output.targets))
+    else:
+        outputs = partial(_booster_outputs, document, usage)
+        class_indices = partial(_booster_classes, document, usage)
     return Source(
         model,
         f"XGBoost {xgboost.__version__}",
-        # As codes, since XGBoost has no sound answer for a name that it has not seen.
-        to_input=lambda frame: as_matrix(model.encode(frame), hints),
-        outputs=partial(_outputs, document, model, partial(predict, estimator)),
-        class_indices=partial(_class_indices, estimator, model) if is_classifier else None,
+        rows.from_columns,
+        outputs,
+        class_indices,
         rounding=float32_rounding(model, is_weighted=bool((document.tree_weights != 1).any())),
+        comparable=partial(_has_known_categories, model, list(rows.categories)),
+        from_sample=rows.from_sample,
+        category_columns=rows.categories,
     )
 
 
@@ -95,27 +102,32 @@ def _sentinel(own: float | None, hints: Hints) -> float:
     return own
 
 
-def _booster_predict(booster: Any, data: Any, *, margin: bool, missing: float) -> Any:
-    kind = "margin" if margin else "value"
-    return booster.inplace_predict(
-        data, predict_type=kind, missing=missing, validate_features=False
-    )
+def _booster_predict(usage: Usage, booster: Any, data: Any, kind: str = "value") -> Array:
+    return booster.inplace_predict(data, predict_type=kind, missing=usage.missing)
 
 
-def _wrapper_predict(wrapper: Any, data: Any, *, margin: bool) -> Any:
-    if hasattr(wrapper, "predict_proba") and not margin:
-        return wrapper.predict_proba(data, validate_features=False)
-    return wrapper.predict(data, output_margin=margin, validate_features=False)
-
-
-def _outputs(document: Document, model: Model, predict: Callable[..., Any], data: Any) -> Floats:
+def _booster_outputs(document: Document, usage: Usage, booster: Any, data: Any) -> Floats:
     if document.objective == "multi:softmax":  # which predicts only the class
-        return LINKS["softmax"](predict(data, margin=True).astype(np.float64))
-    return as_outputs(predict(data, margin=False), model.output)
+        return LINKS["softmax"](_booster_predict(usage, booster, data, "margin").astype(np.float64))
+    return _booster_predict(usage, booster, data)
 
 
-def _class_indices(classifier: Any, model: Model, data: Any) -> Array:
-    labels = classifier.predict(data, validate_features=False)
+def _booster_classes(document: Document, usage: Usage, booster: Any, data: Any) -> Array:
+    """Choose classes from a Booster's predictions, as the wrapper does."""
+    predicted = _booster_predict(usage, booster, data)
+    if document.objective == "multi:softmax":
+        return predicted.astype(np.int64)
+    return predicted.argmax(axis=1) if document.objective == "multi:softprob" else predicted > 0.5
+
+
+def _wrapper_classes(n_targets: int, classifier: Any, data: Any) -> Array:
+    labels = classifier.predict(data)
     # Under softmax over two classes, XGBoost marks the winner in a row of two.
-    is_marked = labels.ndim == 2 and len(model.output.targets) == 1
+    is_marked = labels.ndim == 2 and n_targets == 1
     return labels.argmax(axis=1) if is_marked else labels.astype(np.int64)
+
+
+def _has_known_categories(model: Model, named: list[int], encoded: Floats) -> Bools:
+    """Find the rows with no unseen category, for which XGBoost raises or takes a neighbour."""
+    unknown_codes = [model.features[index].unknown_code for index in named]
+    return (encoded[:, named] != unknown_codes).all(axis=1)

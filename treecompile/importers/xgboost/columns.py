@@ -5,11 +5,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from treecompile.errors import require
 from treecompile.importers.boosters import check_consistent, check_known
-from treecompile.importers.category_codes import features_of
+from treecompile.importers.category_codes import features_of, supplied_names
 from treecompile.importers.hints import Hints
+from treecompile.importers.library_rows import LibraryRows
 from treecompile.importers.xgboost.document import Document
 from treecompile.ir import Feature, Label
 
@@ -29,6 +31,21 @@ def named_features(document: Document, names: Sequence[str], hints: Hints) -> tu
             f"Name them in order of code, with --categories {name}=A,B,C.",
         )
     return features
+
+
+def library_rows(document: Document, names: Sequence[str], hints: Hints) -> LibraryRows:
+    """Describe the rows that this model's user hands to XGBoost."""
+    stored = {index: _names(each, document) for index, each in enumerate(document.encodings)}
+    intact = {index: categories for index, categories in stored.items() if categories}
+    supplied = supplied_names(names, document.coded - intact.keys(), hints)
+    if None in stored.values():  # XGBoost misreads a frame once it has garbled a name
+        return LibraryRows(names, None, {}, {**intact, **supplied}, hints.sparse)
+    categories = {
+        index: pd.Index(own, dtype=_INTEGER_TYPES.get(document.encodings[index].get("type", 0)))
+        for index, own in intact.items()
+    }
+    codes = {index: own for index, own in supplied.items() if index not in intact}
+    return LibraryRows(names, document.feature_names, categories, codes, hints.sparse)
 
 
 def _names(encoding: dict[str, Any], document: Document) -> tuple[Label, ...] | None:

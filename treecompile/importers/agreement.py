@@ -1,0 +1,86 @@
+"""Whether a library's answers are ours, up to the library's own rounding."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from treecompile.ir import Output, Target
+from treecompile.ir.arrays import Array, Bools, Floats
+
+_FLOAT64_ROUNDING = 1e-11
+
+
+def agrees(
+    output: Output, raw: Floats, outputs: Floats, classes: Array | None, rounding: float
+) -> Bools:
+    """Tell for each row whether the library's `outputs` and `classes` follow from our raw scores.
+
+    `rounding` is how far the library can move a raw score, if it is coarser than float64.
+    """
+    slack = rounding + _FLOAT64_ROUNDING * (1 + np.abs(raw).max(axis=1, keepdims=True))
+    is_close = _outputs_are_close(output, raw, outputs, slack, 1e-6 if rounding else 0.0)
+    if classes is None:
+        return is_close
+    labels = output.class_indices(raw)
+    is_excused = _is_near_tie(output, raw, labels, classes, slack)
+    if not rounding:  # a library that adds as we do must also break exact ties as we do
+        is_excused &= ~_is_exact_tie(output, raw, labels, classes)
+    return is_close & ((labels == classes) | is_excused).all(axis=1)
+
+
+def _outputs_are_close(
+    output: Output, raw: Floats, outputs: Floats, slack: Floats, precision: float
+) -> Bools:
+    with np.errstate(over="ignore", invalid="ignore"):
+        ours = output.outputs(raw)
+        pairs = zip(output.targets, output.raw_spans, strict=True)
+        allowed = np.hstack([_leeway(target, raw[:, span], 2 * slack) for target, span in pairs])
+        # A probability near zero may have been computed as one less its complement.
+        size = np.maximum(np.abs(ours), 1.0 if output.is_classifier else 1e-3)
+        allowed += max(precision, _FLOAT64_ROUNDING) * size
+        overflowed = np.isinf(outputs) & (ours.astype(np.float32) == outputs)
+        return ((np.abs(outputs - ours) <= allowed) | overflowed).all(axis=1)
+
+
+def _leeway(target: Target, raw: Floats, nudge: Floats) -> Floats:
+    """Work out how far each output can move when the scores do."""
+    if target.link != "softmax":
+        ours = target.outputs(raw)
+        return np.fmax(*(np.abs(target.outputs(raw + step) - ours) for step in (-nudge, nudge)))
+    scores, step = raw * target.link_scale, nudge * abs(target.link_scale)
+    logs = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+    return np.exp(np.minimum(logs + step, 0)) - np.exp(logs - step)
+
+
+def _is_near_tie(output: Output, raw: Floats, ours: Array, theirs: Array, slack: Floats) -> Bools:
+    """Tell whether rounding the score of either class could have given the library's label."""
+    scores = _score_mask(output, ours), _score_mask(output, theirs)
+    nudged = (
+        np.where(mask, raw + step, raw) for mask, step in product(scores, (-2 * slack, 2 * slack))
+    )
+    return np.any([output.class_indices(each) == theirs for each in nudged], axis=0)
+
+
+def _is_exact_tie(output: Output, raw: Floats, ours: Array, theirs: Array) -> Bools:
+    """Tell whether two classes have equal scores, or a score is right at its target's cut."""
+    is_tie = np.zeros(ours.shape, bool)
+    for index, (target, span) in enumerate(zip(output.targets, output.raw_spans, strict=True)):
+        scores = raw[:, span]
+        if not target.shares_score:
+            rivals = np.column_stack([ours[:, index], theirs[:, index]]).astype(np.int64)
+            pair = np.take_along_axis(scores, rivals.clip(0, target.n_raw - 1), axis=1)
+            is_tie[:, index] = pair[:, 0] == pair[:, 1]
+        if target.decision is not None:
+            cut = target.decision.cut
+            either_side = cut, math.nextafter(cut, math.inf)
+            is_tie[:, index] |= np.isin(scores[:, target.deciding_score], either_side)
+    return is_tie
+
+
+def _score_mask(output: Output, classes: Array) -> Bools:
+    """Mark, in each row, the raw score of the given class of each target."""
+    first, stop = np.array([(span.start, span.stop) for span in output.raw_spans]).T
+    chosen = np.zeros((len(classes), output.n_raw), bool)
+    np.put_along_axis(chosen, (first + classes.astype(np.int64)).clip(first, stop - 1), True, 1)
+    return chosen

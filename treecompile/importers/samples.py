@@ -1,0 +1,51 @@
+"""The user's sample: rows in a pandas frame, an array or a sparse matrix."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import require
+from treecompile.ir.arrays import Ints
+from treecompile.ir.inputs import converted_frame
+
+
+def as_sample(given: Any) -> Any:
+    """Bring rows in any container into one of the three that importers know."""
+    if given is None or isinstance(given, pd.DataFrame):
+        return given
+    if isinstance(given, list) and all(isinstance(row, Mapping) for row in given):
+        return pd.DataFrame(given)
+    if hasattr(given, "columns"):
+        return converted_frame(given)
+    require(len(getattr(given, "shape", ())) == 2, "sample is a frame or an array of a few rows.")
+    return given.tocsr() if is_sparse(given) else np.asanyarray(given)
+
+
+def is_sparse(sample: Any) -> bool:
+    return hasattr(sample, "tocsr")
+
+
+def rows_at(sample: Any, positions: Ints) -> Any:
+    return sample.iloc[positions] if isinstance(sample, pd.DataFrame) else sample[positions]
+
+
+def columns_named(sample: Any, names: Sequence[str]) -> dict[int, "pd.Series[Any]"]:
+    """Find those of the named columns that a frame has, by their position in `names`."""
+    if not isinstance(sample, pd.DataFrame):
+        return {}
+    by_name = {str(name): column for name, column in sample.items()}
+    return {index: by_name[name] for index, name in enumerate(names) if name in by_name}
+
+
+def feature_frame(sample: Any, names: Sequence[str]) -> pd.DataFrame | None:
+    """Give the sample's column for each feature, with its dtype. None if it lacks any."""
+    if not isinstance(sample, pd.DataFrame):
+        if sample.shape[1] != len(names):
+            return None
+        return pd.DataFrame(sample.toarray() if is_sparse(sample) else sample, columns=list(names))
+    columns = columns_named(sample, names)
+    if len(columns) < len(names):
+        return None
+    return pd.DataFrame({names[index]: column.array for index, column in columns.items()})
