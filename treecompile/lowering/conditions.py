@@ -1,4 +1,4 @@
-"""Splits as the conditions that a person would write, for back ends that print branches."""
+"""Splits as the conditions that a person would write, for targets that print branches."""
 
 import math
 import sys
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.formatting import number
-from treecompile.ir import Feature, Model
-from treecompile.ir.arrays import Bools
+from treecompile.ir import Feature, Forest, Model
+from treecompile.ir.arrays import Bools, Ints
 from treecompile.ir.feature import NO_LIMITS
 
 
@@ -18,21 +18,26 @@ class Bound(NamedTuple):
     value: float
     inclusive: bool
 
+    @property
+    def or_equal(self) -> str:
+        """What follows `<` or `>` in a comparison with this bound."""
+        return "=" if self.inclusive else ""
+
 
 class Interval(NamedTuple):
     low: Bound | None
     high: Bound | None
 
     def comparisons(self, name: str, literal: Callable[[float], str]) -> list[str]:
-        """What must all hold, in the operators that Python, SQL and C share."""
+        """Write the comparisons that must all hold, in the operators that languages share."""
         return [
-            f"{name} {operator}{'=' * bound.inclusive} {literal(bound.value)}"
+            f"{name} {operator}{bound.or_equal} {literal(bound.value)}"
             for operator, bound in ((">", self.low), ("<", self.high))
             if bound is not None
         ]
 
     def at_most_comparisons(self, name: str, literal: Callable[[float], str]) -> list[str]:
-        """The same through `<=` alone, unless that takes a number which engines may misread."""
+        """Write them with `<=` alone, unless that takes a number which engines may misread."""
         ends = [
             bound and (bound.value if bound.inclusive else math.nextafter(bound.value, inwards))
             for bound, inwards in ((self.low, math.inf), (self.high, -math.inf))
@@ -54,8 +59,16 @@ class Condition:
     missing: bool = False
 
 
+def bounded_side_is_right(forest: Forest, splits: Ints | int | slice = slice(None)) -> Bools:
+    """Find the side of each split that the highest numbers and unknown categories do not take.
+
+    That side's categories can be listed, and each of its intervals has an upper bound.
+    """
+    return forest.cuts.lengths[splits] % 2 == 0
+
+
 def named_side_is_right(model: Model) -> Bools:
-    """For each split, the side that its condition describes.
+    """Find the side of each split that its condition describes.
 
     That is the side which missing numbers and unknown categories do not take. Those fail every
     comparison, so they reach the `else` with no test of their own.
@@ -65,13 +78,13 @@ def named_side_is_right(model: Model) -> Bools:
     takes_missing = np.array([not feature.refuses_missing for feature in model.features])
     return np.where(
         is_category[forest.feature],
-        forest.cuts.lengths % 2 == 0,
+        bounded_side_is_right(forest),
         ~forest.missing_right & takes_missing[forest.feature],
     )
 
 
 def rarer_side_is_right(model: Model) -> Bools:
-    """As `named_side_is_right`, but the one that fewer rows take where either can be named."""
+    """Find the side that fewer rows take where either can be named, and else the named side."""
     forest, is_right = model.forest, named_side_is_right(model)
     is_free = np.array([f.refuses_missing and not f.is_category for f in model.features])
     splits = forest.splits[is_free[forest.feature[forest.splits]]]
@@ -81,7 +94,7 @@ def rarer_side_is_right(model: Model) -> Bools:
 
 
 def side_condition(model: Model, split: int, right: bool) -> Condition:
-    """The numbers that go to one side, or the categories of the side that unknown does not take."""
+    """Describe the values that go to one side of a split: for categories, the bounded side."""
     index = int(model.forest.feature[split])
     feature, cuts = model.features[index], model.forest.cuts[split].tolist()
     if feature.is_category:
@@ -97,7 +110,8 @@ def side_condition(model: Model, split: int, right: bool) -> Condition:
 
 
 def count_members(model: Model) -> int:
-    """Of all the sets that conditions list. Each one's last run of codes ends at its last cut."""
+    """Count the categories that all the conditions list, without listing them."""
+    # The last run of codes in each set ends at its last cut.
     cuts, is_category = model.forest.cuts, np.array([f.is_category for f in model.features])
     ends_run = (cuts.lengths[cuts.owners] - cuts.places) % 2 == 1
     edges = np.where(ends_run, 1, -1) * (cuts.items + 1)
@@ -120,7 +134,7 @@ def _accepted(index: int, feature: Feature) -> Condition:
 
 
 def _up_to(cut: float | None) -> Bound | None:
-    """`x <= cut`, or the same test as `x < the next double` where that is shorter."""
+    """Give the bound `x <= cut`, or the equal `x < the next double` where that is shorter."""
     if cut is None:
         return None
     following = math.nextafter(cut, math.inf)

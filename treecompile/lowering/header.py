@@ -1,17 +1,22 @@
 """The opening comment of every generated file: what the model is and what it takes."""
 
+import math
+import sys
+import textwrap
 from collections.abc import Sequence
 
 from treecompile.formatting import number, plain, quoted, shown
 from treecompile.ir import Feature, Label, Model, Target
-from treecompile.ir.feature import NO_LIMITS
 from treecompile.stamp import BLANK_STAMP
 
 _MOST_LABELS = 8
 _WIDEST_NAME = 32
+_LINE_LENGTH = 96
+_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity
 
 
 def header_lines(model: Model) -> list[str]:
+    """Write the header, with no comment marks."""
     names = [quoted(name) for name in model.feature_names]
     width = min(max(map(len, names)), _WIDEST_NAME)
     used = set(model.forest.used_features)
@@ -27,7 +32,56 @@ def header_lines(model: Model) -> list[str]:
         "",
         "Inputs:",
         *inputs,
+        *_assumption_lines(model.assumptions),
     ]
+
+
+def feature_facts(feature: Feature, is_used: bool) -> list[str]:
+    """List what a caller must know about a feature, beyond the kind of value that it takes."""
+    facts = [
+        (bool(feature.note), plain(feature.note)),
+        (feature.dtype_matters, f"answers are those for {feature.dtype} data"),
+        (feature.refuses_any, f"refuses {_refused(feature)}"),
+        (not is_used, "unused"),
+    ]
+    return [fact for applies, fact in facts if applies]
+
+
+def _refused(feature: Feature) -> str:
+    """Say in words which values the feature refuses."""
+    refused = []
+    if feature.refuses_missing:
+        refused.append("missing")
+    if feature.refuses_unknown:
+        refused.append("other categories")
+    low, high = feature.limits
+    if low == -high == -sys.float_info.max:
+        refused.append("infinity")
+    elif low == -high == -math.nextafter(_FLOAT32_OVERFLOW, 0):
+        refused.append("numbers that are infinite as float32")
+    else:
+        if low > -math.inf:
+            is_lowest = low == -sys.float_info.max
+            refused.append("minus infinity" if is_lowest else f"numbers below {number(low)}")
+        if high < math.inf:
+            is_highest = high == sys.float_info.max
+            refused.append("plus infinity" if is_highest else f"numbers above {number(high)}")
+    return " and ".join(refused)
+
+
+def _assumption_lines(assumptions: Sequence[str]) -> list[str]:
+    if not assumptions:
+        return []
+    lines = ["", "Assumed, because the source model does not say:"]
+    for sentence in assumptions:
+        lines += textwrap.wrap(
+            plain(sentence),
+            _LINE_LENGTH,
+            initial_indent="  ",
+            subsequent_indent="    ",
+            break_on_hyphens=False,
+        )
+    return lines
 
 
 def _about_target(target: Target) -> str:
@@ -38,17 +92,8 @@ def _about_target(target: Target) -> str:
 
 def _about_feature(feature: Feature, is_used: bool) -> list[str]:
     order = " < " if feature.ordered else ", "
-    low, high = feature.limits
-    facts = [
-        (True, _choices(feature.categories, order) if feature.is_category else "number"),
-        (bool(feature.note), plain(feature.note)),
-        (feature.dtype_matters, f"answers are those for {feature.dtype} data"),
-        (feature.refuses_missing, "refuses missing"),
-        (feature.refuses_unknown, "refuses others"),
-        (feature.limits != NO_LIMITS, f"refuses values outside {number(low)} to {number(high)}"),
-        (not is_used, "unused"),
-    ]
-    return [fact for applies, fact in facts if applies]
+    takes = _choices(feature.categories, order) if feature.is_category else "number"
+    return [takes, *feature_facts(feature, is_used)]
 
 
 def _choices(labels: Sequence[Label], separator: str) -> str:

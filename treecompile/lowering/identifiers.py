@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def words(text: str) -> str:
-    """`Monthly Charges ($)` as `monthly_charges`. Empty if it has no ASCII letter or digit."""
+    """Turn `Monthly Charges ($)` into `monthly_charges`. It may leave nothing."""
     unaccented = "".join(
         char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char)
     )

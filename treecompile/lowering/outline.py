@@ -28,7 +28,10 @@ class Arm(NamedTuple):
 
 
 class Outline:
-    """An `else` never nests, so a tree needs at most log2(leaves) levels whatever its depth."""
+    """Lists the arms of each tree in the order in which they are printed.
+
+    An `else` never nests, so a tree needs at most log2(leaves) levels whatever its depth.
+    """
 
     def __init__(self, model: Model, deepest: int, rare_side_first: bool = False) -> None:
         self._model = model
@@ -61,7 +64,7 @@ class Outline:
 
 
 def _levels_needed(forest: Forest) -> Ints:
-    """The Strahler number of each node: the nesting left when the simpler child always nests."""
+    """Find each node's Strahler number: the nesting left when the simpler child always nests."""
     needed = np.zeros(forest.n_nodes, np.int64)
     for splits in reversed(forest.splits_by_level):
         left, right = needed[forest.left[splits]], needed[forest.left[splits] + 1]
@@ -70,7 +73,7 @@ def _levels_needed(forest: Forest) -> Ints:
 
 
 def is_lone_tree(model: Model) -> bool:
-    """Whether the leaf alone settles the answer, so that code can return it on the spot."""
+    """Tell whether the leaf alone settles the answer, so that code can return it on the spot."""
     forest, output = model.forest, model.output
     return (
         forest.n_trees == len(output.targets) == 1
@@ -81,12 +84,21 @@ def is_lone_tree(model: Model) -> bool:
 
 
 def leaf_outputs(model: Model) -> Floats:
-    """The outputs of a lone tree, for each row of its leaf values."""
+    """Compute the outputs of a lone tree, for each row of its leaf values."""
     return model.output.raw_scores(np.array(model.output.start) + model.forest.values)
 
 
+def leaves_are_one_class(model: Model) -> bool:
+    """Tell whether the model is a lone tree whose every leaf is certain of its class."""
+    if not (is_lone_tree(model) and model.output.is_classifier):
+        return False
+    values, output = model.forest.values, model.output
+    is_winner = output.class_indices(leaf_outputs(model)) == np.arange(output.n_raw)
+    return np.array_equal(values, is_winner) and np.array_equal(leaf_outputs(model), is_winner)
+
+
 def answer_tree(model: Model) -> Model:
-    """A lone tree with one number in each leaf: its prediction, or the index of its class."""
+    """Reduce a lone tree to one number in each leaf: its prediction, or its class's index."""
     answers = leaf_outputs(model)
     if model.output.is_classifier:
         answers = model.output.class_indices(answers).astype(np.float64)

@@ -1,15 +1,20 @@
 """The way to each leaf as one sentence, with a single clause for each feature on it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from treecompile.formatting import number, plain
 from treecompile.ir import LEAF, Feature, Model
-from treecompile.lowering.conditions import Bound, Interval, side_condition
+from treecompile.lowering.conditions import Bound, Interval, bounded_side_is_right, side_condition
 
 Rounding: TypeAlias = Callable[[Interval], Interval]
+
+# Generated code holds a rule for every leaf, so whole lists would grow as leaves times categories.
+MOST_CATEGORIES_IN_CODE = 100
 
 _ALL_NUMBERS = Interval(None, None)
 
@@ -19,7 +24,7 @@ class _Values:
     """Some of one feature's values."""
 
     intervals: tuple[Interval, ...]
-    codes: frozenset[int]
+    codes: int  # a bit for each category, and one for unknown
     missing: bool
 
     def __and__(self, other: "_Values") -> "_Values":
@@ -29,63 +34,115 @@ class _Values:
         )
 
 
+class _Clause(NamedTuple):
+    values: _Values  # of one feature, that reach a node
+    text: str
+
+
 def leaf_rules(model: Model, tree: int = 0) -> dict[int, str]:
-    """`30 < Age <= 50.5 and BP is HIGH` for each leaf node, from left to right. Cuts are exact."""
-    return dict(node_rules(model, tree))
+    """Write each leaf's rule for generated code, such as `30 < Age <= 50.5 and BP is HIGH`."""
+    return dict(node_rules(model, tree, most_categories=MOST_CATEGORIES_IN_CODE))
 
 
 def node_rules(
-    model: Model, tree: int, max_depth: int | None = None, rounded: Rounding | None = None
+    model: Model,
+    tree: int,
+    max_depth: int | None = None,
+    rounded: Rounding | None = None,
+    most_categories: int | None = None,
 ) -> Iterator[tuple[int, str]]:
-    """The same for a tree that ends at `max_depth`, with each interval `rounded` for people."""
+    """Yield each leaf and its rule from left to right, as if the tree ended at `max_depth`."""
+    for node, depth, clauses in _paths(model, tree, max_depth, rounded, most_categories):
+        if model.forest.feature[node] == LEAF or depth == max_depth:
+            yield node, _sentence(list(clauses.values()))
+
+
+def branch_clauses(model: Model) -> dict[int, str]:
+    """Write each node's clause on the feature that its parent tests, for the first tree.
+
+    A leaf's rule joins the last clause for each feature on its path.
+    """
     forest = model.forest
-    # For each feature tested so far: the values that come this way, and those in words.
-    pending: list[tuple[int, int, dict[int, tuple[_Values, str]]]] = [(tree, 0, {})]
-    while pending:
-        node, depth, tested = pending.pop()
-        index = int(forest.feature[node])
-        if index == LEAF or depth == max_depth:
-            yield node, _sentence(list(tested.values()))
-            continue
-        feature = model.features[index]
-        before = tested[index][0] if index in tested else _accepted(feature)
-        for right in (True, False):
-            values = before & _side(model, node, right)
-            clause = values, _clause(feature, values, rounded)
-            pending.append((int(forest.left[node]) + right, depth + 1, {**tested, index: clause}))
+    return {
+        node: clauses[int(forest.feature[forest.parent[node]])].text
+        for node, depth, clauses in _paths(model, 0, None, None, MOST_CATEGORIES_IN_CODE)
+        if depth
+    }
 
 
-def alternatives(words: Sequence[str]) -> str:
-    """`a, b or c`"""
+def category_list(feature: Feature, codes: Sequence[int], most: int | None) -> str:
+    """List categories as `a, b or c`, and count those past the first `most`."""
+    words = [plain(str(feature.categories[code])) or "''" for code in codes[:most]]
+    if len(codes) > len(words):
+        words.append(f"{len(codes) - len(words):,} others")
+    return _alternatives(words)
+
+
+def _alternatives(words: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _sentence(clauses: list[tuple[_Values, str]]) -> str:
+def _paths(
+    model: Model, tree: int, max_depth: int | None, rounded: Rounding | None, most: int | None
+) -> Iterator[tuple[int, int, dict[int, _Clause]]]:
+    """Yield each node, its depth, and a clause for each feature that is tested above it."""
+    forest = model.forest
+    pending: list[tuple[int, int, dict[int, _Clause]]] = [(tree, 0, {})]
+    while pending:
+        node, depth, clauses = pending.pop()
+        yield node, depth, clauses
+        index = int(forest.feature[node])
+        if index == LEAF or depth == max_depth:
+            continue
+        feature = model.features[index]
+        before = clauses[index].values if index in clauses else _accepted(feature)
+        for right in (True, False):
+            values = before & _side(model, node, right)
+            clause = _Clause(values, _clause(feature, values, rounded, most))
+            pending.append((int(forest.left[node]) + right, depth + 1, {**clauses, index: clause}))
+
+
+def _sentence(clauses: list[_Clause]) -> str:
     if not all(values.intervals or values.codes or values.missing for values, _ in clauses):
         return "never"
     return " and ".join(text for _, text in clauses if text) or "always"
 
 
 def _accepted(feature: Feature) -> _Values:
-    if feature.is_category:
-        codes = frozenset(range(feature.unknown_code + (not feature.refuses_unknown)))
-        return _Values((), codes, not feature.refuses_missing)
-    return _Values((_ALL_NUMBERS,), frozenset(), not feature.refuses_missing)
+    if not feature.is_category:
+        return _Values((_ALL_NUMBERS,), 0, not feature.refuses_missing)
+    highest = feature.unknown_code - 1 if feature.refuses_unknown else feature.unknown_code
+    return _Values((), _codes_up_to(highest), not feature.refuses_missing)
 
 
 def _side(model: Model, split: int, right: bool) -> _Values:
     forest = model.forest
-    feature, n_cuts = model.features[forest.feature[split]], int(forest.cuts.lengths[split])
+    feature, cuts = model.features[forest.feature[split]], forest.cuts[split].tolist()
     missing = bool(forest.missing_right[split]) == right
     if feature.is_category:
-        named_right = n_cuts % 2 == 0
-        named = frozenset(side_condition(model, split, named_right).codes)
-        return _Values(
-            (), named if right == named_right else _accepted(feature).codes - named, missing
-        )
-    if n_cuts == 0:
-        return _Values(() if right else (_ALL_NUMBERS,), frozenset(), missing)
-    return _Values(side_condition(model, split, right).intervals, frozenset(), missing)
+        bounded = _bounded_codes(cuts)
+        is_bounded = right == bounded_side_is_right(forest, split)
+        return _Values((), bounded if is_bounded else _accepted(feature).codes & ~bounded, missing)
+    if not cuts:
+        return _Values(() if right else (_ALL_NUMBERS,), 0, missing)
+    return _Values(side_condition(model, split, right).intervals, 0, missing)
+
+
+def _codes_up_to(highest: int) -> int:
+    return (1 << (highest + 1)) - 1
+
+
+def _bounded_codes(cuts: Iterable[float]) -> int:
+    """Find the codes on a split's bounded side: those with an odd number of cuts at or above."""
+    codes = 0
+    for cut in cuts:
+        codes ^= _codes_up_to(int(cut))
+    return codes
+
+
+def _listed(codes: int) -> list[int]:
+    packed = np.frombuffer(codes.to_bytes(codes.bit_length() // 8 + 1, "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(packed, bitorder="little").view(bool)).tolist()
 
 
 def _overlap(first: Interval, second: Interval) -> Interval | None:
@@ -106,37 +163,31 @@ def _greatest(high: Bound | None) -> float:
     return high.value if high.inclusive else math.nextafter(high.value, -math.inf)
 
 
-def _clause(feature: Feature, values: _Values, rounded: Rounding | None) -> str:
-    """Empty if it would hold for every row."""
+def _clause(feature: Feature, values: _Values, rounded: Rounding | None, most: int | None) -> str:
+    """Put some of a feature's values into words, which are empty if they hold for every row."""
     name, accepted = plain(feature.name), _accepted(feature)
     if values == accepted:
         return ""
-    is_unseen_boolean = feature.is_boolean and values.codes == {feature.unknown_code}
+    unknown = 1 << feature.unknown_code
+    is_unseen_boolean = feature.is_boolean and values.codes == unknown
     if not (values.intervals or values.codes) or (is_unseen_boolean and values.missing):
         return f"{name} is missing"
     if (values.intervals, values.codes) == (accepted.intervals, accepted.codes):
         return f"{name} is present"
-    extras = ["missing"] * values.missing
-    if feature.is_category:
-        members = values.codes - {feature.unknown_code}
-        others = accepted.codes - values.codes
-        if members == values.codes:
-            text = f"{name} is {_categories(feature, members)}"
-        elif not members:
-            text = f"{name} is unseen"
-        elif len(others) < len(members):
-            text = f"{name} is not {_categories(feature, others)}"
-        else:
-            text = f"{name} is {_categories(feature, members)}"
-            extras += ["unseen"] * (not feature.is_boolean)
-    else:
+    extras = ["missing"] if values.missing else []
+    members, others = values.codes & ~unknown, accepted.codes & ~values.codes
+    if not feature.is_category:
         spans = [_span(name, rounded(span) if rounded else span) for span in values.intervals]
         text = spans[0] if len(spans) == 1 else f"({' or '.join(spans)})"
-    return f"{text} (or {alternatives(extras)})" if extras else text
-
-
-def _categories(feature: Feature, codes: frozenset[int]) -> str:
-    return alternatives([plain(str(feature.categories[c])) or "''" for c in sorted(codes)])
+    elif not members:
+        text = f"{name} is unseen"
+    elif values.codes & unknown and others.bit_count() < members.bit_count():
+        text = f"{name} is not {category_list(feature, _listed(others), most)}"
+    else:
+        text = f"{name} is {category_list(feature, _listed(members), most)}"
+        if values.codes & unknown and not feature.is_boolean:
+            extras.append("unseen")
+    return f"{text} (or {_alternatives(extras)})" if extras else text
 
 
 def _span(name: str, interval: Interval) -> str:
@@ -144,6 +195,6 @@ def _span(name: str, interval: Interval) -> str:
     if low and high:
         if low.value == high.value:
             return f"{name} = {number(low.value)}"
-        name = f"{number(low.value)} <{'=' * low.inclusive} {name}"
+        name = f"{number(low.value)} <{low.or_equal} {name}"
         interval = Interval(None, high)
     return interval.comparisons(name, number)[0]

@@ -11,13 +11,13 @@ _FEWEST_SPARSE_SCORES = 256  # vectors add a shorter row as quickly, zeros and a
 
 
 def never_empty(cuts: Ragged) -> Ragged:
-    """A split that only asks "is it missing?" gets a cut that no present value passes."""
+    """Give each split that only asks "is it missing?" a cut that no present value passes."""
     uncut = np.flatnonzero(cuts.lengths == 0)
     return cuts.replaced(uncut, Ragged(np.ones_like(uncut), np.full(len(uncut), np.inf)))
 
 
 def sparse_leaves(forest: Forest) -> dict[str, Array] | None:
-    """The `nonzero_cells`, if there are many classes and few in each leaf."""
+    """Give the `nonzero_cells`, if there are many classes and few in each leaf."""
     values = forest.values
     if forest.width < _FEWEST_SPARSE_SCORES or np.count_nonzero(values) > values.size / 32:
         return None
@@ -25,7 +25,7 @@ def sparse_leaves(forest: Forest) -> dict[str, Array] | None:
 
 
 def nonzero_cells(values: Floats) -> dict[str, Array]:
-    """The rows of leaf values less their zeros."""
+    """Store the rows of leaf values without their zeros, in compressed sparse row (CSR) form."""
     rows, scores = np.nonzero(values)
     return {
         "cell_starts": np.searchsorted(rows, np.arange(len(values) + 1)),
@@ -35,8 +35,10 @@ def nonzero_cells(values: Floats) -> dict[str, Array]:
 
 
 def linked_arrays(model: Model) -> dict[str, Array]:
-    """A node's link is its number k among the splits, or else the count of splits plus its row
-    of values. The children of split k are nodes `n_trees + 2k` and the next.
+    """Flatten the forest into arrays that a loop follows from link to link.
+
+    A node's link is its number k among the splits, or else the count of splits plus its row of
+    values. The children of split k are nodes `n_trees + 2k` and the next.
     """
     forest, splits = model.forest, model.forest.splits
     links = forest.value_row + len(splits)
