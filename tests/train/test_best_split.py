@@ -16,8 +16,8 @@ from treecompile.train import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from treecompile.train.data.weights import Sampling
 from treecompile.train.seeds import draw
-from treecompile.train.weights import Sampling
 
 NUMBERS = [-math.inf, -2.5, -0.0, 0.0, 1.0, math.nextafter(1, 2), 3.0, 7.0, math.inf, math.nan]
 WORDS = ["d", "a", "c", "b", "e"]

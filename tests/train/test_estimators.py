@@ -13,11 +13,11 @@ from treecompile.train import (
     DecisionTreeRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
-    grow,
-    search,
-    tally,
 )
+from treecompile.train.growing import grower
+from treecompile.train.histograms import tally
 from treecompile.train.seeds import draw
+from treecompile.train.splitting import search
 
 ESTIMATORS = [
     DecisionTreeClassifier,
@@ -143,7 +143,7 @@ def test_a_seed_gives_one_model_however_it_is_computed(
     assert to_json(trained(8)) != to_json(model)
     assert to_json(trained(None)) != to_json(trained(None))
     assert to_json(trained(np.random.RandomState(1))) == to_json(trained(np.random.RandomState(1)))
-    monkeypatch.setattr(grow, "_ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(grower, "_ROWS_AT_ONCE", 1)
     monkeypatch.setattr(search, "_SAMPLES_AT_ONCE", 50)
     monkeypatch.setattr(search, "_FEW_SAMPLES", 0)
     monkeypatch.setattr(tally, "_CELLS_PER_KEY", 0)
@@ -175,7 +175,7 @@ def test_memory_does_not_multiply_rows_by_classes_or_categories():
 
 @pytest.mark.parametrize("max_depth", [None, 3])
 def test_progress_rises_to_one(monkeypatch, max_depth):
-    monkeypatch.setattr(grow, "_ROWS_AT_ONCE", 600)
+    monkeypatch.setattr(grower, "_ROWS_AT_ONCE", 600)
     seen = []
     RandomForestClassifier(n_estimators=5, max_depth=max_depth).fit(
         *noise(2), on_progress=seen.append

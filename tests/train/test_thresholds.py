@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from treecompile.train import DecisionTreeRegressor
-from treecompile.train.thresholds import thresholds_between
+from treecompile.train.growing.thresholds import thresholds_between
 
 LARGEST = np.finfo(float).max
 

@@ -16,8 +16,8 @@ from treecompile.ir.sentinels import with_sentinels
 from treecompile.loading import load
 from treecompile.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, ReadOptions, example_table, read_training_table
-from treecompile.train.budget import SEARCHED_MODELS
-from treecompile.train.families import FAMILIES, estimator_of, parameters_of
+from treecompile.train.estimators.families import FAMILIES, estimator_of, parameters_of
+from treecompile.train.selection.by_size import SEARCHED_MODELS
 
 
 class Training:

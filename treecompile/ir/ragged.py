@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from treecompile.errors import require
 from treecompile.ir.arrays import Array, Bools, Ints
+from treecompile.ir.runs import Runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +63,19 @@ class Ragged:
         return self.items[self.starts[index] : self.starts[index + 1]]
 
     @cached_property
+    def runs(self) -> Runs:
+        """The stretch of `items` that each list takes."""
+        return Runs.of_lengths(self.lengths)
+
+    @cached_property
     def starts(self) -> Ints:
         """Where each list begins in `items`, and then where the last one ends."""
-        return np.concatenate([[0], np.cumsum(self.lengths)])
+        return np.concatenate([[0], self.runs.ends])
 
     @cached_property
     def owners(self) -> Ints:
         """For each item, the list that holds it."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return self.runs.owners()
 
     @cached_property
     def places(self) -> Ints:
@@ -77,9 +83,8 @@ class Ragged:
         return np.arange(len(self.items)) - self.starts[self.owners]
 
     def take(self, lists: Ints) -> Ragged:
-        lengths = self.lengths[lists]
-        shifts = self.starts[lists] - (np.cumsum(lengths) - lengths)
-        return Ragged(lengths, self.items[np.repeat(shifts, lengths) + np.arange(lengths.sum())])
+        runs, places = self.runs.select(lists)
+        return Ragged(runs.lengths, self.items[places])
 
     def replaced(self, lists: Ints, others: Ragged) -> Ragged:
         """A copy in which `others` stand in place of the given lists."""

@@ -12,9 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, option
 from treecompile.ir.limits import Limit
-from treecompile.train.table import Table
 
 Params: TypeAlias = Mapping[str, Any]
 
@@ -38,14 +37,20 @@ class Settings:
     seed: int
 
     @staticmethod
-    def of(params: Params, table: Table, total_weight: int, cuts_at_random: bool) -> Settings:
-        n_rows = len(table)
+    def of(
+        params: Params,
+        n_rows: int,
+        n_features: int,
+        total_weight: int,
+        *,
+        cuts_at_random: bool = False,
+    ) -> Settings:
         return Settings(
             max_depth=optional_count("max_depth", params, 1) or n_rows,
             min_samples_split=_row_count("min_samples_split", params, 2, n_rows),
             min_samples_leaf=_row_count("min_samples_leaf", params, 1, n_rows),
             min_weight_leaf=number("min_weight_fraction_leaf", params, 0.5) * total_weight,
-            max_features=_max_features(params["max_features"], len(table.features)),
+            max_features=_max_features(params["max_features"], n_features),
             max_leaf_nodes=optional_count("max_leaf_nodes", params, 2),
             min_impurity_decrease=number("min_impurity_decrease", params),
             ccp_alpha=number("ccp_alpha", params),
@@ -82,7 +87,7 @@ def flag(name: str, params: Params, otherwise: str = "") -> bool:
 
 
 def number(name: str, params: Params, most: float = math.inf) -> float:
-    """Zero where the estimator has no such parameter."""
+    """Check a number from 0 to `most`. It is 0 where the estimator has no such parameter."""
     value = params.get(name, 0.0)
     is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
     if is_number and 0 <= value <= most:
@@ -164,5 +169,10 @@ def _is_fraction(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= 1
 
 
+def parameter(name: str) -> str:
+    """Spell a hyperparameter as its user would: by its name, or by its flag."""
+    return option(name).removesuffix("=")
+
+
 def refusal(name: str, value: Any, expected: str) -> TreecompileError:
-    return TreecompileError(f"{name} must be {expected}, but is {value!r}.")
+    return TreecompileError(f"{parameter(name)} must be {expected}, but is {value!r}.")

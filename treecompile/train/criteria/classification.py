@@ -1,0 +1,191 @@
+"""The criteria for classes: a good split makes its sides pure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from treecompile.ir import Ragged
+from treecompile.ir.arrays import Floats, Ints
+from treecompile.ir.runs import Runs
+from treecompile.train.criteria.base import (
+    Criterion,
+    Summary,
+    bit_fields,
+    dense_values,
+    most_varied_means,
+)
+from treecompile.train.criteria.impurity import Entropy, Gini, Impurity
+from treecompile.train.data.labels import Labels
+from treecompile.train.histograms.histogram import Histogram
+from treecompile.train.histograms.level import Level
+from treecompile.train.histograms.tally import Statistics, group, tally
+
+_POWER_ITERATIONS = 6
+_HALF_BITS = 32
+
+
+class _Classes(Criterion):
+    def __init__(self, classes: Ints, n_classes: int, impurity: Impurity) -> None:
+        self.name = impurity.name
+        self._classes = classes
+        self._n_classes = n_classes
+        self._impurity = impurity
+
+    def largest_gain(self, level: Level, summary: Summary) -> Floats:
+        return self._impurity.largest_gain(summary.impurity) * summary.weight
+
+    def _summarise(self, level: Level, classes: Ints, statistics: Statistics) -> Summary:
+        first_key = np.arange(len(level.nodes)) * self._n_classes
+        keys = level.nodes.spread(first_key) + classes
+        keys, (counts,) = tally(keys, len(first_key) * self._n_classes, [level.weights])
+        present = Runs.of_equal(keys // self._n_classes)
+        weight = present.sums(counts)
+        return Summary(
+            weight=weight,
+            impurity=self._impurity.of_node(weight, present.sums(self._impurity.term(counts))),
+            is_pure=present.lengths == 1,
+            values=Ragged(present.lengths, counts / present.spread(weight)),
+            value_columns=keys - present.spread(first_key),
+            statistics=statistics,
+        )
+
+
+class TwoClasses(_Classes):
+    """Scores two classes from one statistic, which has the second's weight in its high half."""
+
+    def summarise(self, level: Level) -> Summary:
+        classes = self._classes.take(level.rows)
+        return self._summarise(level, classes, [level.weights << (_HALF_BITS * classes)])
+
+    def score(self, left: Statistics, right: Statistics) -> Floats:
+        return self._purity(*left) + self._purity(*right)
+
+    def unpacked(self, statistics: Statistics) -> Statistics:
+        return bit_fields(statistics[0], _HALF_BITS)
+
+    def category_scores(self, histogram: Histogram) -> Floats:
+        first, second = self.unpacked(histogram.sums)
+        return second / (first + second)
+
+    def weight(self, statistics: Statistics) -> Ints:
+        return np.add(*statistics)
+
+    def _purity(self, first: Ints, second: Ints) -> Floats:
+        term = self._impurity.term
+        terms = term(first)
+        terms += term(second)
+        return self._impurity.purity(first + second, terms)
+
+
+class ManyClasses(_Classes):
+    """Scores any number of classes, in time and memory that do not grow with that number.
+
+    An entry that crosses the cut changes the term of its own class only, so the sum of terms on
+    each side is a running sum of those changes.
+    """
+
+    def __init__(self, classes: Ints, n_classes: int, impurity: Impurity) -> None:
+        super().__init__(classes, n_classes, impurity)
+        self.class_bits = (n_classes - 1).bit_length()
+
+    def summarise(self, level: Level) -> Summary:
+        classes = self._classes.take(level.rows)
+        return replace(self._summarise(level, classes, [level.weights]), classes=classes)
+
+    def score(self, left: Statistics, right: Statistics) -> Floats:
+        purity = self._impurity.purity
+        return purity(left[0], left[1]) + purity(right[0], right[1])
+
+    def sides(self, histogram: Histogram) -> tuple[Statistics, Statistics]:
+        runs, (weights, gained, lost) = histogram.candidates, histogram.sums
+        left, right = runs.sums_either_side(weights)
+        return [left, runs.sums_so_far(gained)], [right, runs.sums_to_come(lost)]
+
+    def category_scores(self, histogram: Histogram) -> Floats:
+        """Each category's class shares, along the direction in which they vary most in the node."""
+        candidates, weights = histogram.candidates, histogram.sums[0].astype(np.float64)
+        categories = Runs.of_equal(histogram.bins)
+        category_weight, node_weight = categories.sums(weights), candidates.sums(weights)
+        classes, order = self._by_class(histogram)
+        class_of_entry = _unsorted(classes.owners(), order)
+        # Any start will do that favours no direction; it must not depend on other candidates.
+        direction = np.sqrt(_classes_of(histogram) + 2.0)
+        for _ in range(_POWER_ITERATIONS):
+            direction -= candidates.spread(candidates.sums(direction * weights) / node_weight)
+            scores = categories.spread(categories.sums(direction * weights) / category_weight)
+            direction = np.bincount(class_of_entry, scores * weights).take(class_of_entry)
+        return scores
+
+    def additive(self, histogram: Histogram) -> Histogram:
+        classes, order = self._by_class(histogram)
+        weights = histogram.sums[0].take(order)
+        left, right = classes.sums_either_side(weights)
+        gained, lost = (_unsorted(c, order) for c in self._impurity.changes(left, right, weights))
+        return histogram.without_classes([histogram.sums[0], gained, lost])
+
+    def _by_class(self, histogram: Histogram) -> tuple[Runs, Ints]:
+        first_key = np.arange(len(histogram.candidates)) * self._n_classes
+        keys = histogram.candidates.spread(first_key) + _classes_of(histogram)
+        return group(keys, len(first_key) * self._n_classes)
+
+
+class SeveralClassTargets(Criterion):
+    """Scores several targets. Its statistics are the weight, and that of each target's classes."""
+
+    def __init__(self, labels: Labels, impurity: Impurity) -> None:
+        self.name = impurity.name
+        self._impurity = impurity
+        self._targets = Runs.of_lengths(np.array([each.n_raw for each in labels.targets]))
+        classes = np.arange(self._targets.ends[-1]) - self._targets.spread(self._targets.firsts)
+        self._is_member = (self._targets.spread(labels.values) == classes).T
+
+    def summarise(self, level: Level) -> Summary:
+        statistics = np.where(self._is_member.take(level.rows, axis=1), level.weights, 0)
+        weight, counts = level.nodes.sums(level.weights), level.nodes.sums(statistics)
+        impurities = [self._impurity.of_node(weight, terms) for terms in self._terms(list(counts))]
+        return Summary(
+            weight,
+            np.mean(impurities, axis=0),
+            np.count_nonzero(counts, axis=0) == len(self._targets),
+            *dense_values(counts / weight),
+            statistics=[level.weights, *statistics],
+        )
+
+    def score(self, left: Statistics, right: Statistics) -> Floats:
+        return self._purity(left) + self._purity(right)
+
+    def category_scores(self, histogram: Histogram) -> Floats:
+        return most_varied_means(histogram.candidates, *histogram.sums)
+
+    def largest_gain(self, level: Level, summary: Summary) -> Floats:
+        return self._impurity.largest_gain(summary.impurity) * summary.weight * len(self._targets)
+
+    def _purity(self, side: Statistics) -> Floats:
+        return reduce(add, (self._impurity.purity(side[0], t) for t in self._terms(side[1:])))
+
+    def _terms(self, counts: Statistics) -> Iterator[Ints]:
+        for start, end in zip(self._targets.firsts, self._targets.ends, strict=True):
+            yield reduce(add, map(self._impurity.term, counts[start:end]))
+
+
+def _classes_of(histogram: Histogram) -> Ints:
+    assert histogram.classes is not None
+    return histogram.classes
+
+
+def _unsorted(values: Ints, order: Ints) -> Ints:
+    original = np.empty_like(values)
+    original[order] = values
+    return original
+
+
+def criterion_for_classes(labels: Labels, name: str, total_weight: int) -> Criterion:
+    impurity = Gini() if name == "gini" else Entropy(total_weight)
+    if len(labels.targets) > 1:
+        return SeveralClassTargets(labels, impurity)
+    n_classes = labels.targets[0].n_raw
+    kind = TwoClasses if n_classes <= 2 else ManyClasses
+    return kind(labels.values[:, 0], n_classes, impurity)

@@ -1,0 +1,136 @@
+"""From a user's frame, array or rows to features and their columns of numbers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError, listing, require
+from treecompile.ir import Feature
+from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.ir.inputs import as_array, converted_frame
+from treecompile.ir.labels import plain_labels
+
+Content = Literal["numbers", "text", "booleans"]
+
+_CONTENT_OF_OBJECTS: dict[str, Content] = {
+    "boolean": "booleans",
+    "decimal": "numbers",
+    "empty": "numbers",
+    "floating": "numbers",
+    "integer": "numbers",
+    "mixed-integer-float": "numbers",
+    "string": "text",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The columns to learn from."""
+
+    features: tuple[Feature, ...]
+    encoded: Floats  # as splits see it: numbers as themselves, categories as codes, NaN for missing
+    positional: bool
+
+    def __len__(self) -> int:
+        return len(self.encoded)
+
+    def take(self, rows: Ints) -> Table:
+        return replace(self, encoded=self.encoded.T.take(rows, axis=1).T)
+
+
+def read_table(data: Any) -> Table:
+    """Decide what kind of feature each column is, and encode it."""
+    frame = _named_frame(data)
+    positional = frame is None
+    if frame is None:
+        frame = _numbered_frame(data)
+    require(frame.shape[0], "There are no rows to train on.")
+    require(frame.shape[1], "There are no feature columns to train on.")
+    names = [str(name) for name in frame.columns]
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    require(not repeated, f"More than one column is named {listing(repeated)}. Rename them.")
+    features, encoded = [], np.empty(frame.shape, order="F")
+    for index, (_, column) in enumerate(frame.items()):
+        feature, encoded[:, index] = _read_column(names[index], column)
+        features.append(feature)
+    return Table(tuple(features), encoded, positional)
+
+
+def content_of(column: pd.Series[Any], about: str) -> Content:
+    """What a column holds, gaps aside. Anything that no split can test is refused."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return content_of(column.cat.categories.to_series(), about)
+    if column.dtype.kind in "iuf":
+        return "numbers"
+    if isinstance(column.dtype, pd.StringDtype):
+        return "text"
+    present = column.dropna()
+    content = _CONTENT_OF_OBJECTS.get(pd.api.types.infer_dtype(present))
+    if content is None:
+        types = " and ".join(sorted({type(value).__name__ for value in present}))
+        raise TreecompileError(
+            f"{about} holds {types or column.dtype} values. "
+            "Convert it to all numbers, all text or all booleans."
+        )
+    return content
+
+
+def numbers_of(column: pd.Series[Any], about: str) -> Floats:
+    """Convert a column of numbers or booleans to doubles, with NaN for missing."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.asarray(column.values, np.float64)
+    try:
+        return column.to_numpy(np.float64, na_value=np.nan)
+    except OverflowError:
+        raise TreecompileError(f"{about} holds a number too large for a float.") from None
+
+
+def _named_frame(data: Any) -> pd.DataFrame | None:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        return pd.DataFrame(list(data))
+    return converted_frame(data) if hasattr(data, "columns") else None
+
+
+def _numbered_frame(data: Any) -> pd.DataFrame:
+    array = as_array(data)
+    require(array.shape != (0,), "There are no rows to train on.")
+    require(
+        array.ndim == 2,
+        f"X must be a frame, or rows of equal length, but has shape {array.shape}.",
+    )
+    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+
+
+def _factorized(text: pd.Series[Any]) -> tuple[Array, Array]:
+    """Each cell's code, and the distinct texts in order. Only those become Python objects."""
+    codes, distinct = text.array.factorize()
+    categories = np.asarray(distinct, object)
+    order = categories.argsort()
+    return np.append(order.argsort(), -1).take(codes), categories[order]
+
+
+def _read_column(name: str, column: pd.Series[Any]) -> tuple[Feature, Floats]:
+    about = f"Column {name!r}"
+    content = content_of(column, about)
+    if content == "booleans":
+        return Feature(name, "category", (False, True)), numbers_of(column, about)
+    if content == "numbers" and not isinstance(column.dtype, pd.CategoricalDtype):
+        return Feature(name), numbers_of(column, about)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, categories = column.cat.codes.to_numpy(), column.cat.categories.to_numpy()
+        ordered = bool(column.cat.ordered)
+    else:
+        codes, categories = _factorized(column)
+        ordered = False
+    encoded = np.where(codes < 0, np.nan, codes)
+    if not len(categories):
+        return Feature(name), encoded
+    return Feature(name, "category", plain_labels(categories.tolist()), ordered), encoded

@@ -1,0 +1,1 @@
+"""The rows of each node, and their sums by rank."""

@@ -1,0 +1,1 @@
+"""Choosing the kind and size of a model by its held-out score."""

@@ -1,0 +1,125 @@
+"""The best model within a number of nodes, found by validation."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from treecompile.errors import listing, require
+from treecompile.train.data.labels import read_labels
+from treecompile.train.data.table import read_table
+from treecompile.train.estimators.base import Estimator
+from treecompile.train.estimators.families import FAMILIES, estimator_of, parameters_of
+from treecompile.train.progress import Progress, part_of
+from treecompile.train.scoring.held_out import Score, validate
+from treecompile.train.settings import Params, count
+
+SEARCHED_MODELS = ("tree", "forest", "boosting")
+
+_SHRINKINGS = (27, 9, 3, 1)  # the sizes tried, as parts of the limit
+_FOREST_SIZES = (3, 10, 30)
+_LEARNING_RATE_FOR_ROUNDS = {1: 1.0, 4: 0.7, 12: 0.4, 40: 0.2, 120: 0.07}
+_MOST_BOOSTED_LEAVES = 64
+_FEWEST_FOREST_LEAVES = 16
+_SEARCHED = ("max_leaf_nodes", "n_estimators")
+
+
+@dataclass(frozen=True)
+class Trial:
+    estimator: Estimator  # untrained
+    n_nodes: int  # of the largest model that it gave in validation
+    score: Score
+
+
+@dataclass(frozen=True)
+class SizeSearch:
+    best: Estimator  # trained on all the rows
+    frontier: list[Trial]  # by size, those that beat all smaller ones; `best` is from the last
+
+
+def best_within(
+    max_nodes: int,
+    X: Any,
+    y: Any,
+    task: Literal["classification", "regression"],
+    *,
+    models: Collection[str] = SEARCHED_MODELS,
+    sample_weight: Any = None,
+    on_progress: Progress | None = None,
+    **params: Any,
+) -> SizeSearch:
+    """Each of `params` is fixed for those of `models` that have it."""
+    max_nodes = count("max_nodes", {"max_nodes": max_nodes}, 3)
+    _check(task, models, params)
+    table = read_table(X)
+    labels = read_labels(y, len(table), sample_weight, as_classes=task == "classification")
+    n_classes = len(labels.targets[0].classes)
+    fixed = {"random_state": 0, **params}
+    candidates = {}
+    for model in models:
+        if model != "boosting" or len(labels.targets) == 1:
+            given = {name: fixed[name] for name in fixed.keys() & parameters_of(model, task)}
+            for shrinking in _SHRINKINGS:
+                for shape in _shapes(model, max_nodes // shrinking, n_classes, len(table)):
+                    estimator = estimator_of(model, task, {**shape, **given})
+                    candidates[repr(estimator)] = estimator
+    require(
+        candidates, f"No model of that kind fits in {max_nodes:,} nodes. Allow more, or a tree."
+    )
+    trials, n_parts = [], len(candidates) + 1
+    for part, estimator in enumerate(candidates.values()):
+        score, n_nodes = validate(estimator, table, labels, part_of(on_progress, part, n_parts))
+        trials.append(Trial(estimator, n_nodes, score))
+    frontier: list[Trial] = []
+    for trial in sorted(trials, key=lambda trial: (trial.n_nodes, -trial.score.merit)):
+        if not frontier or trial.score.merit > frontier[-1].score.merit:
+            frontier.append(trial)
+    winner = frontier[-1].estimator
+    best = type(winner)(**winner.get_params())
+    best.fit_table(table, labels, part_of(on_progress, n_parts - 1, n_parts))
+    return SizeSearch(best, frontier)
+
+
+def _check(task: str, models: Collection[str], params: Params) -> None:
+    require(task in ("classification", "regression"), "task is 'classification' or 'regression'.")
+    require(set(models) <= set(FAMILIES), f"models must be among {listing(FAMILIES)}.")
+    for name in params:
+        require(name not in _SEARCHED, f"A search by size chooses {name} itself. Leave it out.")
+        require(
+            any(name in parameters_of(model, task) for model in models),
+            f"No model in the search has the parameter {name!r}.",
+        )
+
+
+def _shapes(model: str, n_nodes: int, n_classes: int, n_rows: int) -> Iterator[Params]:
+    """Ways to spend the nodes."""
+
+    def leaves_for(n_trees: int) -> int:
+        return min((n_nodes // n_trees + 1) // 2, n_rows)
+
+    if model == "tree":
+        if leaves_for(1) >= 2:
+            yield {"max_leaf_nodes": leaves_for(1)}
+            other = {"criterion": "entropy"} if n_classes else {"min_samples_leaf": 5}
+            yield {"max_leaf_nodes": leaves_for(1), **other}
+    elif model == "boosting":
+        n_scores = n_classes if n_classes > 2 else 1
+        for n_rounds, rate in _LEARNING_RATE_FOR_ROUNDS.items():
+            n_leaves = leaves_for(n_rounds * n_scores)
+            if 2 <= n_leaves <= _MOST_BOOSTED_LEAVES and n_rounds * n_scores > 1:
+                yield {
+                    "n_estimators": min(2 * n_rounds, n_nodes // (n_scores * (2 * n_leaves - 1))),
+                    "max_leaf_nodes": n_leaves,
+                    "learning_rate": rate,
+                    "min_samples_leaf": max(1, min(20, n_rows // 50)),
+                    "l2_regularization": 1.0,
+                    "early_stopping": False,
+                }
+    else:
+        for n_trees in _FOREST_SIZES:
+            if leaves_for(n_trees) >= min(_FEWEST_FOREST_LEAVES, n_rows):
+                size = {"n_estimators": n_trees, "max_leaf_nodes": leaves_for(n_trees)}
+                yield {
+                    **size,
+                    "max_features": 0.4,
+                    **({"criterion": "entropy"} if n_classes else {}),
+                }
