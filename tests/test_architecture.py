@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "showing": {"ir", "lowering", "train"},
     "verification": {"ir", "probing", "targets"},
     "loading": {"ir", "importers", "train"},
-    "api": {"targets", "loading", "compiled", "showing", "verification"},
+    "api": {"ir", "targets", "loading", "compiled", "showing", "verification"},
     "cli": {
         *("api", "ir", "tables", "train", "targets", "toolchain"),
         *("loading", "compiled", "showing", "verification"),

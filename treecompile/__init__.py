@@ -42,8 +42,8 @@ def __getattr__(name: str) -> object:
     """Import on first use, so that `--help` does not wait for numpy and pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'treecompile' has no attribute {name!r}")
-    home = "ir" if name == "Model" else "train" if name[0].isupper() else "api"
-    return getattr(import_module(f"treecompile.{home}"), name)
+    api = import_module("treecompile.api")
+    return getattr(api if name in api.__all__ else import_module("treecompile.train"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,13 +5,16 @@ from typing import Any
 
 from treecompile.compiled import CompiledModel
 from treecompile.errors import TreecompileError, option
+from treecompile.ir import Model
 from treecompile.loading import load
-from treecompile.showing import display
+from treecompile.showing import View, display
 from treecompile.targets import default_targets, job_for, jobs_for, verifying_keywords
 from treecompile.targets.c.options import COptions
 from treecompile.verification import Report, Verifier
 
-__all__ = ["compile", "emit", "load", "show", "verify"]
+__all__ = ["Model", "compile", "emit", "load", "show", "verify"]
+
+Model.draw = View().picture
 
 
 def emit(model: object, target: str, **options: Any) -> dict[str, Any]:

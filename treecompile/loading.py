@@ -16,7 +16,7 @@ from treecompile.importers.samples import as_sample, is_sparse
 from treecompile.importers.self_check import checked_model
 from treecompile.importers.unpacking import content_of
 from treecompile.ir import Label, Model
-from treecompile.ir.threshold import with_threshold
+from treecompile.ir.edits.threshold import with_threshold
 from treecompile.train import Estimator
 
 _DTYPES = {

@@ -8,7 +8,7 @@ from tests.support.models import Split, model_of
 from tests.support.running import assert_verifies, every_back_end
 from treecompile.ir import Decision, Target
 from treecompile.ir.doubles import float32_cuts, last_failing
-from treecompile.ir.sentinels import with_sentinels
+from treecompile.ir.edits.sentinels import with_sentinels
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 
@@ -43,7 +43,7 @@ def ladder(leaves):
     return tree
 
 
-MARGIN = Target("y", ("no", "yes"), 1, "logistic", 2.5, Decision(1, 0))
+MARGIN = Target.linked("y", ("no", "yes"), 1, "logistic", 2.5, Decision(1, 0))
 SHARES = Target("y", (3, 7, 42), 3)
 
 
@@ -75,7 +75,11 @@ def test_a_threshold_is_kept_in_the_file_and_in_every_language(tmp_path, back_en
         (model_of(0, target=MARGIN), {"threshold": 0.5}, "needs --positive-class"),
         (model_of(0, target=MARGIN), {"threshold": 50, "positive_class": "no"}, "from 0 to 1"),
         (model_of(0, target=MARGIN), {"positive_class": "no"}, "needs --threshold"),
-        (model_of(0, target=Target("y", (0, 1, 2), 3, "softmax")), {"threshold": 0.5}, "softmax"),
+        (
+            model_of(0, target=Target.linked("y", (0, 1, 2), 3, "softmax")),
+            {"threshold": 0.5},
+            "softmax",
+        ),
         (model_of(1), {"classes": ["a"]}, "already holds"),
         (model_of(1), {"input_dtype": "text"}, "float32 or float64"),
     ],

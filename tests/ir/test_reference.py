@@ -62,7 +62,7 @@ def test_trees_add_in_order():
     ],
 )
 def test_links(link, formula):
-    model = model_of(Split(0, [0], -0.7, 1.3), target=Target("y", link=link, link_scale=2.0))
+    model = model_of(Split(0, [0], -0.7, 1.3), target=Target.linked("y", link=link, link_scale=2.0))
     assert model.predict([[0], [1]]) == pytest.approx([formula(-1.4), formula(2.6)], rel=1e-14)
     assert model.predict_raw([[0], [1]]).tolist() == [-0.7, 1.3]
 

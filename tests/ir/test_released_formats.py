@@ -1,15 +1,18 @@
 """Files saved by each released format keep opening, with the same answers. Never rewrite them."""
 
 import json
+import re
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
 
 import treecompile as tc
 from tests.ir import by_the_manual
-from treecompile.ir import storage
-from treecompile.ir.links import LINKS
+from treecompile.ir import Link, storage
+from treecompile.ir.program import OPERATORS
+from treecompile.ir.program.steps import Step
 
 SAVED = sorted(Path(__file__).with_name("saved").glob("*.model.json"))
 every_sample = pytest.mark.parametrize("path", SAVED, ids=lambda path: path.name)
@@ -51,10 +54,42 @@ def test_a_saved_model_answers_and_refuses_as_the_manual_says(path):
             assert model.predict([row]).ravel().tolist() == expected["predictions"]
 
 
+def as_version_1(document):
+    """Undo the migration."""
+    notes = document.pop("notes")
+    by_column, by_target = notes.pop("columns", {}), notes.pop("targets", {})
+    assert document.pop("derived") is None
+    for feature in document["features"]:
+        feature |= {"note": "", "ordered": False} | by_column.get(feature["name"], {})
+    for target in document["targets"]:
+        own, steps = by_target.get(target["name"], {}), {s["step"]: s for s in target.pop("steps")}
+        assert target.pop("decided_after") == 0
+        target["link"] = steps.get("function", {"name": "identity"})["name"]
+        target["link_scale"] = steps.get("affine", {"scale": 1.0})["scale"]
+        if target["decision"]:
+            target["decision"]["note"] = own.pop("decision", "")
+        target |= own
+    return document | {"version": 1, "example": False, "imported": False} | notes
+
+
 @every_sample
 def test_nothing_in_a_saved_model_is_lost(path):
     again = json.loads(storage.to_json(tc.load(path)))
-    assert again | {"stamp": ""} == json.loads(path.read_bytes()) | {"stamp": ""}
+    saved = json.loads(path.read_bytes())
+    if saved["version"] == 1:
+        again = as_version_1(again)
+    assert again | {"stamp": ""} == saved | {"stamp": ""}
+
+
+def keys_in(entry):
+    """Every key of a document, but the names of columns and targets under which notes stand."""
+    if isinstance(entry, list):
+        return set().union(*map(keys_in, entry))
+    if not isinstance(entry, dict):
+        return set()
+    by_name = [entry[key] for key in ("columns", "targets") if isinstance(entry.get(key), dict)]
+    inner = [list(value.values()) if value in by_name else value for value in entry.values()]
+    return set(entry) | keys_in(inner)
 
 
 def test_the_samples_and_the_manual_cover_every_key():
@@ -62,11 +97,14 @@ def test_the_samples_and_the_manual_cover_every_key():
     features, targets = ([e for d in documents for e in d[key]] for key in ("features", "targets"))
     decisions = [target["decision"] for target in targets if target["decision"]]
     manual = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text("utf-8")
+    steps = {step for path in SAVED for step in re.findall(r'"step":"(\w+)"', path.read_text())}
+    assert len(steps) == sum(kind.__module__ == Step.__module__ for kind in Step.__subclasses__())
+    for word in {*keys_in(documents), *steps, *OPERATORS}:
+        assert f"`{word}`" in manual
     for entries in documents, features, targets, decisions:
-        for key in set().union(*entries):
-            assert f"`{key}`" in manual
-            assert key in ("format", "version") or len({repr(e.get(key)) for e in entries}) > 1, key
-    assert {target["link"] for target in targets} == set(LINKS)
+        for key in set().union(*entries) - {"format"}:
+            assert len({repr(entry.get(key)) for entry in entries}) > 1, key
+    assert {target.get("link", "identity") for target in targets} == set(get_args(Link))
     for lists in [f["categories"] for f in features], [t["classes"] for t in targets]:
         assert {type(label) for labels in lists for label in labels} == {str, bool, int, float}
 

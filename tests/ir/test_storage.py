@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import treecompile as tc
 from tests.support.models import Split, model_of
 from tests.support.random_models import models, random_model
-from treecompile.ir import Feature, storage
+from treecompile.ir import Feature, Model, storage
 
 MODEL = model_of(
     Split(0, [0.5], Split(1, [0, 1], 1, 2), 3),
@@ -18,7 +18,7 @@ MODEL = model_of(
 @given(models)
 def test_a_saved_model_opens_whole(model):
     text = storage.to_json(model)
-    opened = storage.from_document(json.loads(text), "model.json")
+    opened = storage.from_document(Model, json.loads(text), "model.json")
     assert storage.to_json(opened) == text
     assert (opened.features, opened.output) == (model.features, model.output)
     assert repr(opened.classes) == repr(model.classes)
@@ -77,7 +77,7 @@ def test_any_changed_value_is_refused_or_gives_a_working_model(seed, data):
         )
     holder[key] = data.draw(st.sampled_from([None, -2, 0, 1, 10**30, 0.5, "x", [], [[]], {}, True]))
     try:
-        model = storage.from_document(document, "model.json")
+        model = storage.from_document(Model, document, "model.json")
     except tc.TreecompileError as error:
         assert "model.json" in str(error)
     else:

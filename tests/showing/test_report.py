@@ -1,6 +1,7 @@
 """The report, in a browser with no network."""
 
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,8 @@ from tests.support.models import Split, chain, model_of
 from tests.support.random_models import random_model
 from tests.support.tables import classes_of, mixed_table
 from treecompile.formatting import number
-from treecompile.ir import Feature, Target, reference
+from treecompile.ir import Feature, Link, Target, reference
 from treecompile.ir.inputs import refused_cells
-from treecompile.ir.links import LINKS
 from treecompile.probing import make_probes
 from treecompile.showing import report
 from treecompile.showing.measures import importances
@@ -80,9 +80,9 @@ def test_the_page_answers_and_words_as_the_model_does(opened, seed):
     assert notes == [f"1 row · #{tree.node_numbers[node]}" for node in visits]
 
 
-@pytest.mark.parametrize("link", LINKS)
+@pytest.mark.parametrize("link", get_args(Link))
 def test_every_link(opened, link):
-    target = Target("y", ("a", "b"), 2, link, link_scale=1.5)
+    target = Target.linked("y", ("a", "b"), 2, link, link_scale=1.5)
     model = model_of(Split(0, [0.1], [-2, 0.5], [3, -0.25]), target=target)
     check_form(opened(model), model, 20)
 

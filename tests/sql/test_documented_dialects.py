@@ -21,7 +21,7 @@ MODEL = model_of(
         Feature("a word", "category", tuple(AWKWARD_TEXTS)),
         Feature("flag", "category", (False, True)),
     ],
-    target=Target("y", ("it's", "b\\", "é"), 3, "softmax", decision=Decision(0, -5e-324)),
+    target=Target.linked("y", ("it's", "b\\", "é"), 3, "softmax", decision=Decision(0, -5e-324)),
 )
 
 

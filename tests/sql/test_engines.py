@@ -236,7 +236,8 @@ def test_literals_read_back_bit_for_bit(database, url):
     [
         model_of(Split(0, [9.5], 0.25, 2)),
         model_of(
-            Split(0, [9.5], [1, 2, 3], [3, 2, 1]), target=Target("y", (4, 5, 6), 3, "softmax")
+            Split(0, [9.5], [1, 2, 3], [3, 2, 1]),
+            target=Target.linked("y", (4, 5, 6), 3, "softmax"),
         ),
         model_of(Split(0, [9.5], [1, 0], [0, 1]), target=Target("y", ("é", "E"), 2)),
     ],

@@ -95,16 +95,16 @@ def random_target(random, name, is_classifier):
     if not is_classifier:
         links = ["identity"] * 4 + ["logistic", "exp", "softplus", "signed_square", "step"]
         link = _pick(random, links)
-        return Target(name, link=link, link_scale=1.0 if link == "identity" else link_scale)
+        return Target.linked(name, link=link, link_scale=1.0 if link == "identity" else link_scale)
     classes = _pick(random, [*CLASS_SETS, _sample(random, AWKWARD_CLASSES, 9)])
     cut = _pick(random, [0.0, -5e-324, 0.5])
     if len(classes) == 2 and random.random() < 0.6:
         link = _pick(random, ["logistic", "identity", "step", "isolation"])
-        return Target(name, classes, 1, link, link_scale, Decision(1, cut))
+        return Target.linked(name, classes, 1, link, link_scale, Decision(1, cut))
     is_decided = len(classes) > 1 and random.random() < 0.25
     decision = Decision(int(random.integers(len(classes))), cut) if is_decided else None
     link = _pick(random, ["identity", "identity", "softmax", "logistic"])
-    return Target(
+    return Target.linked(
         name, classes, len(classes), link, 1.0 if link == "identity" else link_scale, decision
     )
 

@@ -43,7 +43,7 @@ def symmetric_forest(depths, width):
     ]
     leaves = iter(random.integers(-2, 3, (10_000, width)) / 10)
     trees = [symmetric([tests[k] for k in random.integers(12, size=d)], leaves) for d in depths]
-    target = Target("y", tuple(range(width)), width, "softmax") if width > 1 else None
+    target = Target.linked("y", tuple(range(width)), width, "softmax") if width > 1 else None
     return model_of(*trees, features=features, target=target)
 
 

@@ -157,7 +157,9 @@ def test_reasons_and_the_rule():
 
 @pytest.mark.parametrize("n_targets", [1, 2])
 def test_reasons_favour_the_predicted_class_where_two_share_a_score(n_targets):
-    targets = [Target(name, ("no", "yes"), 1, "logistic", 1, Decision(1, 0)) for name in "ab"]
+    targets = [
+        Target.linked(name, ("no", "yes"), 1, "logistic", 1, Decision(1, 0)) for name in "ab"
+    ]
     tree = Split(0, [0], [-1, 3][:n_targets], [1, -3][:n_targets])
     model = model_of(tree, target=Target("y", tuple(range(n_targets)), n_targets))
     module = python_module(replace(model, output=Output(tuple(targets[:n_targets]))), explain=True)

@@ -106,13 +106,16 @@ MODELS = {
         Split(0, [0], Split(0, [-1], -0.0, 5e-324), Split(0, [1], -2, 1.5e300))
     ),
     "huge margins": lambda: built(
-        Split(0, [0], -800, 800), target=Target("y", (0, 1), 1, "logistic", 1, Decision(1, 0))
+        Split(0, [0], -800, 800),
+        target=Target.linked("y", (0, 1), 1, "logistic", 1, Decision(1, 0)),
     ),
     "huge softmax": lambda: built(
         Split(0, [0], [800, -800, 100], [-100, -800, -800]),
-        target=Target("y", (0, 1, 2), 3, "softmax"),
+        target=Target.linked("y", (0, 1, 2), 3, "softmax"),
     ),
-    "overflowing exp": lambda: built(Split(0, [0], -800, 800), target=Target("y", link="exp")),
+    "overflowing exp": lambda: built(
+        Split(0, [0], -800, 800), target=Target.linked("y", link="exp")
+    ),
 }
 
 

@@ -64,7 +64,7 @@ def test_features_may_take_any_name_that_python_or_the_file_uses(layout):
     def named(names):
         features = [Feature(name, refuses_missing=True) for name in names]
         trees = [Split(k, list(range(9)) if k % 2 else [0], 0, 1) for k in range(len(names))]
-        return model_of(*trees, features=features, target=Target("y", link="exp"))
+        return model_of(*trees, features=features, target=Target.linked("y", link="exp"))
 
     code = tc.emit(named(["a", "b"]), "python", layout=layout, explain=True)["predict.py"]
     names = sorted({*re.findall(r"\b[a-z]\w*", code), *dir(builtins), *keyword.kwlist})

@@ -12,7 +12,7 @@ from treecompile.cli.console import note, progress, result
 from treecompile.cli.options import pick
 from treecompile.errors import require, suggestion
 from treecompile.ir import Model
-from treecompile.ir.sentinels import with_sentinels
+from treecompile.ir.edits.sentinels import with_sentinels
 from treecompile.loading import load
 from treecompile.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, ReadOptions, example_table, read_training_table

@@ -35,6 +35,6 @@ class ChunkScorer:
             raw, is_answered = self._native.run(rows, RAW)
             if is_answered:
                 return raw
-        encoded = inputs.encode(model.features, rows)
-        inputs.check_accepted(model.features, encoded, first_row)
+        encoded = model.encode_rows(rows)
+        inputs.check_accepted(model.columns, encoded, first_row)
         return reference.raw_scores(model.forest, model.output, encoded)

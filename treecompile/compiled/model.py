@@ -92,5 +92,5 @@ class CompiledModel:
             )
         results, is_answered = self._native.run(rows, wanted, n_jobs)
         if not is_answered:
-            inputs.check_accepted(features, inputs.encode(features, rows))
+            inputs.check_accepted(self.model.columns, self.model.encode_rows(rows))
         return results if lone_row is None else results[0]

@@ -21,7 +21,7 @@ def model_in_file(content: bytes, name: str, hints: Hints) -> Model:
     require(content and not content.isspace(), f"{name} is empty.")
     library, parsed = _recognised(content, name)
     if library == storage.FORMAT:
-        return hints.applied_to_own(storage.from_document(parsed, name))
+        return hints.applied_to_own(storage.from_document(Model, parsed, name))
     try:
         model = import_module(f"treecompile.importers.{library}").from_file(parsed, hints)
         return replace(model, is_imported=True)

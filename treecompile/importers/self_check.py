@@ -20,7 +20,7 @@ from treecompile.ir import Feature, Model, Output
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.reference import raw_scores
-from treecompile.probing import make_probes, raw_columns
+from treecompile.probing import make_probes, raw_columns, steady_rows
 
 _ABOUT_N_PROBES = 2000
 _MOST_SAMPLE_ROWS, _MOST_SAMPLE_CELLS = 2000, 2**22
@@ -76,7 +76,7 @@ def _any_dtype(feature: Feature) -> Feature:
 
 def _answerable(source: Source, encoded: Floats) -> Ints:
     """Find the rows for which both the model and the library have an answer."""
-    kept = np.flatnonzero(~refused_cells(source.model.features, encoded).any(axis=1))
+    kept = np.flatnonzero(~refused_cells(source.model.columns, encoded).any(axis=1))
     if source.comparable is None or not kept.size:
         return kept
     return kept[source.comparable(encoded[kept])]
@@ -171,9 +171,10 @@ def _refusal(source: Source, problem: str) -> TreecompileError:
 
 def _in_own_dtypes(model: Model, encoded: Floats) -> Floats:
     """Round values to each feature's dtype. A cut and its neighbour still fall either side."""
-    for feature, column in zip(model.features, encoded.T, strict=True):
+    for feature, column in zip(model.features, encoded.T, strict=False):
         dtype = np.dtype(feature.dtype)
-        if not feature.is_category and dtype != np.float64:
+        if feature.kind == "number" and dtype != np.float64:
             with np.errstate(over="ignore"):
                 column[:] = column.astype(np.result_type(dtype, np.float32))
-    return encoded
+    encoded = model.derive(encoded)
+    return encoded[steady_rows(model, encoded)]

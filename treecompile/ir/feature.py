@@ -1,4 +1,4 @@
-"""One raw input column."""
+"""One column: a raw input, or a number that is derived from the inputs."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from treecompile.errors import require
 from treecompile.ir.limits import CATEGORIES
 
 Label: TypeAlias = str | int | float | bool
-Kind: TypeAlias = Literal["number", "category"]
+Kind: TypeAlias = Literal["number", "category", "date"]
 # The arrays that a source library rounds to float32: those of integers, or of objects too.
 RoundedArrays: TypeAlias = Literal["none", "integers", "integers and objects"]
 # What an entry that a sparse matrix leaves out is to the source library. With "folded", every split
@@ -29,6 +29,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class Feature:
     """Splits see a number as itself, and a category as its position in `categories`.
 
+    They see a date as the seconds since 1970-01-01 on a wall clock, with no time zone.
     A value outside `categories` is unknown, and takes the code after the last.
     """
 
@@ -89,12 +90,16 @@ class Feature:
                 "Give them as text.",
             )
         else:
-            require(self.kind == "number", f"{about} is of the unknown kind {self.kind!r}")
+            require(self.kind in get_args(Kind), f"{about} is of the unknown kind {self.kind!r}")
             require(not (self.categories or self.refuses_unknown), f"{about} is not a category")
 
     @property
     def is_category(self) -> bool:
         return self.kind == "category"
+
+    @property
+    def is_date(self) -> bool:
+        return self.kind == "date"
 
     @property
     def is_text(self) -> bool:

@@ -33,6 +33,8 @@ LEAF_VALUES = Limit(250_000_000, "numbers in its leaves", _SMALLER_TREES)
 OUTPUTS = Limit(100_000, "classes or outputs", "Merge rare classes, or train several models.")
 FEATURES = Limit(2**20, "features", "Train it on fewer columns.")
 CATEGORIES = Limit(5_000_000, "categories", "Merge the rare ones, or drop the column.")
+OPERATIONS = Limit(100_000, "operations for derived columns", "Derive fewer columns.")
+TABLE_ENTRIES = Limit(5_000_000, "numbers in its look-up tables", "Merge the rare categories.")
 # An import tries each category against each of a library's tests or one-hot columns.
 PAIRINGS = Limit(10**9, "pairs of a category and a test on it", CATEGORIES.remedy)
 # And each of LightGBM's lists of category names against each column that it might belong to.

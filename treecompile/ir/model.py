@@ -2,92 +2,51 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from treecompile import stamp
 from treecompile.atomic import write_files
-from treecompile.errors import listing, require
-from treecompile.ir import inputs, limits, reference, shapes
+from treecompile.ir import inputs, reference, shapes, storage
 from treecompile.ir.arrays import Array, Floats
-from treecompile.ir.feature import Feature, Label, is_text
-from treecompile.ir.forest import Forest
-from treecompile.ir.output import Output
+from treecompile.ir.derived import Derived
+from treecompile.ir.feature import Label
+from treecompile.ir.parts import ModelParts
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(ModelParts):
     """An immutable tree model over raw columns. Its answers are the reference for all code."""
 
-    features: tuple[Feature, ...]
-    forest: Forest
-    output: Output
-    origin: str  # what kind of model this is, for people: "random forest"
-    positional: bool = False  # it was trained without column names, so ours are made up
-    is_example: bool = False  # it was trained on the built-in table
-    is_imported: bool = False  # so the names of its targets are made up
-    weight_column: str | None = None  # of the training table, which weighted its rows
-    has_class_weights: bool = False
-    assumptions: tuple[str, ...] = ()  # a sentence for each fact that its source did not settle
-    provenance: str = ""  # a sentence on what an import was compared with; it is not saved
-
-    def __post_init__(self) -> None:
-        require(self.features, "there are no features")
-        limits.FEATURES.check(len(self.features))
-        require(is_text(self.origin), "the origin is not text")
-        require(self.weight_column is None or is_text(self.weight_column), "a name is not text")
-        flags = self.positional, self.is_example, self.is_imported, self.has_class_weights
-        require(all(isinstance(flag, bool) for flag in flags), "a flag of the model is no boolean")
-        repeated = [name for name, count in Counter(self.feature_names).items() if count > 1]
-        require(not repeated, f"more than one feature is named {listing(repeated)}")
-        forest, n_raw = self.forest, self.output.n_raw
-        require(
-            forest.width in (1, n_raw)
-            and ((forest.first_score >= 0) & (forest.first_score <= n_raw - forest.width)).all(),
-            "the leaf values do not match the raw scores",
-        )
-        require(forest.feature.max() < len(self.features), "a split tests an unknown feature")
-        n_categories = np.array([len(feature.categories) for feature in self.features])
-        limits.CATEGORIES.check(n_categories.sum())
-        limit = n_categories[forest.feature[forest.cuts.owners]]
-        codes, limit = forest.cuts.items[limit > 0], limit[limit > 0]
-        require(
-            ((codes >= 0) & (codes < limit) & (codes == np.floor(codes))).all(),
-            "a split tests an unknown category",
-        )
-        if forest.linear is not None:
-            # An infinite input could make a sum NaN, for which SQL has no value.
-            bounded = [i for i, f in enumerate(self.features) if np.isfinite(f.limits).all()]
-            require(
-                np.isin(forest.linear.features.items, bounded).all(),
-                "a linear leaf reads a feature that is not a number within limits",
-            )
+    # Draws a model as SVG. The public API sets it, since drawing is built on top of this class.
+    draw: ClassVar[Callable[[Model], str] | None] = None
 
     def __repr__(self) -> str:
         return f"<treecompile.Model: {self.origin}, {self.size}>"
 
-    def _repr_svg_(self) -> str:
-        """Notebooks draw the first tree."""
-        from treecompile.showing import View  # which imports this module
+    def _repr_svg_(self) -> str | None:
+        """Draw the first tree in a notebook."""
+        return Model.draw(self) if Model.draw else None
 
-        return View().picture(self)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as the text of model.json, which every later release opens."""
+        return unpickle_model, (storage.to_json(self), self.provenance)
 
-    @cached_property
-    def feature_names(self) -> tuple[str, ...]:
-        return tuple(feature.name for feature in self.features)
+    def __deepcopy__(self, _: object) -> Model:
+        return self
 
     @property
     def classes(self) -> tuple[Label, ...] | tuple[tuple[Label, ...], ...] | None:
         """The classes; a tuple of them for each target if there are several; None for numbers."""
         each = tuple(target.classes for target in self.output.targets)
-        return None if not self.output.is_classifier else each[0] if len(each) == 1 else each
+        if not self.output.is_classifier:
+            return None
+        return each[0] if len(each) == 1 else each
 
     @property
     def n_nodes(self) -> int:
@@ -95,7 +54,7 @@ class Model:
 
     @property
     def size(self) -> str:
-        """`1 tree, 11 nodes, 6 leaves, depth 4`"""
+        """The size in words: `1 tree, 11 nodes, 6 leaves, depth 4`."""
         forest = self.forest
         counts = [
             (forest.n_trees, "tree", "trees"),
@@ -106,42 +65,51 @@ class Model:
         return ", ".join([*parts, f"depth {forest.depth:,}"])
 
     @cached_property
-    def family(self) -> str:
-        """A hash that this model shares with its retrainings, whose files may replace its own."""
-        targets = [target.name for target in self.output.targets]
-        if self.is_imported:
-            # Other libraries do not record the label, so all that is known of it has to agree.
-            targets = [repr((target.classes, target.link)) for target in self.output.targets]
-            if self.positional:  # and with no names at all, only the very same model will do
-                targets.append(sha256(self.forest.values.tobytes()).hexdigest())
-        return stamp.family(self.feature_names, targets, self.is_example)
+    def over_columns(self) -> Model:
+        """The same trees and answers, as a model that is given its derived columns as features."""
+        return replace(self, features=self.columns, derived=Derived()) if self.derived else self
 
     def encode(self, data: Any) -> Floats:
-        """A frame or array as the numbers that splits compare."""
-        return inputs.encode(self.features, inputs.bind(self.features, data, self.positional))
+        """Turn a frame or an array into the numbers that splits compare, one for each column."""
+        return self.encode_rows(inputs.bind(self.features, data, self.positional))
+
+    def encode_rows(self, rows: Array) -> Floats:
+        """Do the same for rows of numbers, as the generated C takes them."""
+        return self.derive(inputs.encode(self.features, rows))
+
+    def derive(self, encoded: Floats) -> Floats:
+        """Add the derived columns to encoded features. Any that were there are computed anew."""
+        if not self.derived:
+            return encoded
+        features = encoded[:, : len(self.features)]
+        return np.asfortranarray(np.hstack([features, self.derived.compute(features)]))
 
     def predict(self, data: Any) -> Array:
-        """A label or a number for each row; a column for each target if there are several."""
+        """Predict a label or a number for each row, in a column for each target if several."""
         raw = self._raw_scores(data)
         if self.output.is_classifier:
             return shapes.labels(self.output, self.output.class_indices(raw))
         return shapes.squeezed(self.output.outputs(raw))
 
     def predict_proba(self, data: Any) -> Floats | list[Floats]:
-        """A column for each class; a list of such tables if there are several targets."""
+        """Predict a probability for each class, in a list of tables for several targets."""
         return shapes.probabilities(self.output, self.output.outputs(self._raw_scores(data)))
 
     def predict_raw(self, data: Any) -> Floats:
-        """The scores before the link."""
+        """Predict the raw scores, which come before the link."""
         return shapes.squeezed(self._raw_scores(data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `treecompile.load` opens in every later release."""
-        from treecompile.ir.storage import to_json  # which imports this module
-
-        write_files({Path(path): to_json(self)})
+        write_files({Path(path): storage.to_json(self)})
 
     def _raw_scores(self, data: Any) -> Floats:
         encoded = self.encode(data)
-        inputs.check_accepted(self.features, encoded)
+        inputs.check_accepted(self.columns, encoded)
         return reference.raw_scores(self.forest, self.output, encoded)
+
+
+def unpickle_model(text: str, provenance: str = "") -> Model:
+    """Open a pickled Model. Pickles name this function, so it must keep its name and place."""
+    model = storage.from_document(Model, json.loads(text), "The pickled model")
+    return replace(model, provenance=provenance) if provenance else model

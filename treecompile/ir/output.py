@@ -1,9 +1,11 @@
-"""How leaf values become raw scores, and raw scores become answers."""
+"""How the trees' sums become raw scores, and raw scores become answers."""
 
-import math
+from __future__ import annotations
+
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -11,35 +13,53 @@ from treecompile.errors import require
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.feature import Label, check_full_percentage, check_labels, is_text
 from treecompile.ir.limits import OUTPUTS
-from treecompile.ir.links import LINKS, Link
+from treecompile.ir.program import Builder, Program, Value
+from treecompile.ir.program.steps import (
+    Affine,
+    Complement,
+    Decision,
+    Function,
+    Linear,
+    Step,
+    WeightedMean,
+    apply_steps,
+    choose_class,
+)
+
+__all__ = ["Decision", "Link", "Output", "Target", "link_steps"]
+
+Link: TypeAlias = Literal[
+    "identity", "logistic", "softmax", "exp", "softplus", "signed_square", "step", "isolation"
+]
 
 
-@dataclass(frozen=True)
-class Decision:
-    """Class `winner` wins when its raw score exceeds `cut`, and else the best of the others.
-
-    Labels are decided on raw scores because `exp` differs between engines.
-    """
-
-    winner: int
-    cut: float
-    note: str = ""  # the rule as its user stated it, for headers
+def link_steps(link: str, scale: float, shares_score: bool) -> tuple[Step, ...]:
+    """List the steps of a plain model: a scale, a link, and a complement for a shared score."""
+    steps: list[Step] = []
+    if scale != 1:
+        steps.append(Affine(scale=scale))
+    if link != "identity":
+        steps.append(Function(link))
+    if shares_score:
+        steps.append(Complement())
+    return tuple(steps)
 
 
 @dataclass(frozen=True)
 class Target:
     """One thing that a model predicts: a number, or one of `classes`.
 
-    A number has one raw score. Classes have one each, and the first of the highest wins unless
-    there is a decision. Two classes may share one score, that of the second, with a decision.
+    Its `steps` turn its raw scores into the number, or into a probability for each class. The
+    class is chosen from the scores as they stand after `decided_after` of the steps. That is as
+    early as the model allows, because `exp` differs in its last bit between engines.
     """
 
     name: str
     classes: tuple[Label, ...] = ()
     n_raw: int = 1
-    link: Link = "identity"
-    link_scale: float = 1.0  # multiplies the raw scores on their way into the link
-    decision: Decision | None = None
+    steps: tuple[Step, ...] = ()
+    decision: Decision | None = None  # without one, the first of the highest scores wins
+    decided_after: int = 0
     full_percentage: float | None = None  # as a feature's
 
     def __post_init__(self) -> None:
@@ -47,32 +67,47 @@ class Target:
         require(is_text(self.name), f"the name of {about} is not text")
         check_full_percentage(self.full_percentage, about)
         check_labels(self.classes, f"the classes of {about}")
-        require(self.link in LINKS, f"{about} has the unknown link {self.link!r}")
-        require(math.isfinite(self.link_scale), f"the link of {about} is not finite")
         require(
-            type(self.n_raw) is int and (self.n_raw == self.n_outputs or self.shares_score),
+            type(self.n_raw) is int and self.n_raw > 0,
             f"{about} has the wrong number of raw scores",
         )
+        OUTPUTS.check(self.n_raw)
         require(
-            self.link != "softmax" or self.n_raw == len(self.classes),
-            f"softmax needs a raw score for each class of {about}",
+            type(self.decided_after) is int and 0 <= self.decided_after <= len(self.steps),
+            f"{about} is decided after a step that it does not have",
         )
-        if self.decision is None:
-            require(not self.shares_score, f"{about} has no rule to choose its class")
-        else:
-            winner = self.decision.winner
-            winners = [1] if self.shares_score else range(len(self.classes))
-            require(
-                len(self.classes) > 1
-                and type(winner) is int
-                and winner in winners
-                and is_text(self.decision.note)
-                and math.isfinite(self.decision.cut),
-                f"the decision of {about} does not fit its classes",
-            )
+        require(self.classes or self.decision is None, f"{about} has a decision and no classes")
+        program = self._output_program
+        require(
+            program.widths[program.results[0]] == self.n_outputs,
+            f"{about} has the wrong number of raw scores",
+        )
+        if self.classes:
+            self.class_value(Builder([self.n_raw]).inputs[0])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Open a pickle. Those of release 0.1 hold a link in place of steps."""
+        if "link" in state:
+            shares_score = len(state["classes"]) == 2 and state["n_raw"] == 1
+            state["steps"] = link_steps(state.pop("link"), state.pop("link_scale"), shares_score)
+        self.__dict__.update(state)
+
+    @staticmethod
+    def linked(
+        name: str,
+        classes: tuple[Label, ...] = (),
+        n_raw: int = 1,
+        link: Link = "identity",
+        link_scale: float = 1.0,
+        decision: Decision | None = None,
+    ) -> Target:
+        """Make a target whose raw scores are multiplied by `link_scale` and go through `link`."""
+        steps = link_steps(link, link_scale, shares_score=len(classes) == 2 and n_raw == 1)
+        return Target(name, classes, n_raw, steps, decision)
 
     @property
     def shares_score(self) -> bool:
+        """Whether two classes have one raw score between them, which favours the second."""
         return len(self.classes) == 2 and self.n_raw == 1
 
     @property
@@ -81,7 +116,23 @@ class Target:
 
     @property
     def has_link(self) -> bool:
-        return self.link != "identity" or self.link_scale != 1 or self.shares_score
+        """Whether the outputs are other than the raw scores."""
+        return bool(self.steps)
+
+    @property
+    def is_ensemble(self) -> bool:
+        return any(isinstance(step, WeightedMean | Linear) for step in self.steps)
+
+    @property
+    def link(self) -> str:
+        """The name of the first function among the steps."""
+        return next((step.name for step in self.steps if isinstance(step, Function)), "identity")
+
+    @property
+    def link_scale(self) -> float:
+        """What the raw scores are multiplied by, on their way into the link."""
+        first = self.steps[0] if self.steps else None
+        return first.scale if isinstance(first, Affine) else 1.0
 
     @property
     def deciding_score(self) -> int:
@@ -100,19 +151,31 @@ class Target:
         is_plain = self.classes and not isinstance(self.classes[0], str)
         return np.array(self.classes, dtype=None if is_plain else object)
 
+    def output_value(self, raw: Value) -> Value:
+        """Add the operations for the predicted number, or for the probability of each class."""
+        return apply_steps(self.steps, raw)
+
+    def class_value(self, raw: Value) -> Value:
+        """Add the operations for the position of the predicted class."""
+        scores = apply_steps(self.steps[: self.decided_after], raw)
+        return choose_class(scores, self.decision, len(self.classes))
+
     def outputs(self, raw: Floats) -> Floats:
-        """A column for the predicted number, or for the probability of each class."""
-        with np.errstate(all="ignore"):
-            linked = LINKS[self.link](raw * self.link_scale)
-        return np.hstack([1 - linked, linked]) if self.shares_score else linked
+        """Compute a column for the predicted number, or for the probability of each class."""
+        return self._output_program.evaluate([raw])[0]
 
     def class_indices(self, raw: Floats) -> Ints:
-        contenders = np.array(self.contenders)
-        best = contenders[raw[:, contenders].argmax(axis=1)]
-        if self.decision is None:
-            return best
-        wins = raw[:, self.deciding_score] > self.decision.cut
-        return np.where(wins, self.decision.winner, best)
+        """Compute the position of the predicted class for each row."""
+        return self._class_program.evaluate([raw])[0][:, 0]
+
+    @property
+    def _output_program(self) -> Program:
+        return _program_of(self.steps, self.n_raw)
+
+    @cached_property
+    def _class_program(self) -> Program:
+        builder = Builder([self.n_raw])
+        return builder.finish([self.class_value(builder.inputs[0])])
 
 
 @dataclass(frozen=True)
@@ -127,7 +190,7 @@ class Output:
 
     def __post_init__(self) -> None:
         require(self.targets, "there is nothing to predict")
-        OUTPUTS.check(self.n_outputs)
+        OUTPUTS.check(max(self.n_outputs, self.n_raw))
         require(
             len({bool(target.classes) for target in self.targets}) == 1,
             "the targets mix numbers with classes",
@@ -137,6 +200,7 @@ class Output:
             "two targets have the same name",
         )
         for name in ("start", "bias"):
+            # Adding zero turns -0.0 into 0.0.
             numbers = tuple(float(n) + 0.0 for n in getattr(self, name)) or (0.0,) * self.n_raw
             require(len(numbers) == self.n_raw, f"the {name} does not match the raw scores")
             object.__setattr__(self, name, numbers)
@@ -144,7 +208,7 @@ class Output:
             object.__setattr__(self, name, float(getattr(self, name)))
         require(
             self.divisor != 0
-            and all(map(math.isfinite, (*self.start, self.divisor, self.scale, *self.bias))),
+            and np.isfinite([*self.start, self.divisor, self.scale, *self.bias]).all(),
             "the raw scores would not be finite",
         )
 
@@ -155,6 +219,11 @@ class Output:
     @cached_property
     def has_link(self) -> bool:
         return any(target.has_link for target in self.targets)
+
+    @property
+    def has_members(self) -> bool:
+        """Whether the raw scores are those of several models, which answer steps combine."""
+        return any(target.n_raw > target.n_outputs or target.is_ensemble for target in self.targets)
 
     @cached_property
     def n_raw(self) -> int:
@@ -174,23 +243,37 @@ class Output:
         """Each target's place among the outputs."""
         return _spans([target.n_outputs for target in self.targets])
 
+    @property
+    def raw_step(self) -> Affine:
+        """The step from the sums, which already include `start`, to the raw scores."""
+        return Affine(self.divisor, self.scale, self.bias)
+
     def steps(self, bias: float) -> list[tuple[str, float]]:
         """The operations from a sum to its raw score, less those that change nothing."""
         steps = [("/", self.divisor, 1), ("*", self.scale, 1), ("+", bias, 0)]
         return [(operator, operand) for operator, operand, idle in steps if operand != idle]
 
     def raw_scores(self, sums: Floats) -> Floats:
-        """`sums` already include `start`."""
-        return sums / self.divisor * self.scale + np.array(self.bias, sums.dtype)
+        """Compute the raw scores, for one row of sums or for a table of them."""
+        program = _program_of((self.raw_step,), self.n_raw)
+        # Adding zero turns -0.0 into 0.0.
+        return program.evaluate([np.atleast_2d(sums)])[0].reshape(sums.shape) + 0.0
 
     def outputs(self, raw: Floats) -> Floats:
+        """Compute the predicted numbers or the probabilities of all targets, side by side."""
         pairs = zip(self.targets, self.raw_spans, strict=True)
         return np.hstack([target.outputs(raw[:, span]) for target, span in pairs])
 
     def class_indices(self, raw: Floats) -> Ints:
-        """A column for each target."""
+        """Compute the position of the predicted class, in a column for each target."""
         pairs = zip(self.targets, self.raw_spans, strict=True)
         return np.stack([target.class_indices(raw[:, span]) for target, span in pairs], axis=1)
+
+
+@lru_cache(maxsize=64)  # the targets of one model mostly have the same steps
+def _program_of(steps: tuple[Step, ...], width: int) -> Program:
+    builder = Builder([width])
+    return builder.finish([apply_steps(steps, builder.inputs[0])])
 
 
 def _spans(sizes: list[int]) -> list[slice]:

@@ -11,14 +11,14 @@ are shared down the tree and sums up it, which makes the work linear in the numb
 
 import numpy as np
 
-from treecompile.errors import require
+from treecompile.errors import option, require
 from treecompile.ir.arrays import Floats
 from treecompile.ir.forest import Forest
 from treecompile.ir.model import Model
 
 
 def branch_shares(forest: Forest) -> Floats:
-    """Each node's share of its parent's weight: 1 for a root, and a half if the parent has none."""
+    """Compute each node's share of its parent's weight: 1 for a root, a half if it has none."""
     require(forest.linear is None, "SHAP values are not defined for linear leaves.")
     pairs = forest.weight[forest.n_trees :].clip(min=0).reshape(-1, 2)
     totals = pairs.sum(axis=1, keepdims=True)
@@ -27,7 +27,7 @@ def branch_shares(forest: Forest) -> Floats:
 
 
 def quadrature(forest: Forest) -> tuple[Floats, Floats]:
-    """Points between 0 and 1 and their weights: enough for the path with the most features."""
+    """Choose points between 0 and 1, and their weights, enough for the path of most features."""
     n_features = np.zeros(forest.n_nodes, np.int64)
     for level in forest.levels[1:]:
         parents = forest.parent[level]
@@ -38,7 +38,12 @@ def quadrature(forest: Forest) -> tuple[Floats, Floats]:
 
 
 def base_values(model: Model) -> Floats:
-    """The mean raw scores over the training rows."""
+    """Compute the mean raw scores over the training rows."""
+    require(
+        not model.output.has_members,
+        f"This {model.origin} combines several models, so it has no single raw score for SHAP "
+        f"values to add up to. Leave out {option('explain')}, or explain one of its members.",
+    )
     forest, reach = model.forest, branch_shares(model.forest)
     for level in forest.levels[1:]:
         reach[level] *= reach[forest.parent[level]]
@@ -50,7 +55,7 @@ def base_values(model: Model) -> Floats:
 
 
 def shap_values(model: Model, encoded: Floats) -> Floats:
-    """By row, then raw score: a value for each feature, and last the base value."""
+    """Compute, for each row and raw score, a value for each column and then the base value."""
     forest, output = model.forest, model.output
     (points, weights), shares = quadrature(forest), branch_shares(forest)
     children = np.arange(forest.n_trees, forest.n_nodes)
@@ -58,10 +63,10 @@ def shap_values(model: Model, encoded: Floats) -> Floats:
     # The branch that last tested the same feature. -1 finds the spare entry, which tests nothing.
     earlier = np.concatenate([np.full(forest.n_trees, -1), forest.last_test_branch[parents]])
     cells = (
-        forest.first_score[forest.tree[children]] * (len(model.features) + 1)
+        forest.first_score[forest.tree[children]] * (len(model.columns) + 1)
         + forest.feature[parents]
     )
-    results = np.zeros((len(encoded), output.n_raw, len(model.features) + 1))
+    results = np.zeros((len(encoded), output.n_raw, len(model.columns) + 1))
     for row, result in zip(encoded, results, strict=True):
         goes_right = forest.goes_right(parents, row[forest.feature[parents]])
         is_taken = np.concatenate(

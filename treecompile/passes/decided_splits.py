@@ -30,8 +30,7 @@ def drop_decided_splits(model: Model) -> Model:
     decided = (forest.feature != LEAF) & (cuts.filtered(is_live).lengths == 0) & one_way
 
     # Without its dead cuts, a set would come to list categories that never arrive.
-    is_category = np.array([feature.is_category for feature in model.features])
-    stays_whole = is_category[forest.feature] & ~decided
+    stays_whole = model.is_category[forest.feature] & ~decided
     is_live |= stays_whole[cuts.owners]
     lowest_right &= ~stays_whole
     if not decided.any() and is_live.all():
@@ -54,9 +53,9 @@ def drop_decided_splits(model: Model) -> Model:
 
 def _reach(model: Model) -> _Reach:
     forest, cuts = model.forest, model.forest.cuts
-    ends = np.array([_accepted_range(feature) for feature in model.features])
-    takes_missing = np.array([not feature.refuses_missing for feature in model.features])
-    step = np.array([feature.is_category for feature in model.features], np.float64)
+    ends = np.array([_accepted_range(feature) for feature in model.columns])
+    takes_missing = np.array([not feature.refuses_missing for feature in model.columns])
+    step = model.is_category.astype(np.float64)
     reach = _Reach(ends[forest.feature, 0], ends[forest.feature, 1], takes_missing[forest.feature])
     branch_taken = forest.last_test_branch
     padded_cuts = np.append(cuts.items, np.inf)

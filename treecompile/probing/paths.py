@@ -3,7 +3,12 @@
 import numpy as np
 
 from treecompile.ir import Model
-from treecompile.ir.arrays import Floats, Ints
+from treecompile.ir.arrays import Bools, Floats, Ints
+
+
+def is_whole(model: Model) -> Bools:
+    """Mark the columns that probes fill with whole numbers: codes, and the seconds of dates."""
+    return np.array([column.kind != "number" for column in model.columns])
 
 
 def steer(model: Model, rows: Floats, splits: Ints) -> None:
@@ -11,14 +16,14 @@ def steer(model: Model, rows: Floats, splits: Ints) -> None:
     forest = model.forest
     row_of_test, branches = _paths(model, splits)
     tests, must_go_right = forest.parent[branches], forest.is_right_child(branches)
-    n_features = len(model.features)
+    n_features = len(model.columns)
     cells, cell_of_test = np.unique(
         row_of_test * n_features + forest.feature[tests], return_inverse=True
     )
     cell_rows, cell_features = np.divmod(cells, n_features)
     values = rows[cell_rows, cell_features]
-    is_category = np.array([feature.is_category for feature in model.features])[cell_features]
-    highest = np.array([f.unknown_code if f.is_category else np.inf for f in model.features])
+    steps_by_one = is_whole(model)[cell_features]
+    highest = np.array([f.unknown_code if f.is_category else np.inf for f in model.columns])
 
     # A cell that fails a test starts again from the lowest cut of any of its tests, and then
     # keeps leaping past the next cut of whichever tests it still fails.
@@ -41,7 +46,7 @@ def steer(model: Model, rows: Floats, splits: Ints) -> None:
         cut = next_cuts(tests[failed], forest.cuts.count_below(tests[failed], values[owners]))
         with np.errstate(over="ignore"):
             np.maximum.at(
-                values, owners, np.where(is_category[owners], cut + 1, np.nextafter(cut, np.inf))
+                values, owners, np.where(steps_by_one[owners], cut + 1, np.nextafter(cut, np.inf))
             )
         # When no value is left, the path can only be taken by a missing one.
         spent = ~(values[owners] > cut) | (values[owners] > highest[cell_features[owners]])
@@ -51,7 +56,7 @@ def steer(model: Model, rows: Floats, splits: Ints) -> None:
 
 
 def _paths(model: Model, splits: Ints) -> tuple[Ints, Ints]:
-    """Every node but the root on the way to each split, with the position of that split."""
+    """List every node but the root on the way to each split, with the position of that split."""
     forest = model.forest
     owners, nodes = [np.arange(0)], [np.arange(0)]
     owner, node = np.arange(len(splits)), splits

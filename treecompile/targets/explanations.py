@@ -21,7 +21,7 @@ def check_explanations(
     n_rows = np.clip(_NODE_VISITS // (model.n_nodes * model.forest.width), 2, 70)
     order = np.random.default_rng(0).permutation(len(columns[0]))[:1000]
     encoded = model.encode(list(zip(*(column[order].tolist() for column in columns), strict=True)))
-    accepted = np.flatnonzero(~inputs.refused_cells(model.features, encoded).any(axis=1))[:n_rows]
+    accepted = np.flatnonzero(~inputs.refused_cells(model.columns, encoded).any(axis=1))[:n_rows]
     expected = shap_values(model, encoded[accepted])
     largest_leaf = np.abs(model.forest.values).max() * abs(model.output.scale)
     tolerance = _TOLERANCE * (largest_leaf + np.abs(expected).max(initial=0))

@@ -25,7 +25,7 @@ class Difference:
 def reference_answers(model: Model, encoded: Floats, sum_dtype: type = np.float64) -> Answers:
     output = model.output
     raw = raw_scores(model.forest, output, encoded, sum_dtype)
-    refused = refused_cells(model.features, encoded).any(axis=1, keepdims=True)
+    refused = refused_cells(model.columns, encoded).any(axis=1, keepdims=True)
     classes = (
         np.where(refused, REFUSED, output.class_indices(raw)) if output.is_classifier else None
     )

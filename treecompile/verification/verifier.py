@@ -7,7 +7,6 @@ import numpy as np
 from treecompile.errors import CodeFailed, TreecompileError, Unavailable
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
-from treecompile.ir.inputs import encode
 from treecompile.probing import make_probes, raw_columns
 from treecompile.stamp import stamped_text
 from treecompile.targets import Job
@@ -28,7 +27,8 @@ _FEWEST_ROWS, _MOST_ROWS = 1_000, 50_000
 def row_budget(model: Model) -> int:
     """Choose how many rows of data, and about how many probe rows, verification takes at most."""
     forest = model.forest
-    work_per_row = forest.n_trees * max(1, forest.width // 4) + len(model.features) + forest.depth
+    work_per_row = forest.n_trees * max(1, forest.width // 4) + len(model.columns) + forest.depth
+    work_per_row += len(model.derived.program.operations)
     return min(max(_WORK // work_per_row, _FEWEST_ROWS), _MOST_ROWS)
 
 
@@ -39,13 +39,13 @@ class Verifier:
     def __init__(self, model: Model, encoded_data: Floats | None = None) -> None:
         self._model = model
         budget = row_budget(model)
-        probes = make_probes(model, budget)
-        self._n_probed_splits = probes.n_splits
         self._n_data_rows = None if encoded_data is None else len(encoded_data)
-        sample = probes.encoded[:0]
+        sample = np.empty((0, len(model.columns)))
         if encoded_data is not None:
             chosen = np.random.default_rng(0).permutation(len(encoded_data))[:budget]
             sample = encoded_data[np.sort(chosen)]
+        probes = make_probes(model, budget, sample)
+        self._n_probed_splits = probes.n_splits
         self._rows = _Rows(model, np.concatenate([sample, probes.encoded]), len(sample))
 
     def check_fresh(self, job: Job) -> Check:
@@ -122,8 +122,8 @@ class _Rows:
     def _reference(self, took_float32: bool, sum_dtype: type) -> Answers:
         if not took_float32:
             return reference_answers(self._model, self.encoded)
-        pairs = zip(self.columns, self.encoded.T, strict=True)
-        rows = np.stack([codes if raw.dtype == object else raw for raw, codes in pairs], axis=1)
+        pairs = zip(self.columns, self.encoded.T, strict=False)
+        rows = np.stack([raw if raw.dtype.kind == "f" else code for raw, code in pairs], axis=1)
         with np.errstate(over="ignore"):
             rounded = rows.astype(np.float32)
-        return reference_answers(self._model, encode(self._model.features, rounded), sum_dtype)
+        return reference_answers(self._model, self._model.encode_rows(rounded), sum_dtype)

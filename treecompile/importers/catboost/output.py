@@ -59,7 +59,7 @@ def read_output(document: Json, forest: Forest, role: Role, hints: Hints) -> tup
     else:
         classes, scored = _classes(info, width)
         link: Link = "logistic" if loss == "MultiClassOneVsAll" else "softmax"
-        targets = (Target("target", hints.labels(classes), len(classes), link),)
+        targets = (Target.linked("target", hints.labels(classes), len(classes), link),)
         forest, bias = _for_all_classes(forest, scale, bias or (0.0,) * width, scored, len(classes))
     return forest, Output(targets, scale=scale, bias=bias)
 
@@ -73,10 +73,10 @@ def _loss(info: Json) -> str:
 def _numbers(loss: str, width: int) -> tuple[Target, ...]:
     if loss == "RMSEWithUncertainty":
         require(width == 2, "the leaf values are not a mean and a variance")
-        return Target("mean"), Target("variance", link="exp", link_scale=2.0)
+        return Target("mean"), Target.linked("variance", link="exp", link_scale=2.0)
     link: Link = "exp" if loss in ("Poisson", "Tweedie") else "identity"
     names = ["target"] if width == 1 else map(str, range(width))
-    return tuple(Target(name, link=link) for name in names)
+    return tuple(Target.linked(name, link=link) for name in names)
 
 
 def _binary(name: str, classes: tuple[Label, ...], info: Json) -> Target:
@@ -86,7 +86,7 @@ def _binary(name: str, classes: tuple[Label, ...], info: Json) -> Target:
     odds_against = 1 / threshold - 1 if threshold else math.inf
     cut = max(-math.log(odds_against), -LARGEST) + 0.0 if odds_against else LARGEST
     note = "" if threshold == 0.5 else f"{classes[1]} wins above a probability of {threshold}"
-    return Target(name, classes, link="logistic", decision=Decision(1, cut, note))
+    return Target.linked(name, classes, link="logistic", decision=Decision(1, cut, note))
 
 
 def _classes(info: Json, n_scored: int) -> tuple[list[Label], list[int]]:

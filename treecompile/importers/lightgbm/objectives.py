@@ -51,15 +51,17 @@ def output_of(document: Document, classes: Sequence[Any] | None, hints: Hints) -
             f"The model has num_class={n_raw}, but its wrapper saw {len(own)} classes. "
             "Load its booster_ instead.",
         )
-        targets: tuple[Target, ...] = (Target("target", hints.labels(own), n_raw, link, slope),)
+        targets: tuple[Target, ...] = (
+            Target.linked("target", hints.labels(own), n_raw, link, slope),
+        )
     elif name == "custom" or not (name == "binary" if classes is None else classes):
-        targets = repeated(Target("target", link=link, link_scale=slope), n_raw)
+        targets = repeated(Target.linked("target", link=link, link_scale=slope), n_raw)
     elif classes and len(classes) == 1:
-        targets = (Target("target", hints.labels(classes), link="softmax"),)
+        targets = (Target.linked("target", hints.labels(classes), link="softmax"),)
     else:
         require(link in _LAST_LOSING_SCORE, f"The objective {name!r} gives no classes.")
         labels = hints.labels(classes or (0, 1))
-        targets = (Target("target", labels, 1, link, slope, _decision(link, slope)),)
+        targets = (Target.linked("target", labels, 1, link, slope, _decision(link, slope)),)
     return Output(targets, divisor=len(document.trees) // n_raw if document.is_averaged else 1)
 
 

@@ -11,7 +11,7 @@ from treecompile.importers.category_codes import check_named, set_cuts
 from treecompile.importers.lightgbm.document import Document
 from treecompile.ir import LEAF, Draft, Feature, LinearLeaves, Ragged
 from treecompile.ir.arrays import Array, Bools, Floats, Ints
-from treecompile.ir.sentinels import treat_as_missing
+from treecompile.ir.edits.sentinels import treat_as_missing
 
 _TREE_FIELDS = (
     "Tree cat_boundaries cat_threshold decision_type internal_count internal_value internal_weight "

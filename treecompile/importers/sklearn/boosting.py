@@ -19,8 +19,8 @@ from treecompile.ir.arrays import Floats
 def class_target(classes: tuple[Label, ...], link_scale: float = 1.0, cut: float = 0.0) -> Target:
     """Two classes share a score, and the second wins above `cut`. Others have a score each."""
     if len(classes) == 2:
-        return Target("target", classes, 1, "logistic", link_scale, Decision(1, cut))
-    return Target("target", classes, len(classes), "softmax", link_scale)
+        return Target.linked("target", classes, 1, "logistic", link_scale, Decision(1, cut))
+    return Target.linked("target", classes, len(classes), "softmax", link_scale)
 
 
 def from_gradient_boosting(estimator: Any, hints: Hints) -> Source:
@@ -56,7 +56,7 @@ def _constant_start(estimator: Any) -> tuple[float, ...]:
 def from_adaboost(estimator: Any, hints: Hints) -> Source:
     classes, weights = hints.labels(estimator.classes_), estimator.estimator_weights_
     trees, n_rivals = members(estimator), max(len(classes) - 1, 1)
-    target, scale = Target("target", classes, len(classes), "softmax", 1 / n_rivals), 1
+    target, scale = Target.linked("target", classes, len(classes), "softmax", 1 / n_rivals), 1
     if getattr(estimator, "algorithm", None) == "SAMME.R":  # the default before 1.6
         values = [n_rivals * _centred_logs(predictions(tree)) for tree in trees]
     else:

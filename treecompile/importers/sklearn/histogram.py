@@ -79,7 +79,7 @@ def _target(estimator: Any, hints: Hints) -> Target:
         return class_target(hints.labels(estimator.classes_))
     link = type(estimator._loss.link).__name__
     require(link in _REGRESSION_LINKS, f"A regression loss with a {link} cannot be compiled.")
-    return Target("target", link=_REGRESSION_LINKS[link])
+    return Target.linked("target", link=_REGRESSION_LINKS[link])
 
 
 def _draft(tree: Any, score: int, columns: _Columns, features: list[Feature]) -> Draft:

@@ -21,7 +21,7 @@ _OUTLIER, _INLIER = -1, 1
 def from_isolation_forest(estimator: Any, hints: Hints) -> Source:
     forest = _path_lengths(estimator, hints)
     classes, decision = hints.labels((_OUTLIER, _INLIER)), _decision(estimator.offset_)
-    targets = (Target("target", classes, link="isolation", decision=decision),)
+    targets = (Target.linked("target", classes, link="isolation", decision=decision),)
     usual_total = forest.n_trees * _average_path_length([estimator.max_samples_]).item()
     # Trees of one row have no paths, and the library then takes every row for an average one.
     output = Output(targets, divisor=usual_total) if usual_total else Output(targets, start=(1,))

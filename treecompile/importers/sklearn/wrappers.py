@@ -8,7 +8,7 @@ from treecompile.errors import require
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Importer, Source
 from treecompile.ir import Decision, Model
-from treecompile.ir.threshold import with_threshold
+from treecompile.ir.edits.threshold import with_threshold
 
 
 def from_search(search: Any, hints: Hints, import_inner: Importer) -> Source:

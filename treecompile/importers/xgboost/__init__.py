@@ -15,7 +15,7 @@ from treecompile.importers.xgboost.document import Document, read_document
 from treecompile.importers.xgboost.model import Usage, float32_rounding, model_of
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Bools, Floats
-from treecompile.ir.links import LINKS
+from treecompile.ir.program.composites import softmax
 
 _SENTINEL_REMARK = "If it was trained with missing= or on sparse rows, pass --missing or --sparse."
 
@@ -108,7 +108,7 @@ def _booster_predict(usage: Usage, booster: Any, data: Any, kind: str = "value")
 
 def _booster_outputs(document: Document, usage: Usage, booster: Any, data: Any) -> Floats:
     if document.objective == "multi:softmax":  # which predicts only the class
-        return LINKS["softmax"](_booster_predict(usage, booster, data, "margin").astype(np.float64))
+        return softmax(_booster_predict(usage, booster, data, "margin").astype(np.float64))
     return _booster_predict(usage, booster, data)
 
 

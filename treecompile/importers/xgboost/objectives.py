@@ -61,15 +61,17 @@ def output_of(
     if link == "softmax":
         check_consistent(n_raw > 1, "classes")
         targets: tuple[Target, ...] = (
-            Target("target", hints.labels(classes or range(n_raw)), n_raw, link),
+            Target.linked("target", hints.labels(classes or range(n_raw)), n_raw, link),
         )
     elif is_classifier:
         require(link in _LAST_LOSING_MARGIN, f"The objective {objective!r} gives no classes.")
         cut = last_rounding_to(np.array([_LAST_LOSING_MARGIN[link]], np.float32)).item()
         labels = hints.labels(classes if classes and len(classes) == 2 else (0, 1))
-        targets = repeated(Target("target", labels, link=link, decision=Decision(1, cut)), n_raw)
+        targets = repeated(
+            Target.linked("target", labels, link=link, decision=Decision(1, cut)), n_raw
+        )
     else:
-        targets = repeated(Target("target", link=link), n_raw)
+        targets = repeated(Target.linked("target", link=link), n_raw)
     return Output(targets, start=tuple(_base_margin(document, link).tolist()))
 
 

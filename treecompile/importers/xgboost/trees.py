@@ -13,7 +13,7 @@ from treecompile.importers.xgboost.document import Document
 from treecompile.ir import LEAF, Draft, Feature, Ragged
 from treecompile.ir.arrays import Array, Bools, Floats, Ints
 from treecompile.ir.doubles import float32_cuts
-from treecompile.ir.sentinels import treat_as_missing
+from treecompile.ir.edits.sentinels import treat_as_missing
 
 _TREE_FIELDS = (
     "base_weights categories categories_nodes categories_segments categories_sizes default_left id "

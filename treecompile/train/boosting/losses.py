@@ -1,7 +1,6 @@
 """What boosting minimises. Raw scores have a row for each score and a column for each table row."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 
 import numpy as np
 
@@ -58,9 +57,11 @@ class LogLoss(Loss):
 
     def __init__(self, target: Target) -> None:
         if len(target.classes) == 2:
-            super().__init__(replace(target, n_raw=1, link="logistic", decision=Decision(1, 0.0)))
+            super().__init__(
+                Target.linked(target.name, target.classes, 1, "logistic", decision=Decision(1, 0.0))
+            )
         else:
-            super().__init__(replace(target, link="softmax"))
+            super().__init__(Target.linked(target.name, target.classes, target.n_raw, "softmax"))
 
     def ideal(self, labels: Array) -> Floats:
         classes = np.arange(len(self.target.classes))[-self.target.n_raw :]

@@ -1,0 +1,1 @@
+"""Changes to a model that users ask for, each of which gives a new model."""
