@@ -96,6 +96,7 @@ def train(data: Path, out: Path, force: bool, **options: Any) -> None:
     "--save-model", is_flag=True, help="Also write the model, with its options, as model.json."
 )
 @shared.loading
+@shared.reading
 def emit(model: Path, save_model: bool, **options: Any) -> None:
     """Write verified code for a model of ours, or of XGBoost, LightGBM or CatBoost."""
     from treecompile.cli.emitting import Emission

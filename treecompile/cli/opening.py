@@ -9,29 +9,39 @@ import pandas as pd
 
 from treecompile.cli.console import note, progress
 from treecompile.cli.options import pick
-from treecompile.errors import TreecompileError, listing
+from treecompile.errors import listing
 from treecompile.ir import Feature, Model
 from treecompile.loading import load
 from treecompile.tables import ReadOptions, read_rows, read_sample
 
 
 def open_model(path: Path, options: Mapping[str, Any]) -> Model:
+    """Load a model, and tell the user what its import assumed."""
     _, *names = signature(load).parameters
     keywords = {name: options[name] for name in names}
     keywords["categories"] = dict(options["categories"])
     if options["sample"] is not None:
-        keywords["sample"] = _sample(options["sample"])
+        keywords["sample"] = read_sample(options["sample"], pick(ReadOptions, options))
     with progress("Loading"):
         model = load(path, **keywords)
+    for line in [*model.assumptions, *_notes_on_columns(model)]:
+        note(line)
+    return model
+
+
+def _notes_on_columns(model: Model) -> list[str]:
+    """Word each of an import's notes once, with all the columns that it is about."""
+    columns_of: dict[str, list[str]] = {}
+    for feature in model.features if model.is_imported else ():
+        if feature.note:
+            columns_of.setdefault(feature.note, []).append(feature.name)
+    lines = [f"In {listing(names)}: {text}." for text, names in columns_of.items()]
     if sensitive := [feature for feature in model.features if feature.dtype_matters]:
-        note(
+        lines.append(
             f"This model's answers depend on the dtype of {listing(f.name for f in sensitive)}. "
             f"They are those for {sensitive[0].dtype} data; --input-dtype chooses."
         )
-    for feature in model.features if model.is_imported else ():
-        if feature.note:
-            note(f"In {feature.name!r}: {feature.note}.")
-    return model
+    return lines
 
 
 def open_data(
@@ -40,7 +50,7 @@ def open_data(
     required: Sequence[Feature] = (),
     optional: Sequence[Feature] = (),
 ) -> pd.DataFrame:
-    """The model's features, and some other columns."""
+    """Read the model's features from --data, and some other columns."""
     [rows] = read_rows(
         options["data"],
         pick(ReadOptions, options),
@@ -52,14 +62,3 @@ def open_data(
     for line in rows.notes:
         note(line)
     return rows.features
-
-
-def _sample(path: Path) -> pd.DataFrame:
-    try:
-        return read_sample(path, ReadOptions())
-    except TreecompileError as error:
-        if " --" not in str(error):
-            raise
-        raise TreecompileError(
-            f"{error} Such options do not apply to --sample, so correct that file itself."
-        ) from None

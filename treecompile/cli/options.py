@@ -54,6 +54,10 @@ def _classes(text: str) -> tuple[str, ...] | tuple[int, ...]:
     return _typed(_split_names(text))
 
 
+def _rounds(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 def _categories(text: str) -> tuple[str, tuple[str, ...] | tuple[int, ...]]:
     column, levels = named_levels(text)
     return column, _typed(levels)
@@ -116,6 +120,11 @@ deciding = group(
         type=click.Choice(["float32", "float64"]),
         help="Of the numbers that the model is given. [default: float64]",
     ),
+    click.option(
+        "--unknown",
+        type=click.Choice(["missing", "error"]),
+        help="An unseen category counts as missing, or gets no answer. [default: the model's rule]",
+    ),
 )
 
 loading = group(
@@ -144,6 +153,12 @@ loading = group(
     ),
     click.option(
         "--missing", type=float, metavar="N", help="The number that XGBoost was told is missing."
+    ),
+    click.option(
+        "--rounds",
+        type=_rounds,
+        metavar="best|all|N",
+        help="The boosting rounds to keep. [default: as its library predicts]",
     ),
     click.option("--sparse", is_flag=True, help="It was trained on a sparse matrix."),
     click.option(

@@ -44,7 +44,7 @@ class Training:
         if isinstance(self._params.get("class_weight"), dict):
             self._params["class_weight"] = _by_class(options["class_weight"], self.table.labels)
         self._frontier: list[train.Trial] = []
-        keywords = ("threshold", "positive_class", "input_dtype")
+        keywords = ("threshold", "positive_class", "input_dtype", "unknown")
         self._model_options = {keyword: options[keyword] for keyword in keywords}
         label = str(self.table.labels.name)
         self.family = family(self.table.features.columns, [label], self._is_example)

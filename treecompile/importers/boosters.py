@@ -1,6 +1,6 @@
 """What the importers of the boosting libraries share, other than their columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from treecompile.ir.arrays import Ints
 
 
 def check_known(fields: Iterable[str], known: str) -> None:
-    """`known` lists the names of fields, with spaces between."""
+    """Refuse any field that is not among the `known` names, which have spaces between them."""
     if strangers := sorted(set(fields).difference(known.split())):
         raise TreecompileError(
             f"The model has the unknown field {listing(strangers)}, which may change its "
@@ -25,18 +25,19 @@ def check_consistent(holds: object, about: str) -> None:
 
 
 def checked_items(lists: Ragged, lengths: Ints, about: str) -> Any:
-    """The items of one list for each tree, if each is as long as its tree says."""
+    """Give the items of one list for each tree, if each is as long as its tree says."""
     check_consistent(np.array_equal(lists.lengths, lengths), about)
     return lists.items
 
 
 def repeated(target: Target, count: int) -> tuple[Target, ...]:
-    """A target for each of several raw scores."""
+    """Make a target for each of several raw scores."""
     if count == 1:
         return (target,)
     return tuple(replace(target, name=f"{target.name}_{index}") for index in range(count))
 
 
-def read_from_file(model: Model, library: str, remarks: Sequence[str] = ()) -> Model:
-    origin = f"The model was read from its file, and not compared with {library}."
-    return replace(model, provenance=" ".join([origin, *remarks]))
+def read_from_file(model: Model, library: str) -> Model:
+    """Record that a model was not checked against its library."""
+    provenance = f"The model was read from its file, and not compared with {library}."
+    return replace(model, provenance=provenance)

@@ -1,6 +1,7 @@
 """Tells model files apart by their content."""
 
 import json
+import re
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -10,6 +11,9 @@ import numpy as np
 from treecompile.errors import TreecompileError, require
 from treecompile.importers.hints import Hints
 from treecompile.ir import Model, storage
+
+# After any escaped backslashes, and unless it starts the escape of a control character.
+_BACKSLASH_BEFORE_U = re.compile(rb"(?<!\\)((?:\\\\)*)\\(?=u(?!00[01][0-9a-f]))")
 
 
 def is_pickle(content: bytes) -> bool:
@@ -44,7 +48,7 @@ def _recognised(content: bytes, name: str) -> tuple[str, Any]:
     if start[:2] in (b"{L", b"{i", b"{U", b"{$", b"{#") or _is_old_xgboost(content):
         return "xgboost", content
     try:
-        document = json.loads(content)
+        document = _parsed_json(content)
     except (ValueError, RecursionError) as error:
         raise TreecompileError(
             f"{name} is damaged, or is not a model file: {error}. "
@@ -62,6 +66,16 @@ def _recognised(content: bytes, name: str) -> tuple[str, Any]:
         f"{name} is not a model file of treecompile, XGBoost, LightGBM or CatBoost.",
     )
     return "xgboost", document
+
+
+def _parsed_json(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError:
+        if not content.startswith(b'{"learner"'):
+            raise
+        # XGBoost does not escape a backslash that comes before a u, as in C:\users.
+        return json.loads(_BACKSLASH_BEFORE_U.sub(rb"\1\\\\", content))
 
 
 def _is_old_xgboost(content: bytes) -> bool:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.errors import listing, require
+from treecompile.errors import listing, option, require
+from treecompile.importers import samples
 from treecompile.ir import Label, Model, limits
+from treecompile.ir.labels import plain_labels
 
 
 @dataclass(frozen=True)
 class Hints:
-    """Each is a keyword of `load`. On the command line they are --feature-names A,B,C,
-    --categories COLUMN=A,B,C, --classes A,B, --missing N, --sample FILE and --input-dtype.
-    """
+    """Each is a keyword of `load`."""
 
     feature_names: Sequence[str] | None = None  # in the library's order; they replace its own
     categories: Mapping[str, Sequence[Label]] = field(default_factory=dict)  # in order of code
@@ -24,14 +24,20 @@ class Hints:
     input_dtype: str | None = None  # "float32" or "float64"
     sparse: bool = False  # the estimator is fed sparse matrices, whose zeros some libraries skip
     rounds: int | str | None = None  # the boosting rounds to keep: a count, "best" or "all"
+    unknown: str | None = None  # "error" needs every category that training saw to be named
 
     def applied_to_own(self, model: Model) -> Model:
-        """A model of ours lacks nothing, and can only be told the dtype of its numbers."""
+        """Set the dtype of a treecompile model's numbers, and refuse every other hint."""
         given = self.feature_names, self.classes, self.missing
         require(
             all(hint is None for hint in given) and not (self.categories or self.sparse),
             "A treecompile model already holds its names, categories and classes. "
             "To change them, load the original model again.",
+        )
+        require(
+            self.rounds in (None, "all"),
+            f"{option('rounds')} is for models of XGBoost, LightGBM and CatBoost. "
+            "To change the rounds of an import, load the original model again.",
         )
         if self.input_dtype is None:
             return model
@@ -44,7 +50,7 @@ class Hints:
         return replace(model, features=tuple(features))
 
     def names(self, own: Sequence[Any] | None, n_features: int) -> tuple[list[str], bool]:
-        """The features' names, given the source's `own`, and whether they had to be made up."""
+        """Choose the features' names, given the source's `own`, and say if they are made up."""
         limits.FEATURES.check(n_features)
         if self.feature_names is not None:
             require(
@@ -52,22 +58,21 @@ class Hints:
                 f"The model has {n_features} features, but {len(self.feature_names)} are named.",
             )
             return list(self.feature_names), False
-        sampled = getattr(self.sample, "columns", ())
-        if own is None and len(sampled) == n_features:
-            own = list(sampled)
-        if own is None:
-            return [f"x{index}" for index in range(n_features)], True
-        return list(map(str, own)), False
+        if own is not None:
+            return list(map(str, own)), False
+        if len(headings := samples.headings(self.sample)) == n_features:
+            return headings, False
+        return [f"x{index}" for index in range(n_features)], True
 
     def labels(self, own: Sequence[Any]) -> tuple[Label, ...]:
-        """The classes as plain values, given the source's `own`."""
+        """Choose the classes, given the source's `own`, as plain values."""
         limits.OUTPUTS.check(len(own))
         chosen = own if self.classes is None else self.classes
         require(
             len(chosen) == len(own),
-            f"The model has {len(own)} classes, but --classes names {listing(chosen)}.",
+            f"The model has {len(own)} classes, but {option('classes')} names {listing(chosen)}.",
         )
-        return plain_values(chosen)
+        return plain_labels(chosen)
 
 
 def plain_values(values: Sequence[Any]) -> tuple[Label, ...]:

@@ -1,5 +1,6 @@
 """The user's sample: rows in a pandas frame, an array or a sparse matrix."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ import pandas as pd
 from treecompile.errors import require
 from treecompile.ir.arrays import Ints
 from treecompile.ir.inputs import converted_frame
+
+_SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 
 
 def as_sample(given: Any) -> Any:
@@ -29,6 +32,20 @@ def is_sparse(sample: Any) -> bool:
 
 def rows_at(sample: Any, positions: Ints) -> Any:
     return sample.iloc[positions] if isinstance(sample, pd.DataFrame) else sample[positions]
+
+
+def headings(sample: Any) -> list[str]:
+    """List the names of a frame's columns, but for an index that pandas saved among them."""
+    names = map(str, getattr(sample, "columns", ()))
+    return [name for name in names if not _SAVED_INDEX.fullmatch(name)]
+
+
+def holds_words(column: "pd.Series[Any]") -> bool:
+    """Tell whether a column has text that is more than the spelling of a number, such as 007."""
+    if column.dtype.kind in "biuf":
+        return False
+    texts = [value for value in column.dropna().unique().tolist() if isinstance(value, str)]
+    return bool(pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce").isna().any())
 
 
 def columns_named(sample: Any, names: Sequence[str]) -> dict[int, "pd.Series[Any]"]:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, option, require
 from treecompile.importers import samples
 from treecompile.importers.agreement import agrees
 from treecompile.importers.hints import Hints
-from treecompile.importers.source import Source
+from treecompile.importers.source import Importer, Source
 from treecompile.ir import Feature, Model, Output
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.inputs import refused_cells
@@ -24,6 +24,21 @@ from treecompile.probing import make_probes, raw_columns, steady_rows
 
 _ABOUT_N_PROBES = 2000
 _MOST_SAMPLE_ROWS, _MOST_SAMPLE_CELLS = 2000, 2**22
+
+
+def checked_import(estimator: Any, hints: Hints, importer: Importer) -> Model:
+    """Import a live object, and refuse the result unless the object answers as it does."""
+    # An object's own methods answer with the rounds that it usually has, so those are checked.
+    source = importer(estimator, replace(hints, rounds=None))
+    require(
+        hints.rounds in (None, "all") or source.takes_rounds,
+        f"{option('rounds')} is for models of XGBoost, LightGBM and CatBoost.",
+    )
+    checked = checked_model(source, estimator, hints)
+    if hints.rounds is None:
+        return checked
+    provenance = f"{checked.provenance} Its rounds were chosen after that."
+    return replace(importer(estimator, hints).model, is_imported=True, provenance=provenance)
 
 
 def checked_model(source: Source, estimator: Any, hints: Hints) -> Model:
@@ -57,10 +72,13 @@ def _check_sample(source: Source, estimator: Any, sample: Any) -> int:
     frame = samples.feature_frame(rows, model.feature_names)
     if frame is None:
         return 0
+    is_frame = isinstance(rows, pd.DataFrame)
+    if is_frame and any(_is_retyped(f, frame[f.name]) for f in model.features):
+        return 0
     # The dtypes of the sample are no obstacle, since the model was imported for them.
     lenient = replace(model, features=tuple(_any_dtype(feature) for feature in model.features))
     try:
-        encoded = lenient.encode(frame if isinstance(rows, pd.DataFrame) else frame.to_numpy())
+        encoded = lenient.encode(frame if is_frame else frame.to_numpy())
     except TreecompileError as error:
         raise TreecompileError(f"The sample does not fit the model. {error}") from error
     kept = _answerable(source, encoded)
@@ -68,6 +86,16 @@ def _check_sample(source: Source, estimator: Any, sample: Any) -> int:
         frame, rows = frame.iloc[kept], samples.rows_at(rows, kept)
         _compare(source, estimator, "rows of the sample", frame, encoded[kept], rows)
     return len(kept)
+
+
+def _is_retyped(feature: Feature, column: "pd.Series[Any]") -> bool:
+    """Tell whether digits are text in the sample and numbers in the model, or the other way.
+
+    A file cannot say which they are, so that is no fault of the sample.
+    """
+    if feature.is_text:
+        return column.dtype.kind in "biuf"
+    return pd.api.types.infer_dtype(column) == "string" and not samples.holds_words(column)
 
 
 def _any_dtype(feature: Feature) -> Feature:

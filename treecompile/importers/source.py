@@ -37,6 +37,7 @@ class Source:
     from_sample: Callable[[Any], Any] | None = None
     # The columns that must arrive as pandas categories, by position, with the library's own names.
     category_columns: Mapping[int, "pd.Index[Any]"] = field(default_factory=dict)
+    takes_rounds: bool = False  # the importer obeyed `Hints.rounds`
 
 
 # Wrappers are handed one of these, to import the model inside them.

@@ -8,7 +8,8 @@ then decides each column's kind with `kinds` and `labels`, while `rows` takes th
 from treecompile.tables.example import EXAMPLE_CREDIT, example_table
 from treecompile.tables.options import ReadOptions
 from treecompile.tables.rows import Rows, read_rows
-from treecompile.tables.training import TrainingTable, read_sample, read_training_table
+from treecompile.tables.sample import read_sample
+from treecompile.tables.training import TrainingTable, read_training_table
 
 __all__ = [
     "EXAMPLE_CREDIT",

@@ -100,15 +100,6 @@ def read_training_table(
     )
 
 
-def read_sample(path: Path, options: ReadOptions) -> pd.DataFrame:
-    """Every column of a table, typed as training would type it."""
-    with open_table(path, options, []) as table:
-        [(columns, _)] = table.blocks(list(map(table.place, table.names)), set())
-    return pd.DataFrame(
-        {column.name: kinds.infer(column, "").values for column in columns.values()}
-    )
-
-
 def _places_without(table: Table, drop: Sequence[str]) -> list[int]:
     for name in drop:
         table.require_column(name)

@@ -105,15 +105,24 @@ def test_renamed_features(estimator):
     assert_same_scores(model, estimator, MIXED.to_numpy())
 
 
-def test_a_category_left_unnamed_is_refused(estimator, tmp_path):
+def test_with_some_names_lacking_only_the_named_get_answers(estimator, tmp_path):
     few = MIXED[~MIXED.city.isin(["city 3", "city 7"])]
     for source, hints in [
         (estimator, {"sample": few}),
         (estimator, {"sample": MIXED, "categories": {"city": sorted(set(few.city))}}),
         (saved(estimator, tmp_path, few), {}),
     ]:
-        with pytest.raises(tc.TreecompileError, match="lacking for 2 of.*'city'.*--sample.*pool="):
-            tc.load(source, **hints)
+        model = tc.load(source, **hints)
+        assert "Only some of the categories" in model.assumptions[-1]
+        assert_same(model, estimator, few)
+        for city in "city 3", "Atlantis":
+            with pytest.raises(tc.TreecompileError, match="unknown category.*'city'"):
+                model.predict(few.assign(city=city))
+
+
+def test_with_no_names_at_all_the_model_is_refused(estimator):
+    with pytest.raises(tc.TreecompileError, match="lacking for all.*'city'.*sample=.*pool="):
+        tc.load(estimator)
 
 
 def test_an_unused_column_needs_no_names():

@@ -103,7 +103,7 @@ def test_each_list_finds_its_column_among_plain_codes_and_flags():
 def test_a_list_that_fits_two_columns_is_asked_about(kind):
     frame, amount = table(count=3, size=kind)
     estimator, names = regressor().fit(frame, amount), kind.categories.tolist()
-    with pytest.raises(tc.TreecompileError, match="may be 'count', 'size'.*--sample"):
+    with pytest.raises(tc.TreecompileError, match="may be 'count', 'size'.*sample="):
         tc.load(estimator)
     for hints in {"sample": frame.head(1)}, {"categories": {"size": names}}:
         assert vocabularies(tc.load(estimator, **hints)) == {"size": names}

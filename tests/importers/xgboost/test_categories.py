@@ -83,7 +83,7 @@ def test_stored_names_keep_their_codes(categories, tmp_path):
 def test_garbled_names_are_asked_for():
     names = ["b", "é", "東京"]
     _, estimator = on_categories(names)
-    with pytest.raises(tc.TreecompileError, match="not ASCII.*--categories kind="):
+    with pytest.raises(tc.TreecompileError, match="not ASCII.*categories={'kind'"):
         tc.load(estimator)
     model = tc.load(estimator, categories={"kind": names})
     assert model.predict(pd.DataFrame({"kind": names})).tolist() == [0, 1, 2]
@@ -115,7 +115,7 @@ def test_codes_that_were_split_as_numbers_can_be_named():
     ("hints", "message"),
     [
         ({"categories": {"x2": ["a", "b"]}}, "only 2 are named"),
-        ({"sample": pd.DataFrame({"a": [1], "b": [1], "c": ["text"]})}, "--categories c="),
+        ({"sample": pd.DataFrame({"a": [1], "b": [1], "c": ["text"]})}, "categories={'c'"),
     ],
 )
 def test_too_few_names_are_refused(hints, message):

@@ -151,7 +151,7 @@ def test_early_stopping_follows_the_object_given_or_saved(make, labels, options,
     assert_same_leaves(saved(booster, tmp_path), booster)
     from_wrapper = saved(estimator, tmp_path)
     assert_same_leaves(from_wrapper, booster, n_rounds=n_best)
-    assert "as the wrapper that saved it does" in from_wrapper.provenance
+    assert "like the wrapper that saved it" in " ".join(from_wrapper.assumptions)
     assert_same_leaves(tc.load(xgboost.Booster(model_file=tmp_path / "model.json")), booster)
 
 

@@ -4,16 +4,16 @@ import os
 import pickle
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from treecompile.errors import TreecompileError, require
+from treecompile.errors import TreecompileError, command_line, on_command_line, require
 from treecompile.importers.catboost.library import CLASS_NAMES, exported, from_object
-from treecompile.importers.catboost.output import role_in_file
+from treecompile.importers.catboost.output import role_in_file, with_role_assumed
 from treecompile.importers.hints import Hints
-from treecompile.importers.self_check import checked_model
+from treecompile.importers.self_check import checked_import
 from treecompile.ir import Model
 
 _MODEL, _ANSWER = "model.cbm", "answer"  # in the working folder of that process
@@ -31,7 +31,7 @@ def from_cbm(content: bytes, hints: Hints) -> Model:
         with suppress(subprocess.TimeoutExpired):
             subprocess.run(
                 [sys.executable, "-c", f"import {__name__} as cbm; cbm.serve()"],
-                input=pickle.dumps(hints),
+                input=pickle.dumps((hints, on_command_line())),
                 env={**os.environ, "PYTHONPATH": _import_path()},
                 cwd=folder,
                 capture_output=True,
@@ -46,10 +46,12 @@ def from_cbm(content: bytes, hints: Hints) -> Model:
 
 
 def serve() -> None:
-    """The other process. It leaves the model, or the reason that there is none, in a file."""
+    """Run in the other process, and leave the model or the refusal in a file."""
     outcome: Model | Exception
+    hints, names_flags = pickle.load(sys.stdin.buffer)
     try:
-        outcome = _opened(pickle.load(sys.stdin.buffer))
+        with command_line() if names_flags else nullcontext():
+            outcome = _opened(hints)
     except Exception as error:
         outcome = error
     Path(_ANSWER).write_bytes(pickle.dumps(outcome, protocol=5))  # which keeps arrays read-only
@@ -68,8 +70,8 @@ def _opened(hints: Hints) -> Model:
             plain.get_tree_leaf_counts().sum() < Path(_MODEL).stat().st_size,
             "it claims more leaves than it holds",
         )
-        role = role_in_file(exported(plain))
-        estimator = getattr(catboost, CLASS_NAMES[role])().load_model(_MODEL)
+        document = exported(plain)
+        estimator = getattr(catboost, CLASS_NAMES[role_in_file(document)])().load_model(_MODEL)
     except catboost.CatBoostError as error:
         raise TreecompileError(f"it is damaged or cut off. CatBoost says: {error}") from error
-    return checked_model(from_object(estimator, hints), estimator, hints)
+    return with_role_assumed(checked_import(estimator, hints, from_object), document)

@@ -33,13 +33,16 @@ class CategoryColumn(Column):
     # For each test, whether unknown categories pass it, and the hashes that do otherwise.
     verdicts: list[tuple[bool, Ints]] = field(default_factory=list)
 
+    seen: set[int] = field(default_factory=set)  # all the hashes that the model holds for it
+    is_counted: bool = False  # a statistic has a table for it, with all that training saw
+
     @cached_property
-    def hashes(self) -> set[int]:
-        """The categories that some test tells from an unknown one."""
+    def told_apart(self) -> set[int]:
+        """The hashes that some test tells from an unknown category."""
         return set(chain.from_iterable(exceptions.tolist() for _, exceptions in self.verdicts))
 
     def passes(self, hashes: Sequence[int]) -> Bools:
-        """A row for each test, and a column for each hash and then for an unknown one."""
+        """Tabulate each test, a row, against each hash and then an unknown one."""
         limits.PAIRINGS.check(len(self.verdicts) * len(hashes))
         table, asked = np.zeros((len(self.verdicts), len(hashes) + 1), bool), np.array(hashes)
         for row, (usual, exceptions) in zip(table, self.verdicts, strict=True):
@@ -57,7 +60,7 @@ def refuse_text_features(has_any: object) -> None:
 
 
 def read_columns(document: Json) -> list[Column]:
-    """Tests are numbered across all columns: borders, then one-hot values, then statistics."""
+    """Read the columns and number their tests: borders, then one-hot values, then statistics."""
     info = document["features_info"]
     refuse_text_features(info.keys() & {"text_features", "embedding_features"})
     check_known(info, "float_features categorical_features ctrs cat_features_hash")
@@ -81,7 +84,7 @@ def read_columns(document: Json) -> list[Column]:
 
 
 def borders_of(tests: Sequence[Json]) -> Array:
-    """A test passes when the value, as a float32, exceeds its border."""
+    """Collect the borders. A test passes when the value, as a float32, exceeds its border."""
     with np.errstate(over="ignore"):
         return np.array([float(test["border"]) for test in tests]).astype(np.float32)
 
@@ -116,7 +119,7 @@ def _category_column(entry: Json, numbering: "count[int]") -> CategoryColumn:
         for value in hashes
     ]
     return CategoryColumn(
-        _name(entry), tests, [(False, np.array([value], np.int64)) for value in hashes]
+        _name(entry), tests, [(False, np.array([value], np.int64)) for value in hashes], set(hashes)
     )
 
 
@@ -130,6 +133,8 @@ def _add_statistic(
         for border in statistic["borders"] or []
     ]
     column.tests += tests
+    column.seen.update(hashes.tolist())
+    column.is_counted = True
     limits.PAIRINGS.check(len(column.tests) * len(hashes))
     for border in borders_of(tests):
         passed = values > border

@@ -39,6 +39,7 @@ def from_object(estimator: Any, hints: Hints) -> Source:
         f"CatBoost {catboost.__version__}",
         to_input=partial(_as_input, model),
         class_indices=_predicted_flags if is_multilabel else None,
+        takes_rounds=True,
     )
 
 
@@ -65,7 +66,7 @@ def exported(estimator: Any) -> Json:
 
 
 def _as_input(model: Model, frame: pd.DataFrame) -> Array:
-    """By position, since the features may have been renamed."""
+    """Give CatBoost its columns by position, since the features may have been renamed."""
     if not any(feature.is_category for feature in model.features):
         return frame.to_numpy()
     rows = frame.to_numpy(object, copy=True)

@@ -10,7 +10,7 @@ import numpy as np
 from treecompile.errors import require
 from treecompile.importers.boosters import check_known
 from treecompile.importers.hints import Hints
-from treecompile.ir import Decision, Forest, Label, Link, Output, Target, limits
+from treecompile.ir import Decision, Forest, Label, Link, Model, Output, Target, limits
 from treecompile.ir.doubles import LARGEST
 from treecompile.ir.storage import Json
 
@@ -31,7 +31,7 @@ _VANISHING_SCORE = -800  # exp gives exactly 0
 
 
 def role_in_file(document: Json) -> Role:
-    """A file does not say which class saved it, so its loss decides."""
+    """Choose the class that predicts by the loss, since a file does not say which saved it."""
     loss = _loss(document["model_info"])
     roles = [role for role, losses in _LOSSES.items() if loss in losses.split()]
     require(
@@ -42,14 +42,29 @@ def role_in_file(document: Json) -> Role:
     return roles[0]
 
 
+def with_role_assumed(model: Model, document: Json) -> Model:
+    """Say what was assumed of the class that saved a file, where that changes the numbers."""
+    info = document["model_info"]
+    if model.output.is_classifier and not _trained_loss(info):
+        assumed = "This sum of models is taken for a classifier, by the loss of its parts."
+    elif _trained_loss(info) in _LOSSES["regressor"].split():
+        assumed = (
+            f"The file is taken for a CatBoostRegressor's, which applies the link of {_loss(info)} "
+            "to the raw scores."
+        )
+    else:
+        return model
+    return replace(model, assumptions=(*model.assumptions, assumed))
+
+
 def read_output(document: Json, forest: Forest, role: Role, hints: Hints) -> tuple[Forest, Output]:
-    """The forest changes only if some class has no score of its own."""
+    """Read what the sums mean. The forest changes only if some class has no score of its own."""
     info, width = document["model_info"], forest.width
     loss = _loss(info)
     scale, bias = document.get("scale_and_bias", (1, ()))
     bias = tuple(np.ravel(bias or ()))
     if role != "classifier":
-        targets = _numbers(loss if role == "regressor" else "", width)
+        targets = _numbers(_trained_loss(info) if role == "regressor" else "", width)
     elif loss in _MULTILABEL.split():
         names = _classes(info, width)[0]
         require(len(names) == width, "the labels do not match the leaf values")
@@ -67,6 +82,11 @@ def read_output(document: Json, forest: Forest, role: Role, hints: Hints) -> tup
 def _loss(info: Json) -> str:
     if "loss_function" in info:  # where sum_models leaves it
         return json.loads(info["loss_function"])["type"]
+    return _trained_loss(info)
+
+
+def _trained_loss(info: Json) -> str:
+    """Name the loss that a regressor takes its link from. A sum of models has none."""
     return info.get("params", {}).get("loss_function", {}).get("type", "")
 
 
@@ -90,7 +110,7 @@ def _binary(name: str, classes: tuple[Label, ...], info: Json) -> Target:
 
 
 def _classes(info: Json, n_scored: int) -> tuple[list[Label], list[int]]:
-    """All the classes, and the positions of those that occurred in training."""
+    """List all the classes, and the positions of those that occurred in training."""
     described = info.get("class_params") or info.get("multiclass_params")
     if not described:  # as with a custom loss
         names = info.get("params", {}).get("data_processing_options", {}).get("class_names")
@@ -111,7 +131,7 @@ def _classes(info: Json, n_scored: int) -> tuple[list[Label], list[int]]:
 def _for_all_classes(
     forest: Forest, scale: float, bias: tuple[float, ...], scored: list[int], n_classes: int
 ) -> tuple[Forest, tuple[float, ...]]:
-    """CatBoost scores a class that it never saw as minus infinity.
+    """Add a score for each class that training never saw, which CatBoost gives minus infinity.
 
     Ours is a constant so far under every other score that its probability is 0 just the same.
     """

@@ -8,9 +8,10 @@ import numpy as np
 from treecompile.errors import require
 from treecompile.importers.boosters import read_from_file
 from treecompile.importers.hints import Hints
-from treecompile.importers.lightgbm.columns import library_rows
+from treecompile.importers.lightgbm.columns import library_rows, sample_input
 from treecompile.importers.lightgbm.document import read_document
-from treecompile.importers.lightgbm.model import model_of
+from treecompile.importers.lightgbm.model import Usage, model_of
+from treecompile.importers.lightgbm.placement import place_vocabularies
 from treecompile.importers.source import Source
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Bools, Floats
@@ -20,7 +21,7 @@ _UNSATURATED = 30  # a raw score below which a probability still differs from 1
 
 
 def from_file(content: Any, hints: Hints) -> Model:
-    return read_from_file(model_of(read_document(content), "LightGBM model", hints), "LightGBM")
+    return read_from_file(model_of(read_document(content), Usage(), hints), "LightGBM")
 
 
 def from_object(estimator: Any, hints: Hints) -> Source:
@@ -36,9 +37,11 @@ def from_object(estimator: Any, hints: Hints) -> Source:
             "With pred_early_stop, LightGBM skips trees for some rows, which is not supported.",
         )
         booster, classes = estimator.booster_, list(getattr(estimator, "classes_", ()))
-    document = read_document(booster.model_to_string().encode())
-    model = model_of(document, f"LightGBM {name}", hints, classes)
-    rows = library_rows(document, model.feature_names, hints)
+    document = read_document(booster.model_to_string(num_iteration=-1).encode())
+    n_best = booster.best_iteration if booster.best_iteration > 0 else None
+    model = model_of(document, Usage(f"LightGBM {name}", n_best, classes), hints)
+    stored = place_vocabularies(document, model.feature_names, hints).vocabularies
+    rows = library_rows(document, model.feature_names, stored, hints)
     is_bare_classifier = classes is None and model.output.is_classifier
     return Source(
         model,
@@ -47,7 +50,8 @@ def from_object(estimator: Any, hints: Hints) -> Source:
         outputs=_booster_outputs if is_bare_classifier else None,
         class_indices=_booster_classes if is_bare_classifier else None,
         comparable=partial(_is_unsaturated, model) if _can_saturate(model) else None,
-        from_sample=rows.from_sample,
+        from_sample=partial(sample_input, rows),
+        takes_rounds=True,
         category_columns=rows.categories,
     )
 
@@ -63,7 +67,7 @@ def _booster_classes(booster: Any, data: Any) -> Array:
 
 
 def _can_saturate(model: Model) -> bool:
-    """Linear leaves reach scores at which LightGBM's softplus overflows, or two classes get 1."""
+    """Tell whether linear leaves can overflow LightGBM's softplus, or give two classes a 1."""
     target = model.output.targets[0]
     is_one_versus_all = target.link == "logistic" and target.n_raw > 1
     return model.forest.linear is not None and (is_one_versus_all or target.link == "softplus")

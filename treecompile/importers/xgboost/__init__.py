@@ -1,12 +1,14 @@
 """XGBoost's tree models: live objects, JSON and UBJSON."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from treecompile.errors import TreecompileError, require
+from treecompile.importers import assumptions
 from treecompile.importers.boosters import read_from_file
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
@@ -17,31 +19,44 @@ from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.program.composites import softmax
 
-_SENTINEL_REMARK = "If it was trained with missing= or on sparse rows, pass --missing or --sparse."
+_NO_SENTINEL = "The file does not say whether a number stood for missing, so none does."
 
 
 def from_file(content: Any, hints: Hints) -> Model:
-    """The file predicts as the object that saved it did: a wrapper stops at its best round."""
+    """Read a file, which predicts as the object that saved it did."""
     document = read_document(content)
-    wrapper, n_trees, n_best = document.wrapper, len(document.trees), document.n_best_trees
+    wrapper = document.wrapper
     # Before 1.4, only its classes show that a wrapper is a classifier.
     is_classifier = wrapper.get("_estimator_type") == "classifier" or "classes_" in wrapper
     usage = Usage(
         origin="XGBoost model",
-        n_trees=n_best if wrapper else n_trees,
+        is_wrapper=bool(wrapper),
         missing=_sentinel(wrapper.get("missing"), hints),
         is_classifier=is_classifier if wrapper else None,
         classes=wrapper.get("classes_"),
     )
-    stopping = (
-        f"It uses {usage.n_trees:,} of its {n_trees:,} trees, as the "
-        f"{'wrapper' if wrapper else 'Booster'} that saved it does; the best round ends at tree "
-        f"{n_best:,}."
-    )
-    remarks = [stopping] * (n_best < n_trees)
-    if hints.missing is None and "missing" not in wrapper and not hints.sparse:
-        remarks.append(_SENTINEL_REMARK)
-    return read_from_file(model_of(document, usage, hints), "XGBoost", remarks)
+    model = model_of(document, usage, hints)
+    assumed = [*model.assumptions, *_about_rounds(document, usage, hints)]
+    if usage.classes is None:
+        assumed += assumptions.about_classes(model.output, hints)
+    if hints.missing is None and "missing" not in wrapper:
+        assumed.append(_NO_SENTINEL)
+    return read_from_file(replace(model, assumptions=tuple(assumed)), "XGBoost")
+
+
+def _about_rounds(document: Document, usage: Usage, hints: Hints) -> list[str]:
+    """Say which rounds are used, if early stopping left more than the best."""
+    n_rounds, n_best = len(document.round_ends or ()) - 1, document.n_best_rounds
+    if hints.rounds is not None or n_best is None or n_best == n_rounds:
+        return []
+    if usage.is_wrapper:
+        return [
+            f"It uses its best {n_best:,} of {n_rounds:,} rounds, like the wrapper that saved it."
+        ]
+    return [
+        f"It uses all {n_rounds:,} rounds, like the Booster that saved it, though early "
+        f"stopping found the first {n_best:,} best."
+    ]
 
 
 @np.errstate(all="ignore")
@@ -61,9 +76,9 @@ def from_object(estimator: Any, hints: Hints) -> Source:
             math.isnan(missing) or missing == estimator.missing,
             f"This {name} has missing={estimator.missing}. Change that with set_params instead.",
         )
-        usage = Usage(f"XGBoost {name}", document.n_best_trees, missing, is_classifier)
+        usage = Usage(f"XGBoost {name}", is_wrapper, missing, is_classifier)
     else:
-        usage = Usage(f"XGBoost {name}", len(document.trees), _sentinel(None, hints))
+        usage = Usage(f"XGBoost {name}", is_wrapper, _sentinel(None, hints))
     model = model_of(document, usage, hints)
 
     rows = library_rows(document, model.feature_names, hints)
@@ -81,6 +96,7 @@ def from_object(estimator: Any, hints: Hints) -> Source:
         rounding=float32_rounding(model, is_weighted=bool((document.tree_weights != 1).any())),
         comparable=partial(_has_known_categories, model, list(rows.categories)),
         from_sample=rows.from_sample,
+        takes_rounds=True,
         category_columns=rows.categories,
     )
 

@@ -1,15 +1,22 @@
 """XGBoost's columns, and the category names that it has stored since 3.1."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import require
+from treecompile.errors import option, require
+from treecompile.importers import samples
 from treecompile.importers.boosters import check_consistent, check_known
-from treecompile.importers.category_codes import features_of, supplied_names
+from treecompile.importers.category_codes import (
+    Vocabularies,
+    features_of,
+    how_to_name,
+    supplied_names,
+)
 from treecompile.importers.hints import Hints
 from treecompile.importers.library_rows import LibraryRows
 from treecompile.importers.xgboost.document import Document
@@ -20,36 +27,64 @@ _INTEGER_TYPES = {9: "i1", 10: "u1", 11: "i2", 12: "u2", 13: "i4", 14: "u4", 15:
 
 
 def named_features(document: Document, names: Sequence[str], hints: Hints) -> tuple[Feature, ...]:
-    stored = {index: _names(each, document) for index, each in enumerate(document.encodings)}
-    intact = {index: categories for index, categories in stored.items() if categories}
-    features = features_of(names, document.coded, intact, hints)
-    for index, categories in stored.items():
-        name = names[index]
+    """Make the features, with the category names of the model or of its user."""
+    stored, garbled = _stored_names(document)
+    features = features_of(names, document.coded, stored, _supplied(document, names, hints), hints)
+    for index in garbled:
         require(
-            categories is not None or features[index].is_category,
-            f"Before 3.4, XGBoost garbles category names that are not ASCII, as in {name!r}. "
-            f"Name them in order of code, with --categories {name}=A,B,C.",
+            features[index].is_category,
+            "Before 3.4, XGBoost garbles category names that are not ASCII, as in "
+            f"{names[index]!r}. Name them in order of code, with {how_to_name(names[index])}.",
         )
-    return features
+    # From 3.1 on, a model that was trained on a frame has names, unless it has lost them.
+    if document.version >= (3, 1) and document.was_trained_on_frame:
+        for index in sorted(document.coded):
+            require(
+                features[index].is_category,
+                f"The model has lost the names of the categories of {names[index]!r}, as XGBoost's "
+                "slices and save_best=True do. Name them in order of code, with "
+                f"{how_to_name(names[index])}, or load the whole model with {option('rounds')}.",
+            )
+    return tuple(
+        replace(f, sparse_absent="folded" if hints.sparse else "missing") for f in features
+    )
 
 
 def library_rows(document: Document, names: Sequence[str], hints: Hints) -> LibraryRows:
     """Describe the rows that this model's user hands to XGBoost."""
-    stored = {index: _names(each, document) for index, each in enumerate(document.encodings)}
-    intact = {index: categories for index, categories in stored.items() if categories}
-    supplied = supplied_names(names, document.coded - intact.keys(), hints)
-    if None in stored.values():  # XGBoost misreads a frame once it has garbled a name
-        return LibraryRows(names, None, {}, {**intact, **supplied}, hints.sparse)
+    (stored, garbled), supplied = _stored_names(document), _supplied(document, names, hints)
+    if garbled:  # XGBoost then misreads a frame, so only codes get sound answers
+        return LibraryRows(names, None, {}, {**supplied, **stored}, hints.sparse)
     categories = {
         index: pd.Index(own, dtype=_INTEGER_TYPES.get(document.encodings[index].get("type", 0)))
-        for index, own in intact.items()
+        for index, own in stored.items()
     }
-    codes = {index: own for index, own in supplied.items() if index not in intact}
+    codes = {index: own for index, own in supplied.items() if index not in stored}
     return LibraryRows(names, document.feature_names, categories, codes, hints.sparse)
 
 
+def _stored_names(document: Document) -> tuple[Vocabularies, list[int]]:
+    """Read the names that the model holds, and list the columns in which it garbled them."""
+    found = {index: _names(each, document) for index, each in enumerate(document.encodings)}
+    garbled = [index for index, categories in found.items() if categories is None]
+    return {index: categories for index, categories in found.items() if categories}, garbled
+
+
+def _supplied(document: Document, names: Sequence[str], hints: Hints) -> Vocabularies:
+    """Collect the user's names for codes. Lacking its own, XGBoost goes by a frame's dtypes."""
+    nameless = document.coded - _stored_names(document)[0].keys()
+    from_dtypes = {
+        index: tuple(column.cat.categories.tolist())
+        for index, column in samples.columns_named(hints.sample, names).items()
+        if index in nameless
+        and document.was_trained_on_frame
+        and isinstance(column.dtype, pd.CategoricalDtype)
+    }
+    return from_dtypes | supplied_names(names, hints)
+
+
 def _names(encoding: dict[str, Any], document: Document) -> tuple[Label, ...] | None:
-    """None where they were stored wrongly."""
+    """Decode one column's names. None where they were stored wrongly."""
     check_known(encoding, "offsets type values")
     values = np.asarray(encoding["values"], np.int64)
     if "type" in encoding:

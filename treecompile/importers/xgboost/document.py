@@ -1,18 +1,23 @@
 """Finds the parts of an XGBoost model, wherever its version keeps them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from treecompile.errors import require
+from treecompile.errors import TreecompileError, require
 from treecompile.importers.boosters import check_consistent, check_known
 from treecompile.importers.xgboost import ubjson
 from treecompile.ir import limits
 from treecompile.ir.arrays import Array, Ints
 
 _SAVE_AGAIN = 'save_model("model.json")'
+ROUNDS_NOT_RECORDED = (
+    "This old XGBoost did not record which trees belong to which round. Open the model with a "
+    f"newer XGBoost, and save it again with {_SAVE_AGAIN}."
+)
 
 _LEARNER_FIELDS = (
     "attributes feature_names feature_types gradient_booster learner_model_param objective"
@@ -31,16 +36,18 @@ class Document:
     n_features: int
     feature_names: list[str] | None
     coded: set[int]  # the columns that hold categories
+    was_trained_on_frame: bool  # whose dtypes gave the columns their types
     encodings: list[dict[str, Any]]  # each column's category names, if the model has any
     trees: list[dict[str, Any]]
     tree_scores: Ints  # the raw score that each tree adds to
     tree_weights: Array  # DART's
-    n_best_trees: int  # up to the best round of early stopping, and else all
+    round_ends: Sequence[int] | None  # the count of trees after 0, 1, 2... rounds, if it is known
+    n_best_rounds: int | None  # if it was stopped early
     wrapper: dict[str, Any]  # what the scikit-learn wrapper noted, if it saved the file
 
 
 def read_document(content: Any) -> Document:
-    """From parsed JSON, or from the bytes of a binary file."""
+    """Read parsed JSON, or the bytes of a binary file."""
     root = _root(content)
     learner = _fields(root["learner"], _LEARNER_FIELDS)
     parameters = _fields(learner["learner_model_param"], _PARAMETERS)
@@ -60,6 +67,7 @@ def read_document(content: Any) -> Document:
     check_consistent({len(names), len(types), len(encodings)} <= {0, n_features}, "features")
 
     base_score, version = _base_score(parameters, trees), tuple(map(int, root["version"]))
+    round_ends = _round_ends(model, attributes, len(base_score), version)
     return Document(
         version=version,
         objective=learner["objective"]["name"],
@@ -67,11 +75,13 @@ def read_document(content: Any) -> Document:
         n_features=n_features,
         feature_names=names or None,
         coded={index for index, kind in enumerate(types) if kind == "c"},
+        was_trained_on_frame=bool(names and types) and "q" not in types,
         encodings=encodings,
         trees=trees,
         tree_scores=np.asarray(model["tree_info"], np.int64),
         tree_weights=tree_weights,
-        n_best_trees=_n_best_trees(model, attributes, len(base_score), version),
+        round_ends=round_ends,
+        n_best_rounds=_n_best_rounds(attributes, round_ends),
         wrapper=json.loads(attributes.get("scikit_learn", "{}")),
     )
 
@@ -99,7 +109,7 @@ def _fields(section: dict[str, Any], known: str) -> dict[str, Any]:
 
 
 def _tree_model(booster: dict[str, Any]) -> tuple[dict[str, Any], Any]:
-    """The section with the trees, and DART's weights, which have moved twice between versions."""
+    """Find the trees, and DART's weights, which have moved twice between versions."""
     require(
         booster["name"] in ("gbtree", "dart"),
         f"XGBoost's booster {booster['name']!r} is not made of trees. Use 'gbtree' or 'dart'.",
@@ -121,24 +131,30 @@ def _base_score(parameters: dict[str, str], trees: list[dict[str, Any]]) -> Arra
     return np.broadcast_to(scores, n_raw)
 
 
-def _n_best_trees(
+def _round_ends(
     model: dict[str, Any], attributes: dict[str, str], n_raw: int, version: tuple[int, ...]
-) -> int:
-    n_trees, best_round = len(model["trees"]), attributes.get("best_iteration")
-    if best_round is None:
-        return n_trees
-    ends = model.get("iteration_indptr")
+) -> list[int] | None:
+    """Count the trees after each round. Old versions do not say how many a round grew."""
+    n_trees, ends = len(model["trees"]), model.get("iteration_indptr")
     if ends is None:
         n_parallel = model["gbtree_model_param"].get("num_parallel_tree")
-        if not n_parallel and version >= (1, 4):  # 1.5 names a best round in every model
-            n_parallel = int(attributes.get("best_ntree_limit", 0)) // (int(best_round) + 1)
-        require(
-            n_parallel,
-            "This old XGBoost did not record which trees belong to the best round. Open the "
-            f"model with a newer XGBoost, and save it again with {_SAVE_AGAIN}.",
-        )
+        if not n_parallel and version >= (1, 4) and "best_iteration" in attributes:
+            n_best = int(attributes["best_iteration"]) + 1  # 1.5 names a best round in every model
+            n_parallel = int(attributes.get("best_ntree_limit", 0)) // n_best
+        if not n_parallel:
+            return None
         ends = range(0, n_trees + 1, n_raw * int(n_parallel))
+    ends = [int(end) for end in ends]
+    check_consistent(ends[0] == 0 and ends[-1] == n_trees and ends == sorted(set(ends)), "rounds")
+    return ends
+
+
+def _n_best_rounds(attributes: dict[str, str], round_ends: list[int] | None) -> int | None:
+    if "best_iteration" not in attributes:
+        return None
+    if round_ends is None:
+        raise TreecompileError(ROUNDS_NOT_RECORDED)
+    n_best = int(attributes["best_iteration"]) + 1
+    check_consistent(n_best > 0, "rounds")
     # A model that was cut down to its first rounds may still name a later one.
-    n_best = int(ends[min(int(best_round) + 1, len(ends) - 1)])
-    check_consistent(int(best_round) >= 0 and 0 < n_best <= n_trees == ends[-1], "rounds")
-    return n_best
+    return min(n_best, len(round_ends) - 1)

@@ -7,13 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from treecompile.errors import require
+from treecompile.importers import assumptions
 from treecompile.importers.category_codes import with_categories
 from treecompile.importers.hints import Hints
+from treecompile.importers.rounds import rounds_to_keep
 from treecompile.importers.xgboost.columns import named_features
-from treecompile.importers.xgboost.document import Document
+from treecompile.importers.xgboost.document import ROUNDS_NOT_RECORDED, Document
 from treecompile.importers.xgboost.objectives import output_of
 from treecompile.importers.xgboost.trees import draft_of, with_missing
 from treecompile.ir import Label, Model
+
+_DENSE_ROWS = (
+    "Rows are taken to be dense. If the model was trained on sparse ones, it took their zeros "
+    "for missing."
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,7 @@ class Usage:
     """How the trees are used, which is up to the scikit-learn wrapper where there is one."""
 
     origin: str
-    n_trees: int
+    is_wrapper: bool  # which stops at the best round, where a Booster uses every tree
     missing: float = math.nan
     is_classifier: bool | None = None
     classes: Sequence[Label] | None = None
@@ -31,13 +39,27 @@ def model_of(document: Document, usage: Usage, hints: Hints) -> Model:
     names, positional = hints.names(document.feature_names, document.n_features)
     features = named_features(document, names, hints)
     output = output_of(document, usage.is_classifier, usage.classes, hints)
-    draft = with_missing(draft_of(document, usage.n_trees, features), usage.missing, hints.sparse)
+    draft = draft_of(document, _n_kept_trees(document, usage, hints), features)
+    draft = with_missing(draft, usage.missing, hints.sparse)
     forest = with_categories(draft, features, unknown_is_missing=False).finish()
-    return Model(features, forest, output, usage.origin, positional)
+    assumed = assumptions.about_names(document.feature_names, positional, hints)
+    assumed += assumptions.about_codes(features)
+    if not (hints.sparse or document.was_trained_on_frame or hints.sample is not None):
+        assumed.append(_DENSE_ROWS)
+    return Model(features, forest, output, usage.origin, positional, assumptions=tuple(assumed))
+
+
+def _n_kept_trees(document: Document, usage: Usage, hints: Hints) -> int:
+    if document.round_ends is None:
+        require(hints.rounds in (None, "all"), ROUNDS_NOT_RECORDED)
+        return len(document.trees)
+    n_rounds, n_best = len(document.round_ends) - 1, document.n_best_rounds
+    n_usual = n_best if usage.is_wrapper and n_best else n_rounds
+    return document.round_ends[rounds_to_keep(hints, n_rounds, n_best, n_usual)]
 
 
 def float32_rounding(model: Model, is_weighted: bool) -> float:
-    """How far XGBoost's float32 sum can be from ours: half a step at each addition."""
+    """Bound how far XGBoost's float32 sum can be from ours: half a step at each addition."""
     forest = model.forest
     largest = np.zeros(forest.n_trees)
     sizes = np.abs(forest.values).max(axis=1)[forest.value_row[forest.leaves]]
