@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "treecompile"
-BASICS = {"errors", "extras", "atomic", "stamp", "formatting", "templating"}
+BASICS = {"errors", "extras", "containers", "atomic", "stamp", "formatting", "templating"}
 MAY_IMPORT = {
     "ir": set(),
     "tables": {"ir"},
@@ -59,7 +59,7 @@ def test_every_part_has_a_rule_and_the_rules_have_no_cycle():
 
 @pytest.mark.parametrize("part", sorted(BASICS))
 def test_the_basics_know_no_other_part(part):
-    assert {path[0] for path in imports_under(PACKAGE / part)} <= {"errors"}
+    assert {path[0] for path in imports_under(PACKAGE / part)} <= {"errors", part}
 
 
 @pytest.mark.parametrize("language", ["python", "sql", "c"])

@@ -19,7 +19,7 @@ from tests.support.random_models import awkward_rows, models
 from tests.support.tables import classes_of, mixed_table
 from treecompile.compiled.native import OUTPUTS, Binary
 from treecompile.ir import Feature
-from treecompile.ir.inputs import bind
+from treecompile.ir.binding import bind
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,8 @@ def test_other_threads_run_during_a_call():
     fast = tc.compile(model_of(*[balanced(8)] * 200))
     rows = np.random.default_rng(0).uniform(0, 256, (1_000_000, 1))
     out = np.full_like(rows, np.nan)
-    worker = threading.Thread(target=fast._native._fill, args=(rows, OUTPUTS, out))
+    call = fast._native.calls[rows.dtype].rows
+    worker = threading.Thread(target=fast._native._fill, args=(rows, OUTPUTS, out, call))
     worker.start()
     saw_half_done = False
     while worker.is_alive() and not saw_half_done:
@@ -168,7 +169,7 @@ def test_a_bad_single_row_is_named(fast, change, message):
     with pytest.raises(tc.TreecompileError, match=message):
         fast.predict(row | change)
     del row["zone"]
-    with pytest.raises(tc.TreecompileError, match="no 'zone'"):
+    with pytest.raises(tc.TreecompileError, match="no column 'zone'"):
         fast.predict(row)
 
 

@@ -6,7 +6,6 @@ import sys
 import tempfile
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import treecompile as tc
@@ -54,7 +53,7 @@ def assert_does_without_c(monkeypatch):
     report = tc.verify(MODEL, targets="c")
     assert (report.skipped, report.mismatched) == (["c"], [])
     monkeypatch.setattr(chunks, "_WALKS_PER_BUILD", 0)
-    assert chunks.ChunkScorer(MODEL).raw_scores(pd.DataFrame({"x": [5.0]})).tolist() == [[2]]
+    assert chunks.ChunkScorer(MODEL).raw_scores(np.array([[5.0]])).tolist() == [[2]]
 
 
 @pytest.mark.parametrize("fault", COMPILERS)

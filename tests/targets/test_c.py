@@ -16,7 +16,7 @@ from tests.support.random_models import random_model
 from tests.support.running import COMPILERS, STRICT_C, assert_verifies, needs, run, write
 from tests.support.tables import classes_of, mixed_table
 from treecompile.ir import Feature, Target
-from treecompile.ir.inputs import bind
+from treecompile.ir.binding import bind
 from treecompile.probing import make_probes, raw_columns
 from treecompile.targets.c.tables import lower_tables
 from treecompile.verification.comparison import agree, reference_answers

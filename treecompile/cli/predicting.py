@@ -59,7 +59,9 @@ def _csv_parts(model: Model, data: Path, reading: ReadOptions, columns: Columns)
         kept = [rows.kept[name].to_numpy(object) for name in columns.keep]
         for start in range(0, len(rows.features) or 1, n_rows):
             part = slice(start, start + n_rows)
-            answers = _answers(model.output, scorer.raw_scores(rows.features[part]), columns)
+            answers = _answers(
+                model.output, scorer.raw_scores(model.binder.rows(rows.features[part])), columns
+            )
             # The header waits for the first answers, so that a refusal leaves no output.
             yield header + speller.lines([*(cells[part] for cells in kept), *answers])
             header = ""

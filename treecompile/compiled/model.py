@@ -1,23 +1,30 @@
 """A model that predicts through its generated C."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from treecompile.compiled.native import CLASSES, OUTPUTS, RAW, SHAP, Binary, Calls, Native
-from treecompile.compiled.single_rows import RowPacker, as_one_row
+from treecompile.compiled.packing import Packer
+from treecompile.containers.few_rows import table_of_one_row
 from treecompile.errors import require
 from treecompile.ir import Model, inputs, shapes
 from treecompile.ir.arrays import Array
+from treecompile.ir.binding import CELLS_PER_BLOCK
 from treecompile.targets.c.options import COptions
 from treecompile.toolchain.library import within_targets
+
+_DOUBLE = np.dtype(np.float64)
+_MOST_CELLS_TO_COPY = 2048  # an array this small is quicker to copy than to point at
+_MOST_ROWS_TO_DECODE = 32  # in Python, where an array holds the codes of numbered categories
 
 
 class CompiledModel:
     """Takes what `Model` takes and gives the same answers. Threads may share one, and it pickles.
 
-    It also takes a single row: a mapping by name, or a flat array or list. The answer is then that
-    row's alone. `n_jobs` spreads a large batch over threads, and -1 means one for each processor.
+    It also takes a single row, such as a dict or a flat array. The answer is then that row's alone.
+    `n_jobs` spreads a large batch over threads, and -1 means one for each processor.
     """
 
     def __init__(self, model: Model, options: COptions, binary: Binary | None = None) -> None:
@@ -26,17 +33,22 @@ class CompiledModel:
         self.classes = model.classes
         self._options = options
         self._native = Native(model, options, binary)
-        self._packed = RowPacker(model.features).packed
-        self._row_shape = (len(model.features),)
+        self._packer = Packer(model)
+        self._buffer = self._native.buffer
+        self._on_doubles = self._native.calls[_DOUBLE]
+        width = len(model.features)
+        self._row_shape, self._one_row_shape = (width,), (1, width)
+        first = model.output.targets[0]
         self._has_one_target = len(model.output.targets) == 1
-        self._labels = model.output.targets[0].classes
-        self._on_doubles = self._native.calls[np.dtype(np.float64)]
-        # Arrays of these dtypes need no check and no conversion.
-        self._direct = {
+        self._labels = first.classes
+        self._label_array = first.labels if first.classes else np.empty(0)
+        self._floats = {
             dtype: calls
             for dtype, calls in self._native.calls.items()
             if all(inputs.takes_dtype(feature, dtype) for feature in model.features)
         }
+        # Arrays of these dtypes go to the C as they are.
+        self._direct = {} if model.binder.renumbers else self._floats
 
     def __repr__(self) -> str:
         return f"<treecompile.CompiledModel: {self.model.origin}, {self.model.size}>"
@@ -45,25 +57,39 @@ class CompiledModel:
         return CompiledModel, (self.model, self._options, self._native.binary)
 
     def predict(self, data: Any, n_jobs: int | None = None) -> Any:
-        if (row := self._quick_row(data)) and (answer := row[0].answer(row[1])) == answer:
-            return self._labels[int(answer)] if self._labels else answer
+        """Give a label or a number for each row; a column for each target if there are several."""
+        if self._has_one_target and (row := self._one_row(data)):
+            calls, cells, is_alone = row
+            answer = calls.answer(cells)
+            if not math.isnan(answer):
+                if not self._labels:
+                    return answer if is_alone else np.array([answer])
+                index = int(answer)
+                if is_alone:
+                    return self._labels[index]
+                return self._label_array[index : index + 1].copy()
         output = self.model.output
         if self._labels:
             return shapes.labels(output, within_targets(output, self._run(data, CLASSES, n_jobs)))
         return shapes.squeezed(self._run(data, OUTPUTS, n_jobs))
 
     def predict_proba(self, data: Any, n_jobs: int | None = None) -> Any:
-        if self._labels and (row := self._quick_row(data)):
-            outputs = np.empty(len(self._labels))
-            if row[0].outputs(row[1], self._native.buffer(outputs)):
+        """Give a column for each class; a list of such tables if there are several targets."""
+        if not (self._labels and self._has_one_target):
+            return shapes.probabilities(self.model.output, self._run(data, OUTPUTS, n_jobs))
+        if row := self._one_row(data):
+            calls, cells, is_alone = row
+            outputs = np.empty(len(self._labels) if is_alone else (1, len(self._labels)))
+            if calls.outputs(cells, self._buffer(outputs)):
                 return outputs
-        return shapes.probabilities(self.model.output, self._run(data, OUTPUTS, n_jobs))
+        return self._run(data, OUTPUTS, n_jobs)
 
     def predict_raw(self, data: Any, n_jobs: int | None = None) -> Any:
+        """Give the scores before the link."""
         return shapes.squeezed(self._run(data, RAW, n_jobs))
 
     def explain(self, data: Any, n_jobs: int | None = None) -> Array:
-        """For each row, a SHAP value for each feature and then the base value.
+        """Give, for each row, a SHAP value for each feature and then the base value.
 
         They add up to `predict_raw`. A model with several raw scores has one such list for each.
         """
@@ -72,25 +98,66 @@ class CompiledModel:
         shape = (*values.shape[:-1], n_raw, len(self.feature_names) + 1)
         return values if n_raw == 1 else values.reshape(shape)
 
-    def _quick_row(self, data: Any) -> tuple[Calls, bytes] | None:
-        """The usual forms of a single row, for a model with one target."""
-        if self._has_one_target:
-            if type(data) is np.ndarray:
-                if data.shape == self._row_shape and (calls := self._direct.get(data.dtype)):
-                    return calls, data.tobytes()
-            elif type(data) is dict and (packed := self._packed(data)):
-                return self._on_doubles, packed
+    def _one_row(self, data: Any) -> tuple[Calls, bytes, bool] | None:
+        """Pack the commonest forms of one row, and tell whether it came alone or in a table."""
+        kind = type(data)
+        if kind is np.ndarray:
+            shape = data.shape
+            is_alone = shape == self._row_shape
+            if (is_alone or shape == self._one_row_shape) and (
+                calls := self._direct.get(data.dtype)
+            ):
+                return calls, data.tobytes(), is_alone
+        elif kind is dict:
+            if cells := self._packer.dict_row(data):
+                return self._on_doubles, cells, True
+        elif kind is list and len(data) == 1 and type(data[0]) is dict:
+            cells = self._packer.dict_row(data[0])
+            return (self._on_doubles, cells, False) if cells else None
         return None
 
     def _run(self, data: Any, wanted: int, n_jobs: int | None) -> Array:
-        features, rows, lone_row = self.model.features, data, None
-        is_array = type(data) is np.ndarray
-        if not (is_array and data.shape[1:] == self._row_shape and data.dtype in self._direct):
-            lone_row = as_one_row(data)
-            rows = inputs.bind(
-                features, data if lone_row is None else lone_row, self.model.positional
-            )
-        results, is_answered = self._native.run(rows, wanted, n_jobs)
-        if not is_answered:
-            inputs.check_accepted(self.model.columns, self.model.encode_rows(rows))
-        return results if lone_row is None else results[0]
+        """Try the quick ways first. The general way then takes the rest, and explains refusals."""
+        if type(data) is np.ndarray:
+            results = self._run_array(data, wanted, n_jobs)
+        else:
+            results = self._run_packed(data, wanted, n_jobs)
+        if results is not None:
+            return results
+        table = table_of_one_row(data, self.feature_names)
+        if table is None:
+            return self._run_blocks(data, wanted, n_jobs)
+        return self._run_blocks(table, wanted, n_jobs)[0]
+
+    def _run_array(self, array: Array, wanted: int, n_jobs: int | None) -> Array | None:
+        if array.shape == self._row_shape:
+            results = self._run_array(array[None], wanted, None)
+            return None if results is None else results[0]
+        if array.shape[1:] != self._row_shape or array.dtype not in self._floats:
+            return None
+        if self._direct:
+            if array.size <= _MOST_CELLS_TO_COPY:
+                return self._native.run_bytes(array.tobytes(), array.dtype, wanted, n_jobs)
+            return self._native.run_array(array, wanted, n_jobs)
+        cells = len(array) <= _MOST_ROWS_TO_DECODE and self._packer.codes(array.tolist())
+        return self._native.run_bytes(cells, _DOUBLE, wanted, n_jobs) if cells else None
+
+    def _run_packed(self, data: Any, wanted: int, n_jobs: int | None) -> Array | None:
+        packer, is_alone = self._packer, True
+        cells = packer.dict_row(data) if type(data) is dict else packer.other_row(data)
+        if cells is None:
+            is_list = type(data) in (list, tuple) and len(data) > 0
+            cells, is_alone = packer.rows(data) if is_list else packer.frame(data), False
+        if cells is None:
+            return None
+        results = self._native.run_bytes(cells, _DOUBLE, wanted, n_jobs)
+        return results[0] if is_alone and results is not None else results
+
+    def _run_blocks(self, data: Any, wanted: int, n_jobs: int | None) -> Array:
+        # Threads are worth starting only for a larger block.
+        n_cells = CELLS_PER_BLOCK * (1 if n_jobs in (None, 1) else 8)
+        parts, first_row = [], 0
+        for rows in self.model.binder.blocks(data, n_cells):
+            parts.append(self._native.answers(rows, wanted, n_jobs, first_row))
+            first_row += len(rows)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)

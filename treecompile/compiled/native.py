@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.errors import Unavailable, require
-from treecompile.ir import Model
+from treecompile.errors import Unavailable, option, require
+from treecompile.ir import Model, inputs
 from treecompile.ir.arrays import Array
 from treecompile.targets.c.emit import emit_c
 from treecompile.targets.c.options import COptions
@@ -23,6 +23,8 @@ OUTPUTS, RAW, CLASSES, SHAP = range(4)
 _REALS: dict[np.dtype[Any], str] = {np.dtype(np.float64): "double", np.dtype(np.float32): "float"}
 _DECLARATIONS = "".join(
     f"int {real}_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);"
+    f"int {real}_checked_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, int, void *);"
+    f"int {real}_packed(const char *, size_t, int, void *);"
     f"int {real}_outputs(const char *, void *);"
     f"double {real}_answer(const char *);"
     for real in _REALS.values()
@@ -32,9 +34,11 @@ _STEPS_PER_CALL = 2**26
 
 
 class Calls(NamedTuple):
-    """The functions for one dtype. A single row passes as its bytes."""
+    """The functions for one dtype. The last three take rows as their bytes."""
 
     rows: Any
+    checked_rows: Any
+    packed: Any
     outputs: Any
     answer: Any
 
@@ -45,6 +49,8 @@ class Binary(NamedTuple):
 
 
 class _Job(NamedTuple):
+    """One kind of result, and how to share out the work for it."""
+
     width: int
     dtype: type
     grain: int  # rows go to calls in multiples of this, which is worth a thread
@@ -56,32 +62,53 @@ class _Job(NamedTuple):
 
 
 class Native:
-    """Given a `binary` that loads here, no compiler is needed."""
+    """A model's built C. Given a `binary` that loads here, no compiler is needed."""
 
     def __init__(self, model: Model, options: COptions, binary: Binary | None = None) -> None:
-        self.binary, self._library = _opened(binary) or _built(model, options)
+        self._model, self._n_features = model, len(model.features)
+        self._jobs = _jobs(model)
+        self.binary, self._library = _opened(binary) or _built(model, options, self._jobs)
         self.buffer: Any = self._library.ffi.from_buffer
         self.calls = {
             dtype: Calls(*(self._library.function(f"{real}_{name}") for name in Calls._fields))
             for dtype, real in _REALS.items()
         }
-        output, forest = model.output, model.forest
-        steps = forest.n_trees * forest.width + len(model.features)
-        n_shap_values = output.n_raw * (len(model.features) + 1)
-        self._jobs = [
-            _Job.of(output.n_outputs, np.float64, 2048, steps),
-            _Job.of(output.n_raw, np.float64, 2048, steps),
-            _Job.of(len(output.targets), np.intc, 2048, steps),
-            _Job.of(n_shap_values, np.float64, 64, forest.n_nodes * forest.width + n_shap_values),
-        ]
 
-    def run(self, rows: Array, wanted: int, n_jobs: int | None = None) -> tuple[Array, bool]:
-        """For float32 or float64 rows in any layout: the results, and whether none was refused."""
+    def answers(self, rows: Array, wanted: int, n_jobs: int | None, first_row: int) -> Array:
+        """Give the results for numeric rows, or say which row the model refuses and why."""
+        results, is_answered = self._spread(rows, wanted, n_jobs, self.calls[rows.dtype].rows)
+        if not is_answered:
+            inputs.check_accepted(self._model.columns, self._model.encode_rows(rows), first_row)
+        return results
+
+    def run_array(self, rows: Array, wanted: int, n_jobs: int | None) -> Array | None:
+        """Give the results for a user's float array, or None if some row needs a closer look."""
+        call = self.calls[rows.dtype].checked_rows
+        results, is_answered = self._spread(rows, wanted, n_jobs, call)
+        return results if is_answered else None
+
+    def run_bytes(
+        self, cells: bytes, dtype: np.dtype[Any], wanted: int, n_jobs: int | None
+    ) -> Array | None:
+        """Do as `run_array` does, for rows that follow one another in `cells`."""
+        width, result_type, grain, _ = self._jobs[wanted]
+        n_rows = len(cells) // (dtype.itemsize * self._n_features)
+        if n_rows > grain or n_jobs is not None:
+            rows = np.frombuffer(cells, dtype).reshape(n_rows, self._n_features)
+            return self.run_array(rows, wanted, n_jobs)
+        results: Array = np.empty((n_rows, width), result_type)
+        is_answered = self.calls[dtype].packed(cells, n_rows, wanted, self.buffer(results))
+        return results if is_answered else None
+
+    def _spread(
+        self, rows: Array, wanted: int, n_jobs: int | None, call: Any
+    ) -> tuple[Array, bool]:
+        """Share the rows among calls and threads. Gives the results, and whether all are there."""
         width, dtype, grain, grains_per_call = self._jobs[wanted]
         results: Array = np.empty((len(rows), width), dtype)
-        n_threads = 1 if n_jobs is None else _n_threads(n_jobs, len(rows) // grain)
+        n_threads = 1 if n_jobs is None else count_threads(n_jobs, len(rows) // grain)
         if n_threads == 1 and len(rows) <= grain * grains_per_call:
-            return results, self._fill(rows, wanted, results)
+            return results, self._fill(rows, wanted, results, call)
         n_grains = -(-len(rows) // grain)
         n_calls = -(-n_grains // (grains_per_call * n_threads)) * n_threads
         ends = [n_grains * call // n_calls * grain for call in range(n_calls + 1)]
@@ -89,7 +116,7 @@ class Native:
         pending = iter(parts)
 
         def fill_pending() -> list[bool]:
-            return [self._fill(rows[part], wanted, results[part]) for part in pending]
+            return [self._fill(rows[part], wanted, results[part], call) for part in pending]
 
         with ThreadPoolExecutor(n_threads) as pool:
             try:
@@ -98,13 +125,13 @@ class Native:
             finally:
                 parts.clear()  # after Ctrl-C, the other threads take no more
 
-    def _fill(self, rows: Array, wanted: int, results: Array) -> bool:
+    def _fill(self, rows: Array, wanted: int, results: Array, call: Any) -> bool:
         flags = rows.flags
         if not flags.aligned:
             rows = rows.copy()
         cells = self.buffer(rows) if flags.c_contiguous else self._library.pointer(rows)
         size, (row_stride, feature_stride) = rows.itemsize, rows.strides
-        return self.calls[rows.dtype].rows(
+        return call(
             cells,
             len(rows),
             row_stride // size,
@@ -112,6 +139,19 @@ class Native:
             wanted,
             self.buffer(results),
         )
+
+
+def _jobs(model: Model) -> list[_Job]:
+    """Describe each kind of result, in the order of OUTPUTS, RAW, CLASSES and SHAP."""
+    output, forest = model.output, model.forest
+    steps = forest.n_trees * forest.width + len(model.features)
+    n_shap_values = output.n_raw * (len(model.features) + 1)
+    return [
+        _Job.of(output.n_outputs, np.float64, 2048, steps),
+        _Job.of(output.n_raw, np.float64, 2048, steps),
+        _Job.of(len(output.targets), np.intc, 2048, steps),
+        _Job.of(n_shap_values, np.float64, 64, forest.n_nodes * forest.width + n_shap_values),
+    ]
 
 
 def _opened(binary: Binary | None) -> tuple[Binary, Library] | None:
@@ -123,13 +163,19 @@ def _opened(binary: Binary | None) -> tuple[Binary, Library] | None:
         return None
 
 
-def _built(model: Model, options: COptions) -> tuple[Binary, Library]:
+def _built(model: Model, options: COptions, jobs: list[_Job]) -> tuple[Binary, Library]:
     files = emit_c(model, options)
     files["predict.c"] += render(
         "c/python_calls.c.j2",
         is_classifier=model.output.is_classifier,
         explains=options.explain,
-        may_refuse=any(feature.refuses_any for feature in model.features),
+        may_refuse=any(feature.refuses_any for feature in model.columns),
+        coded=[
+            (index, feature.ordered, len(feature.categories))
+            for index, feature in enumerate(model.features)
+            if feature.takes_codes and feature.is_category and inputs.codes_are_values(feature)
+        ],
+        bytes_per_row=[job.width * np.dtype(job.dtype).itemsize for job in jobs],
     )
     content = cached_library(find_compiler(), files)
     return Binary(_this_platform(), content), Library(content, _DECLARATIONS)
@@ -139,16 +185,19 @@ def _this_platform() -> tuple[str, str]:
     return platform.system(), platform.machine()
 
 
-def _n_threads(n_jobs: int, most: int) -> int:
-    """As in scikit-learn, -1 is every processor, -2 all but one, and so on."""
-    require(isinstance(n_jobs, int | np.integer) and n_jobs, f"n_jobs cannot be {n_jobs!r}.")
+def count_threads(n_jobs: int, most: int) -> int:
+    """Count the threads to use. As in scikit-learn, -1 is every processor and -2 all but one."""
+    require(
+        isinstance(n_jobs, int | np.integer) and n_jobs,
+        f"{option('n_jobs', n_jobs)} is no number of threads.",
+    )
     asked = n_jobs if n_jobs > 0 else _n_processors() + 1 + n_jobs
     return max(1, min(asked, most))
 
 
 @cache
 def _n_processors() -> int:
-    """Those that a container or an affinity mask leaves to us."""
+    """Count the processors that a container or an affinity mask leaves to us."""
     from joblib import cpu_count  # slow to import, and seldom needed
 
     return int(cpu_count())

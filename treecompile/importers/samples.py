@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.containers import converted_frame
 from treecompile.errors import require
 from treecompile.ir.arrays import Ints
-from treecompile.ir.inputs import converted_frame
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 

@@ -40,6 +40,7 @@ class Feature:
     trims: bool = False  # spaces around a text are no part of it, as in the file it was read from
     dtype: str = "float64"
     dtype_matters: bool = False  # the source's answers change with the dtype of this column
+    widens_integers: bool = False  # it computes small integers in their neighbours' float width
     refuses_missing: bool = False
     refuses_unknown: bool = False
     limits: tuple[float, float] = NO_LIMITS  # numbers outside these are refused
@@ -60,6 +61,7 @@ class Feature:
             self.refuses_missing,
             self.refuses_unknown,
             self.takes_codes,
+            self.widens_integers,
         )
         require(is_text(self.name), f"the name of {about} is not text")
         require(is_text(self.note), f"the note on {about} is not text")

@@ -1,19 +1,22 @@
-"""From users' frames and arrays to the numbers that splits compare.
+"""From columns to the numbers that splits compare, and the values that a model refuses.
 
-`bind` gives numeric rows as the generated C takes them: numbers as themselves, text as its code or
--1, and NaN for missing. `encode` then turns every category into its code.
+`column_numbers` gives a column of the numeric rows that `binding` puts together, and `encode` then
+turns every category into its code.
 """
 
-import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import TreecompileError, listing, require, suggestion
+from treecompile.containers import as_array as as_array
+from treecompile.containers import converted_frame as converted_frame
+from treecompile.containers.columns import Cells, Coded, Dates, Numbers
+from treecompile.errors import TreecompileError, listing, option
+from treecompile.formatting import number
 from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.feature import Feature
 
@@ -22,40 +25,98 @@ UNSEEN_TEXT = -1.0
 _NUMBER_TYPES = (Real, Decimal, np.bool_)
 
 
-def bind(features: Sequence[Feature], data: Any, positional: bool = False) -> Array:
-    """Frames, mappings and named tuples bind by name, and all else by position.
+class ColumnNumbers(NamedTuple):
+    """A column of numeric rows: the `cells` themselves, or what `table` has at those positions."""
 
-    Float arrays are not copied. With `positional`, a frame that has none of the names binds by
-    position too.
+    cells: Array
+    table: Floats | None = None
+
+    def write(self, out: Floats, start: int) -> None:
+        """Fill `out` with the numbers from the row `start` on."""
+        cells = self.cells[start : start + len(out)]
+        if self.table is None:
+            out[:] = cells
+        else:
+            self.table.take(cells, out=out, mode="wrap")  # -1 is the last, which is NaN
+
+
+def column_numbers(feature: Feature, cells: Cells) -> ColumnNumbers:
+    """Check that a column holds what the feature takes, and give its numbers."""
+    if isinstance(cells, Coded):
+        return ColumnNumbers(cells.codes, np.append(_value_numbers(feature, cells), np.nan))
+    if isinstance(cells, Numbers) and not feature.is_text:
+        return ColumnNumbers(cells.values)
+    present = cells.values[~np.isnan(cells.values)]
+    if len(present):
+        raise _wrong_type(feature, present[0] if isinstance(cells, Dates) else present[0].item())
+    return ColumnNumbers(np.full(len(cells.values), np.nan))
+
+
+def _value_numbers(feature: Feature, cells: Coded) -> Floats:
+    """Give the number for each of a column's distinct values."""
+    values = cells.values
+    allowed = (str, type(None)) if feature.is_text else (*_NUMBER_TYPES, type(None))
+    for kind in set(map(type, values)):
+        if not issubclass(kind, allowed) or issubclass(kind, np.timedelta64):
+            raise _wrong_type(feature, next(value for value in values if type(value) is kind))
+    if feature.is_text:
+        code_of = feature.code_of
+        if feature.trims:
+            values = [value and value.strip(" ") for value in values]
+        codes = [np.nan if text is None else code_of.get(text, UNSEEN_TEXT) for text in values]
+        return np.array(codes, np.float64)
+    is_unnamed = feature.takes_codes and not feature.is_category
+    if is_unnamed and cells.is_categorical and values != list(range(len(values))):
+        raise TreecompileError(
+            f"The model knows {feature.name!r} only by codes, and this column has the categories "
+            f"{listing(values, 4)}. Load the model with {option('categories')} to name them in "
+            "the order of training, or give the codes as plain numbers."
+        )
+    try:
+        return np.array(values, np.float64)
+    except (OverflowError, ValueError):
+        raise TreecompileError(f"{feature.name!r} holds a number that no float can.") from None
+
+
+def _wrong_type(feature: Feature, value: Any) -> TreecompileError:
+    expected = "text" if feature.is_text else "numbers"
+    return TreecompileError(
+        f"{feature.name!r} takes {expected}, but got {value!r} ({type(value).__name__})."
+    )
+
+
+def codes_are_values(feature: Feature) -> bool:
+    """Tell whether each category stands in numeric rows as its own code."""
+    return feature.is_text or feature.categories == tuple(range(len(feature.categories)))
+
+
+def numbers_of_codes(feature: Feature, cells: Array) -> Floats | None:
+    """Turn a library's codes into a column of numeric rows, or give None if they are one already.
+
+    A fraction is refused, since the libraries round it in their own ways.
     """
-    if isinstance(data, list | tuple) and data:
-        kinds = set(map(type, data))
-        names = [feature.name for feature in features]
-        if all(issubclass(kind, Mapping) for kind in kinds):
-            data = pd.DataFrame([_by_name(row, names) for row in data], columns=names, dtype=object)
-        elif named := {kind for kind in kinds if _has_other_order(kind, names)}:
-            data = [_by_name(row._asdict(), names) if type(row) in named else row for row in data]
-    if isinstance(data, pd.DataFrame):
-        if _is_plain_matrix(features, data):
-            return bind(features, data.to_numpy())
-        columns = _named_columns(features, data, positional)
-    elif hasattr(data, "columns"):
-        return bind(features, converted_frame(data), positional)
-    else:
-        array = _as_matrix(data, len(features))
-        if array.dtype.kind in "biuf":
-            for feature in features:
-                _check_dtype(feature, array.dtype)
-            is_native = array.dtype in (np.float32, np.float64)
-            return array if is_native else array.astype(np.float64)
-        columns = [pd.Series(column, dtype=object) for column in array.T]
-    rows = np.empty((len(columns[0]), len(features)), order="F")
-    for index, (feature, column) in enumerate(zip(features, columns, strict=True)):
-        rows[:, index] = _codes(feature, column) if feature.is_text else _numbers(feature, column)
-    return rows
+    n_categories = len(feature.categories)
+    is_same = codes_are_values(feature)
+    is_odd = (np.floor(cells) < cells) & (cells > -1) & (cells < n_categories)
+    if feature.ordered:  # the library compares such codes as numbers, so none is unknown
+        is_odd |= (cells < 0) | (cells >= n_categories)
+    elif not is_same:  # most likely a category itself
+        is_odd |= (cells < -1) | (cells >= n_categories)  # -1 is pandas' code for no category
+    if is_odd.any():
+        raise TreecompileError(
+            f"{feature.name!r} has {number(cells[is_odd.argmax()])} in an array, where the model's "
+            f"library takes the code of a category: 0 to {n_categories - 1}, or NaN for missing. "
+            "Give the categories themselves in a frame or in dicts."
+        )
+    if is_same:
+        return None
+    unknown = np.inf  # which is no category
+    table = np.append(known_numbers(feature), [np.nan, unknown])
+    return table[np.where(np.isnan(cells), n_categories, cells).astype(np.intp)]
 
 
 def encode(features: Sequence[Feature], rows: Array) -> Floats:
+    """Turn the categories of numeric rows into their codes, as splits see them."""
     encoded = np.array(rows, np.float64, order="F")
     for feature, column in zip(features, encoded.T, strict=True):
         if feature.is_category:
@@ -66,13 +127,14 @@ def encode(features: Sequence[Feature], rows: Array) -> Floats:
 
 
 def known_numbers(feature: Feature) -> Floats:
-    """The number that stands for each category in a numeric row."""
+    """Give the number that stands for each category in a numeric row."""
     if feature.is_text:
         return np.arange(len(feature.categories), dtype=np.float64)
     return np.array(feature.categories, np.float64)
 
 
 def refused_cells(features: Sequence[Feature], encoded: Floats) -> Bools:
+    """Mark the cells for which the model has no answer."""
     refused = np.zeros(encoded.shape, bool, order="F")
     for feature, values, verdict in zip(features, encoded.T, refused.T, strict=True):
         if feature.refuses_any:
@@ -83,6 +145,7 @@ def refused_cells(features: Sequence[Feature], encoded: Floats) -> Bools:
 
 
 def check_accepted(features: Sequence[Feature], encoded: Floats, first_row: int = 0) -> None:
+    """Refuse the first cell for which the model has no answer."""
     refused = refused_cells(features, encoded)
     if refused.any():
         row, index = np.argwhere(refused)[0]
@@ -95,144 +158,45 @@ def check_accepted(features: Sequence[Feature], encoded: Floats, first_row: int 
         )
 
 
-def _has_other_order(kind: type, names: Sequence[str]) -> bool:
-    """Of a named tuple. Other names may stand in: `itertuples` renames any that holds a space."""
-    if (fields := getattr(kind, "_fields", None)) is None:
-        return False
-    known = set(names)
-    return len(fields) != len(names) or any(
-        field != name and field in known for field, name in zip(fields, names, strict=True)
-    )
-
-
-def _by_name(row: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
-    try:
-        return [row[name] for name in names]
-    except KeyError as error:
-        raise TreecompileError(f"A row has no {error}. Give None for a missing value.") from None
-
-
-def converted_frame(frame: Any) -> pd.DataFrame:
-    """A frame of another library, such as Polars or Arrow."""
-    names = getattr(frame, "column_names", frame.columns)
-    return pd.DataFrame({name: np.asarray(frame[name]) for name in names})
-
-
-def _is_plain_matrix(features: Sequence[Feature], frame: pd.DataFrame) -> bool:
-    """Whether the frame is just the features, in order and as floats of one width."""
-    return (
-        list(map(str, frame.columns)) == [feature.name for feature in features]
-        and not any(feature.is_text for feature in features)
-        and set(frame.dtypes.tolist()) in ({np.dtype(np.float64)}, {np.dtype(np.float32)})
-    )
-
-
-def _named_columns(
-    features: Sequence[Feature], frame: pd.DataFrame, positional: bool
-) -> list["pd.Series[Any]"]:
-    places: dict[str, list[int]] = {}
-    for place, name in enumerate(frame.columns):
-        places.setdefault(str(name), []).append(place)
-    names = [name_in(places, feature.name) for feature in features]
-    absent = [name for name in names if name not in places]
-    if positional and len(absent) == len(features) == frame.shape[1]:
-        return [column for _, column in frame.items()]
-    if absent:
-        raise TreecompileError(
-            f"The data has no column {listing(absent)}. {suggestion(absent[0], places)}"
-        )
-    repeated = [name for name in names if len(places[name]) > 1]
-    require(not repeated, f"The data has more than one column named {listing(repeated)}.")
-    return [frame[frame.columns[places[name][0]]] for name in names]
-
-
-def name_in(columns: Collection[str], name: str) -> str:
-    """The column for a feature. LightGBM turns the spaces in names into underscores."""
-    if name in columns or "_" not in name:
-        return name
-    spaced = [column for column in columns if column.replace(" ", "_") == name]
-    return spaced[0] if len(spaced) == 1 else name
-
-
-def as_array(data: Any) -> Array:
-    require(not isinstance(data, str | os.PathLike), "Pass the rows themselves, not a file's name.")
-    require(not hasattr(data, "toarray"), "Sparse matrices are not taken. Pass X.toarray().")
-    if isinstance(data, np.ma.MaskedArray):
-        return np.ma.filled(data if data.dtype.kind == "f" else data.astype(object), np.nan)
-    # Left to itself, numpy would turn the numbers of a mixed list into text.
-    return np.asarray(data, dtype=None if hasattr(data, "dtype") else object)
-
-
-def _as_matrix(data: Any, n_features: int) -> Array:
-    array = as_array(data)
-    if array.ndim != 2 or array.shape[1] != n_features:
-        raise TreecompileError(
-            f"Expected a frame, or rows of {n_features} values each, but got shape {array.shape}."
-            + (" Put a single row in a list." if array.ndim < 2 else "")
-        )
-    return array
-
-
 def float_width(dtype: np.dtype[Any]) -> type | None:
-    """What scikit-learn computes this dtype in. Small integers take their neighbours' width."""
+    """Give the float that scikit-learn computes a dtype in. Small integers have none."""
     if dtype.kind != "f" and dtype.itemsize <= 2:
         return None
     return np.result_type(dtype, np.float32).type
 
 
 def takes_dtype(feature: Feature, dtype: np.dtype[Any]) -> bool:
+    """Tell whether the model answers as its source does when this column has that dtype."""
     return not feature.dtype_matters or float_width(dtype) == float_width(np.dtype(feature.dtype))
 
 
-def _check_dtype(feature: Feature, dtype: np.dtype[Any]) -> None:
-    if not takes_dtype(feature, dtype):
-        raise TreecompileError(
-            f"{feature.name!r} is {dtype}, but this model was loaded for {feature.dtype}, and its "
-            f"pipeline answers differently for the two. Convert the column to {feature.dtype}, "
-            "or load the pipeline again with sample= set to a few rows of this data."
-        )
+def dtype_of(cells: Cells) -> np.dtype[Any] | None:
+    """Give the dtype that the user holds a column in. Python's own numbers have none."""
+    if isinstance(cells, Coded):
+        floats = set(map(type, cells.values)) & {np.float32, np.float64}
+        return np.result_type(*floats) if floats else None
+    return cells.dtype if isinstance(cells, Numbers) else None
 
 
-def _numbers(feature: Feature, column: "pd.Series[Any]") -> Floats:
-    if column.dtype.kind in "biuf":
-        _check_dtype(feature, np.dtype(column.dtype.type))
-        return column.to_numpy(np.float64, na_value=np.nan)
-    codes, values = _distinct(feature, column, _NUMBER_TYPES, "numbers")
-    for kind in set(map(type, values)) & {np.float32, np.float64}:
-        _check_dtype(feature, np.dtype(kind))
-    try:
-        return np.array([*values, np.nan], np.float64)[codes]
-    except OverflowError:
-        raise TreecompileError(f"{feature.name!r} holds a number too large for a float.") from None
-
-
-def _codes(feature: Feature, column: "pd.Series[Any]") -> Floats:
-    codes, values = _distinct(feature, column, (str,), "text")
-    texts = [value.strip(" ") for value in values] if feature.trims else values
-    return np.array([*(feature.code_of.get(text, UNSEEN_TEXT) for text in texts), np.nan])[codes]
-
-
-def _distinct(
-    feature: Feature, column: "pd.Series[Any]", types: tuple[type, ...], expected: str
-) -> tuple[Array, list[Any]]:
-    """Each cell's position among the distinct values, which is -1 for missing, and the values."""
-    try:
-        if isinstance(categorical := column.array, pd.Categorical):
-            codes, uniques = categorical.codes, categorical.categories
-        else:
-            codes, uniques = pd.factorize(column)
-    except TypeError as error:
-        raise TreecompileError(f"{feature.name!r} takes {expected}: {error}.") from None
-    values = uniques.tolist()
-    for value in values:
-        if not isinstance(value, types):
+def check_dtypes(features: Sequence[Feature], dtypes: Sequence[np.dtype[Any] | None]) -> None:
+    """Refuse columns that the source would compute in another width than the model is for."""
+    pairs = zip(features, dtypes, strict=True)
+    checked = [(f, dtype) for f, dtype in pairs if f.dtype_matters and dtype is not None]
+    widths = {float_width(dtype) for _, dtype in checked}
+    widths |= {float_width(np.dtype(f.dtype)) for f in features if f.dtype_matters}
+    # Small integers are computed in float32 only beside a column that is float32 either way.
+    beside_singles = any(dtype == f.dtype == "float32" for f, dtype in checked)
+    shares_one_width = widths - {None} == {np.float32 if beside_singles else np.float64}
+    for feature, dtype in checked:
+        if not (takes_dtype(feature, dtype) or (feature.widens_integers and shares_one_width)):
             raise TreecompileError(
-                f"{feature.name!r} takes {expected}, but got {value!r} ({type(value).__name__})."
+                f"{feature.name!r} is {dtype}, but this model was loaded for {feature.dtype}, and "
+                "its pipeline answers differently for the two. Load the pipeline again with "
+                f"{option('sample')} and a few rows of this data."
             )
-    return codes, values
 
 
 def unpadded_codes(feature: Feature) -> list[str]:
-    """What the feature's codes, such as 02134, become in a column of numbers."""
+    """List what the feature's codes, such as 02134, become in a column of numbers."""
     codes = {c for c in feature.categories if isinstance(c, str) and c.isdecimal()}
     return sorted({code.lstrip("0") or "0" for code in codes} - codes)

@@ -15,6 +15,7 @@ import numpy as np
 from treecompile.atomic import write_files
 from treecompile.ir import inputs, reference, shapes, storage
 from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.binding import Binder
 from treecompile.ir.derived import Derived
 from treecompile.ir.feature import Label
 from treecompile.ir.parts import ModelParts
@@ -69,9 +70,14 @@ class Model(ModelParts):
         """The same trees and answers, as a model that is given its derived columns as features."""
         return replace(self, features=self.columns, derived=Derived()) if self.derived else self
 
+    @cached_property
+    def binder(self) -> Binder:
+        """What reads users' containers as this model's rows of numbers."""
+        return Binder(self.features, positional=self.positional, imported=self.is_imported)
+
     def encode(self, data: Any) -> Floats:
         """Turn a frame or an array into the numbers that splits compare, one for each column."""
-        return self.encode_rows(inputs.bind(self.features, data, self.positional))
+        return self.encode_rows(self.binder.rows(data))
 
     def encode_rows(self, rows: Array) -> Floats:
         """Do the same for rows of numbers, as the generated C takes them."""
@@ -104,9 +110,13 @@ class Model(ModelParts):
         write_files({Path(path): storage.to_json(self)})
 
     def _raw_scores(self, data: Any) -> Floats:
-        encoded = self.encode(data)
-        inputs.check_accepted(self.columns, encoded)
-        return reference.raw_scores(self.forest, self.output, encoded)
+        parts, first_row = [], 0
+        for rows in self.binder.blocks(data):
+            encoded = self.encode_rows(rows)
+            inputs.check_accepted(self.columns, encoded, first_row)
+            parts.append(reference.raw_scores(self.forest, self.output, encoded))
+            first_row += len(rows)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def unpickle_model(text: str, provenance: str = "") -> Model:

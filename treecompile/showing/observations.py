@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.containers import converted_frame
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.ir import Feature, Model, inputs
 from treecompile.ir.arrays import Floats
+from treecompile.ir.binding import bind
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def observe(
     model: Model, data: Any, label_names: Sequence[str], weight: str | None
 ) -> Observations:
     require(hasattr(data, "columns"), "data must be a frame, with the labels among its columns.")
-    frame = data if isinstance(data, pd.DataFrame) else inputs.converted_frame(data)
+    frame = converted_frame(data)
     columns = label_columns(model, label_names)
     names = [column.name for column in columns]
     if taken := set(names) & set(model.feature_names):
@@ -60,7 +62,7 @@ def observe(
         is_label.any(),
         f"The data has no column {listing(names)}. Name the column of true answers with label=.",
     )
-    actual = inputs.encode(columns, inputs.bind(columns, frame))
+    actual = inputs.encode(columns, bind(columns, frame))
     for column, values in zip(columns, actual.T, strict=True):
         is_stray = values == column.unknown_code if column.is_category else np.isinf(values)
         require(
@@ -91,7 +93,7 @@ def _weights(model: Model, frame: pd.DataFrame, given: str | None) -> tuple[Floa
     (column,) = columns
     if given is None and column.name not in map(str, frame.columns):
         return None, f"The data has no column {column.name!r}, so its rows count equally."
-    weights = inputs.bind([column], frame)[:, 0].astype(np.float64)
+    weights = bind([column], frame)[:, 0].astype(np.float64)
     is_stray = ~(np.isfinite(weights) & (weights >= 0))
     if is_stray.any():
         raise TreecompileError(

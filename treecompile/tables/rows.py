@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.containers.names import name_in
 from treecompile.errors import listing
 from treecompile.ir import Feature
 from treecompile.ir.cell_words import MISSING_WORDS, TRUTH_PAIRS
-from treecompile.ir.inputs import name_in, unpadded_codes
+from treecompile.ir.inputs import unpadded_codes
 from treecompile.tables.cells.column import Column
 from treecompile.tables.cells.percents import on_the_scale_of
 from treecompile.tables.files.table import open_table

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from treecompile.containers import as_array, converted_frame
 from treecompile.errors import listing, require
 from treecompile.importers.hints import Hints
 from treecompile.importers.pipelines.columns import Block, Column, Dtype
 from treecompile.importers.pipelines.structure import through
 from treecompile.importers.pipelines.trials import cells_of, transformed
 from treecompile.ir.arrays import Array
-from treecompile.ir.inputs import as_array, converted_frame
 
 
 @dataclass(frozen=True)

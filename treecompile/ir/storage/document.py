@@ -40,6 +40,7 @@ _FEATURE = {
     "trims": Key("trims"),
     "dtype": Key("dtype"),
     "dtype_matters": Key("dtype_matters"),
+    "widens_integers": Key("widens_integers", is_optional=True),
     "refuses_missing": Key("refuses_missing"),
     "refuses_unknown": Key("refuses_unknown"),
     "limits": Key("limits", _read_limits, _write_limits),

@@ -78,7 +78,7 @@ def test_masked_cells_are_missing():
         (np.zeros((2, 4)), "rows of 3 values each"),
         ([30, "Oslo"], "rows of 3 values each"),
         ([[30, "Oslo", 10], [30]], "rows of 3 values each"),
-        ([{"age": 30}], "A row has no 'city'"),
+        ([{"age": 30}], "A row has no column 'city'"),
     ],
 )
 def test_bad_data_is_named(predict, data, message):

@@ -1,0 +1,76 @@
+"""Arrays and sparse matrices, whose columns go by position."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecompile.errors import TreecompileError, require
+
+
+def is_sparse(data: Any) -> bool:
+    return hasattr(data, "tocsr")
+
+
+def as_array(data: Any) -> NDArray[Any]:
+    """Turn rows into a dense array, with NaN for a masked cell."""
+    refuse_path(data)
+    require(not is_sparse(data), "This takes dense rows, and not a sparse matrix.")
+    if isinstance(data, list | tuple) and any(isinstance(row, np.ma.MaskedArray) for row in data):
+        data = [as_array(row) for row in data]
+    if isinstance(data, np.ma.MaskedArray):
+        if not has_masked_cells(data):
+            return np.asarray(data)
+        if data.dtype.kind != "f":
+            data = data.astype(np.float64 if data.dtype.kind in "biu" else object)
+        return np.asarray(data.filled(np.nan))
+    try:
+        # Left to itself, numpy would turn the numbers of a mixed list into text.
+        return np.asarray(data, dtype=None if hasattr(data, "__array__") else object)
+    except ValueError:
+        raise TreecompileError("The rows are not all of one length.") from None
+
+
+def refuse_path(data: Any) -> None:
+    require(not isinstance(data, str | os.PathLike), "Pass the rows themselves, not a file's name.")
+
+
+def has_masked_cells(data: Any) -> bool:
+    """Tell whether a masked array, or a list of masked rows, hides any cell."""
+    if isinstance(data, list | tuple):
+        is_of_arrays = len(data) > 0 and isinstance(data[0], np.ndarray)
+        return is_of_arrays and any(map(has_masked_cells, data))
+    if not isinstance(data, np.ma.MaskedArray):
+        return False
+    return bool(np.ascontiguousarray(data.mask).view(bool).any())  # a record has one for each field
+
+
+def check_shape(shape: tuple[int, ...], width: int) -> None:
+    if len(shape) != 2 or shape[1] != width:
+        hint = " Put a single row in a list." if len(shape) < 2 else ""
+        raise TreecompileError(
+            f"Expected a frame, or rows of {width} values each, but got shape {shape}.{hint}"
+        )
+
+
+def dense_blocks(matrix: Any, absent: NDArray[Any], n_rows: int) -> Iterator[NDArray[Any]]:
+    """Spread a CSR matrix over blocks of `n_rows`, with each column's `absent` in its gaps.
+
+    All blocks share one array, and only the stored entries are written and then taken out again.
+    So the work follows their number, however wide the matrix is.
+    """
+    dtype = np.float32 if matrix.dtype == np.float32 else np.float64
+    height = min(n_rows, matrix.shape[0])
+    cells: NDArray[Any] = np.zeros(height * len(absent), dtype)
+    block = cells.reshape(len(absent), height).T
+    block[:, absent != 0] = absent[absent != 0]
+    for start in range(0, max(matrix.shape[0], 1), n_rows):
+        ends = matrix.indptr[start : start + n_rows + 1]
+        entries = slice(ends[0], ends[-1])
+        columns = matrix.indices[entries].astype(np.intp)
+        places = columns * height + np.arange(len(ends) - 1).repeat(np.diff(ends))
+        cells[places] = matrix.data[entries]
+        yield block[: len(ends) - 1]
+        cells[places] = absent[columns]

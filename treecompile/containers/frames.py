@@ -1,0 +1,60 @@
+"""Any container that has names as a whole pandas frame, for those who need all its columns."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from treecompile.containers import arrow
+from treecompile.containers.arrays import as_array
+from treecompile.containers.batches import column_names
+from treecompile.containers.rows import field_names, field_values
+from treecompile.errors import TreecompileError
+
+
+def named_frame(data: Any) -> pd.DataFrame | None:
+    """Convert a container to a frame, or give None if its columns have no names."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, list | tuple):
+        names = [field_names(row) for row in data]
+        if not data or None in names:
+            return None
+        pairs = zip(names, map(field_values, data), strict=True)
+        return pd.DataFrame([dict(zip(keys or (), row, strict=True)) for keys, row in pairs])
+    if arrow.offers_stream(data) and not isinstance(data, pd.Series):
+        return _from_arrow(arrow.stream_of(data).read_all())
+    if (columns := column_names(data)) is None:
+        return None
+    try:
+        return pd.DataFrame({name: _for_pandas(data[name]) for name in columns})
+    except ValueError as error:
+        raise TreecompileError(f"The columns do not make a table: {error}.") from None
+
+
+def converted_frame(data: Any) -> pd.DataFrame:
+    """Convert a container that must have names to a frame."""
+    frame = named_frame(data)
+    if frame is None:
+        raise TreecompileError(f"Expected a table with named columns, not {type(data).__name__}.")
+    return frame
+
+
+def _from_arrow(table: Any) -> pd.DataFrame:
+    for place, field in enumerate(table.schema):
+        column = table.column(place)
+        is_coded = pa.types.is_dictionary(field.type)
+        if is_coded and any(chunk.dictionary.null_count for chunk in column.chunks):
+            # No category of pandas may be null.
+            table = table.set_column(place, field.name, column.cast(field.type.value_type))
+    return table.to_pandas(date_as_object=False)
+
+
+def _for_pandas(column: Any) -> Any:
+    if isinstance(column, list | tuple | range | pd.Series | pd.api.extensions.ExtensionArray):
+        return column
+    if isinstance(column, pa.Array):
+        return column.to_pandas()
+    if hasattr(column, "__arrow_c_stream__"):
+        return pa.chunked_array(column).to_pandas()
+    return as_array(column)
