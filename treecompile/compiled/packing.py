@@ -7,6 +7,7 @@ value and the wording of errors to `ir.binding`.
 import math
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date, datetime
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
@@ -14,15 +15,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.containers.columns import is_missing
+from treecompile.containers.dates import seconds_of_date
 from treecompile.containers.few_rows import small_table
 from treecompile.containers.names import Wanted
 from treecompile.containers.rows import reader_for_class
-from treecompile.errors import TreecompileError
 from treecompile.ir import Feature, Model, inputs
 
-_UNUSUAL = (KeyError, TypeError, AttributeError, OverflowError, struct.error, TreecompileError)
+_UNUSUAL = (KeyError, TypeError, AttributeError, OverflowError, ValueError, struct.error)
 # `struct` would take an array of one number for that number.
-_SCALARS = {float, int, bool, str, type(None), np.float64, np.float32, np.int64, np.str_}
+_SCALARS = {
+    float,
+    int,
+    bool,
+    str,
+    type(None),
+    np.float64,
+    np.float32,
+    np.int64,
+    np.str_,
+    date,
+    datetime,
+}
 
 
 class Packer:
@@ -33,7 +47,11 @@ class Packer:
         self._wanted = Wanted(model.feature_names, model.positional)
         self._pack = struct.Struct(f"{len(features)}d").pack
         self._by_name = _getter(model.feature_names)
-        self._texts = [(i, _TextCodes(f)) for i, f in enumerate(features) if f.is_text]
+        self._lookups = [
+            (index, _TextCodes(feature) if feature.is_text else _DateSeconds())
+            for index, feature in enumerate(features)
+            if feature.is_text or feature.is_date
+        ]
         self._doubtful_types = {
             kind
             for kind in (np.float32, np.float64)
@@ -44,7 +62,7 @@ class Packer:
             for index, feature in enumerate(features)
             if feature.takes_codes and not inputs.codes_are_values(feature)
         ]
-        self._rounds_lists = not self._texts and any(f.rounded_arrays != "none" for f in features)
+        self._rounds_lists = not self._lookups and any(f.rounded_arrays != "none" for f in features)
         # The cells of a frame tell neither its dtypes nor which columns are categorical.
         self._dtype_matters = any(feature.dtype_matters for feature in features)
         self._unnamed_codes = [f.name for f in features if f.takes_codes and not f.is_category]
@@ -104,7 +122,7 @@ class Packer:
         return b"".join(packed)
 
     def _unnamed(self, rows: Sequence[Sequence[Any]]) -> bytes | None:
-        if self._renumbered and not self._texts:
+        if self._renumbered and not self._lookups:
             return None
         if len(rows[0]) != len(self._wanted.names) or len(set(map(len, rows))) > 1:
             return None
@@ -118,10 +136,10 @@ class Packer:
     def _packed(self, values: Sequence[Any]) -> bytes:
         if self._doubtful_types and not self._doubtful_types.isdisjoint(map(type, values)):
             raise TypeError
-        if self._texts:
+        if self._lookups:
             values = list(values)
-            for index, codes in self._texts:
-                values[index] = codes[values[index]]
+            for index, lookup in self._lookups:
+                values[index] = lookup[values[index]]
         try:
             return self._pack(*values)
         except struct.error:
@@ -139,9 +157,16 @@ class _TextCodes(dict[Any, float]):
     def __missing__(self, value: Any) -> float:
         if isinstance(value, str):
             return self.get(value.strip(" ") if self._trims else value, inputs.UNSEEN_TEXT)
-        if value is pd.NA or (isinstance(value, float) and math.isnan(value)):
+        if is_missing(value):
             return math.nan
         raise KeyError(value)
+
+
+class _DateSeconds(dict[Any, float]):
+    """The number for each value of a date feature."""
+
+    def __missing__(self, value: Any) -> float:
+        return math.nan if is_missing(value) else seconds_of_date(value)
 
 
 def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:

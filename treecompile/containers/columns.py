@@ -128,11 +128,11 @@ def _from_objects(cells: Sequence[Any] | NDArray[Any]) -> Cells:
         key = type(cell), cell if isinstance(cell, Hashable) else id(cell)
         codes[row] = code = code_of.setdefault(key, len(values))
         if code == len(values):
-            values.append(None if _is_missing(cell) else cell)
+            values.append(None if is_missing(cell) else cell)
     return Coded(codes, values)
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     if isinstance(cell, float | np.floating | np.datetime64):
         return bool(np.isnan(cell))
     return isinstance(cell, _MISSING_TYPES)

@@ -1,7 +1,7 @@
 """From the batches of users' containers to numeric rows, as the source library would read them.
 
 A numeric row is what the generated C takes: a number as itself, a category that is a number as
-itself too, text as its code or -1, and NaN for missing.
+itself too, text as its code or -1, a date as its seconds since 1970, and NaN for missing.
 """
 
 import sys
@@ -37,7 +37,7 @@ class Binder:
         self.features = features
         self._wanted = Wanted([feature.name for feature in features], positional)
         self._imported = imported
-        self._has_text = any(feature.is_text for feature in features)
+        self._is_numeric = not any(feature.is_text or feature.is_date for feature in features)
         self._dtype_matters = any(feature.dtype_matters for feature in features)
         self._roundings = {feature.rounded_arrays for feature in features} - {"none"}
         self._coded = [i for i, f in enumerate(features) if f.takes_codes and f.is_category]
@@ -66,7 +66,7 @@ class Binder:
                 yield from self._column_blocks(batch, self._n_rows(n_cells))
             elif not isinstance(batch, Matrix):
                 yield from self._sparse_blocks(batch.matrix, n_cells)
-            elif batch.is_named and self._has_text:
+            elif batch.is_named and not self._is_numeric:
                 columns = Columns.of_matrix(batch.array)
                 yield from self._column_blocks(columns, self._n_rows(n_cells))
             else:
@@ -93,7 +93,7 @@ class Binder:
     def _is_rounded(self, batch: Columns) -> bool:
         """Tell whether the library would round these rows, had it been given them as they came."""
         rows = batch.unnamed_rows
-        if rows is None or self._has_text or not batch.n_rows:  # it takes no such rows
+        if rows is None or not self._is_numeric or not batch.n_rows:  # it takes no such rows
             return False
         if self._renumbered:
             feature = self.features[self._renumbered[0]]

@@ -15,6 +15,7 @@ import pandas as pd
 from treecompile.containers import as_array as as_array
 from treecompile.containers import converted_frame as converted_frame
 from treecompile.containers.columns import Cells, Coded, Dates, Numbers
+from treecompile.containers.dates import seconds_of_date, seconds_of_dates
 from treecompile.errors import TreecompileError, listing, option
 from treecompile.formatting import number
 from treecompile.ir.arrays import Array, Bools, Floats
@@ -43,8 +44,11 @@ class ColumnNumbers(NamedTuple):
 def column_numbers(feature: Feature, cells: Cells) -> ColumnNumbers:
     """Check that a column holds what the feature takes, and give its numbers."""
     if isinstance(cells, Coded):
-        return ColumnNumbers(cells.codes, np.append(_value_numbers(feature, cells), np.nan))
-    if isinstance(cells, Numbers) and not feature.is_text:
+        table = _date_numbers(feature, cells) if feature.is_date else _value_numbers(feature, cells)
+        return ColumnNumbers(cells.codes, np.append(table, np.nan))
+    if isinstance(cells, Dates) and feature.is_date:
+        return ColumnNumbers(seconds_of_dates(cells.values))
+    if isinstance(cells, Numbers) and not (feature.is_text or feature.is_date):
         return ColumnNumbers(cells.values)
     present = cells.values[~np.isnan(cells.values)]
     if len(present):
@@ -78,8 +82,22 @@ def _value_numbers(feature: Feature, cells: Coded) -> Floats:
         raise TreecompileError(f"{feature.name!r} holds a number that no float can.") from None
 
 
+def _date_numbers(feature: Feature, cells: Coded) -> Floats:
+    """Give the seconds for each of a column's distinct values."""
+    seconds = np.full(len(cells.values), np.nan)
+    for place, value in enumerate(cells.values):
+        if value is not None:
+            try:
+                seconds[place] = seconds_of_date(value)
+            except ValueError as problem:
+                raise TreecompileError(
+                    f"{feature.name!r} takes dates, but got {value!r}, {problem}."
+                ) from None
+    return seconds
+
+
 def _wrong_type(feature: Feature, value: Any) -> TreecompileError:
-    expected = "text" if feature.is_text else "numbers"
+    expected = "text" if feature.is_text else "dates" if feature.is_date else "numbers"
     return TreecompileError(
         f"{feature.name!r} takes {expected}, but got {value!r} ({type(value).__name__})."
     )
