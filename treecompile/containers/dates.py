@@ -37,7 +37,7 @@ def as_datetime64(value: Any) -> np.datetime64:
     elif not isinstance(value, date | np.datetime64):
         raise ValueError(f"which is a {type(value).__name__} and no date")
     elif getattr(value, "tzinfo", None) is None:
-        return np.datetime64(value, "us")
+        return np.datetime64(value).astype(MICROSECONDS)
     raise ValueError(
         "which has a time zone. Give the time with no zone, on the clock that training used"
     )
