@@ -83,3 +83,53 @@ def test_a_threshold_on_our_own_model(cli):
     shares = model.predict_proba(NUMBERS)[:, 1]
     assert ((shares > 0.5) & (shares < 0.9)).any()
     assert model.predict(NUMBERS).tolist() == (shares >= 0.9).tolist()
+
+
+def test_a_csv_sample_does_not_give_the_order_of_codes(cli):
+    codes = pd.DataFrame({"size": [0, 1, 2, np.nan] * 50})
+    fitted = lightgbm.LGBMRegressor(n_estimators=5, n_jobs=1, verbose=-1)
+    fitted.fit(codes, codes["size"].fillna(7), categorical_feature=["size"])
+    fitted.booster_.save_model("model.txt")
+    Path("rows.csv").write_text("size,other\nlow,1\nmid,2\nhigh,3\nNA,4\n")
+    refusal = cli("predict model.txt rows.csv --sample rows.csv", 2).stderr
+    assert "--categories size=A,B,C" in refusal
+    got = predictions(cli, "model.txt rows.csv --sample rows.csv --categories size=low,mid,high")
+    np.testing.assert_allclose(got["prediction"], fitted.predict(codes[:4]))
+
+
+def test_the_table_options_reach_the_sample_and_its_index_is_no_feature(cli):
+    fitted = xgboost.XGBRegressor(n_estimators=3, n_jobs=1).fit(NUMBERS.to_numpy(), AMOUNT)
+    fitted.save_model("m.json")
+    NUMBERS.to_csv("rows.csv", na_rep="gap")
+    assert "is text in the sample" in cli("emit m.json --target sql --sample rows.csv", 2).stderr
+    cli("emit m.json --target sql --sample rows.csv --na gap --save-model")
+    assert tc.load("model.json").feature_names == tuple(NUMBERS)
+
+
+@pytest.mark.parametrize(
+    "command", ["emit {} --target sql", "predict {} rows.csv", "verify {} --target sql", "show {}"]
+)
+def test_every_command_says_once_what_was_assumed(cli, command):
+    fitted = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(NUMBERS.to_numpy(), AMOUNT > 9)
+    fitted.save_model("m.json")
+    NUMBERS.to_csv("rows.csv", index=False)
+    said = cli(command.format("m.json")).stderr
+    for words in "taken by position", "classes are 0, 1", "taken to be dense":
+        assert said.count(words) == 1
+
+
+def test_rounds_on_the_command_line(cli):
+    fitted = xgboost.XGBRegressor(n_estimators=5, n_jobs=1).fit(NUMBERS, AMOUNT)
+    fitted.save_model("m.json")
+    NUMBERS.to_csv("rows.csv", index=False)
+    got = predictions(cli, "m.json rows.csv --rounds 2")["prediction"]
+    np.testing.assert_allclose(got, fitted.predict(NUMBERS, iteration_range=(0, 2)), rtol=1e-6)
+    assert "Leave out --rounds best" in cli("show m.json --rounds best", 2).stderr
+
+
+def test_training_can_refuse_unknown_categories(cli):
+    Path("t.csv").write_text("plan,y\n" + "gold,a\nbasic,b\n" * 6)
+    Path("new.csv").write_text("plan\nsilver\n")
+    cli("train t.csv --unknown error")
+    assert "'plan'" in cli("predict model.json new.csv", 2).stderr
+    assert len(predictions(cli, "model.json new.csv --unknown missing")) == 1

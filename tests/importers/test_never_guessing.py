@@ -1,0 +1,150 @@
+"""What a source does not settle is refused or said, and each remedy gives the right answers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_matrix
+
+import treecompile as tc
+from tests.importers.catboost import fitting as catboost
+from tests.importers.lightgbm import oracle as lightgbm
+from tests.importers.xgboost import oracle as xgboost
+
+_random = np.random.default_rng(0)
+STARS, CHILDREN = _random.integers(1, 5, 400), _random.integers(0, 5, 400)
+AMOUNT = STARS * 10 + CHILDREN * 3
+
+
+def assert_same(model, estimator, rows):
+    np.testing.assert_allclose(model.predict(rows), estimator.predict(rows), rtol=1e-6)
+
+
+def assumed(model):
+    return " ".join(model.assumptions)
+
+
+@pytest.mark.parametrize("coded", ["auto", ["children"]], ids=str)
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_list_of_numbers_that_fits_two_lightgbm_columns(ordered, coded):
+    stars = pd.Categorical(STARS, [1, 2, 3, 4, 5], ordered)
+    frame = pd.DataFrame({"stars": stars, "children": CHILDREN})
+    estimator = lightgbm.regressor().fit(frame, AMOUNT, categorical_feature=coded)
+    with pytest.raises(tc.TreecompileError, match="may be 'stars', 'children'"):
+        tc.load(estimator)
+    for remedy in [
+        {"sample": frame.head(1)},
+        {"sample": frame.astype(int)},  # children has a 0, which is not in the list
+        {"categories": {"stars": [1, 2, 3, 4, 5]}},
+    ]:
+        assert_same(tc.load(estimator, **remedy), estimator, frame)
+
+
+def test_a_flag_does_not_rival_a_category_column_but_the_inference_is_said():
+    frame = pd.DataFrame({"stars": pd.Categorical(STARS), "member": CHILDREN > 2})
+    estimator = lightgbm.regressor().fit(frame, AMOUNT)
+    assert_same(tc.load(estimator), estimator, frame)
+    assert "those of 'stars' were placed" in assumed(tc.load(estimator))
+    assert not tc.load(estimator, sample=frame).assumptions
+
+
+@pytest.mark.parametrize("offset", [0, 1], ids=["values", "codes"])
+def test_a_category_dtype_does_not_say_what_an_array_held(offset):
+    rows = np.column_stack([STARS - offset, CHILDREN]).astype(float)
+    estimator = lightgbm.regressor().fit(rows, AMOUNT, categorical_feature=[0])
+    frame = pd.DataFrame({"stars": STARS, "children": CHILDREN})
+    with pytest.raises(tc.TreecompileError, match="those values or on their codes"):
+        tc.load(estimator, sample=frame.astype({"stars": "category"}))
+    model = tc.load(estimator, sample=frame, categories={"stars": [1, 2, 3, 4]} if offset else None)
+    np.testing.assert_array_equal(model.predict(frame), estimator.predict(rows))
+
+
+@xgboost.since(3, 2)
+@pytest.mark.skipif(xgboost.VERSION > (3, 2), reason="later releases keep the names in a slice")
+def test_a_slice_that_has_lost_its_names():
+    frame = pd.DataFrame({"stars": pd.Categorical(STARS), "children": CHILDREN})
+    whole = xgboost.regressor(enable_categorical=True).fit(frame, AMOUNT).get_booster()
+    with pytest.raises(tc.TreecompileError, match="lost the names.*categories=.*rounds="):
+        tc.load(whole[:2])
+    for model in (
+        tc.load(whole[:2], categories={"stars": [1, 2, 3, 4]}),
+        tc.load(whole[:2], sample=frame.head(1)),
+        tc.load(whole, rounds=2),
+    ):
+        np.testing.assert_allclose(model.predict(frame), whole[:2].inplace_predict(frame), 1e-6)
+
+
+def test_a_sparse_sample_means_sparse():
+    rows = csr_matrix(_random.integers(0, 2, (300, 4)).astype(float))
+    estimator = xgboost.regressor().fit(rows, rows @ np.arange(1, 5))
+    assert "taken to be dense" in assumed(tc.load(estimator))
+    model = tc.load(estimator, sample=rows[:5])
+    assert "dense" not in assumed(model)
+    np.testing.assert_allclose(model.predict(rows.toarray()), estimator.predict(rows), 1e-6)
+
+
+def test_what_a_bare_file_lacks_is_said_until_it_is_supplied(tmp_path):
+    estimator = xgboost.classifier(**xgboost.CODED).fit(xgboost.ROWS, xgboost.GRADE)
+    said = assumed(xgboost.saved(estimator, tmp_path))
+    for words in "by position", "classes are 0, 1, 2", "codes 0, 1, 2", "dense", "for missing":
+        assert words in said
+    assert "=" not in said and "--" not in said
+    hints = {"feature_names": [*"abc"], "categories": {"c": [*"rstuvwxyz"]}, "classes": [*"ABC"]}
+    assert not xgboost.saved(estimator, tmp_path, **hints, missing=-1, sparse=True).assumptions
+
+
+@pytest.mark.parametrize("index", ["", "Unnamed: 0", "__index_level_0__"])
+def test_a_saved_index_is_no_feature(index):
+    estimator = lightgbm.regressor().fit(np.column_stack([STARS, CHILDREN]), AMOUNT)
+    sample = pd.DataFrame({index: np.arange(400), "stars": STARS, "children": CHILDREN})
+    model = tc.load(estimator, sample=sample)
+    assert model.feature_names == ("stars", "children")
+    assert "those of the sample, in its order" in assumed(model)
+    assert tc.load(estimator, sample=sample.iloc[:, :2]).positional
+
+
+@pytest.mark.parametrize("name", ["dir\\users", "a\\\\u", "tab\t\\u\x01"], ids=ascii)
+def test_a_backslash_that_xgboost_does_not_escape(name, tmp_path):
+    frame = pd.DataFrame({name: STARS})
+    estimator = xgboost.regressor().fit(frame, AMOUNT)
+    assert_same(xgboost.saved(estimator, tmp_path), estimator, frame)
+
+
+def one_hot(frame):
+    amount = (frame == "1").sum(axis=1) * 5
+    columns = list(frame)
+    return catboost.fit(
+        "Regressor", frame, amount, depth=1, one_hot_max_size=9, cat_features=columns
+    )
+
+
+def test_catboost_text_of_which_only_digits_are_tested(tmp_path):
+    frame = pd.DataFrame({"dependants": np.array(["0", "1", "2", "3+"])[STARS - 1]})
+    estimator = one_hot(frame)
+    assert_same(tc.load(catboost.saved(estimator, tmp_path, frame)), estimator, frame)
+
+
+def test_catboost_text_that_may_belong_to_either_column(tmp_path):
+    frame = pd.DataFrame(
+        {"a": np.array(["0", "1", "2", "3+"])[STARS - 1], "b": CHILDREN.astype(str)}
+    )
+    estimator = one_hot(frame)
+    path = catboost.saved(estimator, tmp_path, frame)
+    with pytest.raises(tc.TreecompileError, match="which of 'a', 'b' holds text.*sample="):
+        tc.load(path)
+    assert_same(tc.load(path, sample=frame.head(1)), estimator, frame)
+
+
+def test_catboost_names_that_a_reader_has_retyped():
+    numbers = pd.DataFrame({"shop": np.where(CHILDREN == 0, np.nan, STARS)})
+    frame = numbers.map(str)  # 1.0, 2.0... and nan
+    estimator = catboost.fit("Regressor", frame, AMOUNT)
+    assert_same(tc.load(estimator, sample=numbers), estimator, frame)
+
+
+def test_a_sum_of_catboost_models_has_no_link(tmp_path):
+    rows = np.column_stack([STARS, CHILDREN])
+    part = catboost.fit("Regressor", rows, AMOUNT, loss_function="Poisson")
+    assert "applies the link of Poisson" in assumed(tc.load(catboost.saved(part, tmp_path)))
+    summed = catboost.catboost.sum_models([part, part], [0.5, 0.5])
+    for source in summed, catboost.saved(summed, tmp_path):
+        assert_same(tc.load(source), summed, rows)
