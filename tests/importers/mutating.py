@@ -4,7 +4,6 @@ import copy
 import json
 import re
 import struct
-from contextlib import suppress
 
 import numpy as np
 
@@ -123,7 +122,10 @@ def opened_and_used(content, folder):
     rows = np.column_stack([column.astype(object) for column in raw_columns(model, encoded)])
     assert len(model.predict(rows)) == len(rows)
     np.testing.assert_array_equal(reopened.predict_raw(rows), model.predict_raw(rows))
-    for target, options in [("python", {}), ("sql", {"table": "t"}), ("c", {"layout": "tables"})]:
-        with suppress(tc.TreecompileError):  # a target may refuse what it cannot hold
-            assert all(text.encode() for text in tc.emit(model, target, **options).values())
+    # Python holds any model, and its code must give the model's answers.
+    report = tc.verify(model, targets=["python"])
+    assert report.ok, str(report)
+    assert all(text.encode() for text in tc.emit(model, "c", layout="tables").values())
+    if not any("\0" in str(name) for f in model.features for name in (f.name, *f.categories)):
+        assert all(text.encode() for text in tc.emit(model, "sql", table="t").values())
     return model

@@ -89,6 +89,7 @@ def from_catboost(random, folder):
     frame, later, amount = drawn_frames(random, may_have_gaps=False)
     columns = category_columns(frame)
     settings = {"one_hot_max_size": pick(random, [2, 10]), "iterations": 6}
+    settings["max_ctr_complexity"] = pick(random, [1, 4])
     estimator = catboost.fit("Regressor", frame, amount, cat_features=columns, **settings)
     path = catboost.saved(estimator, folder, frame if random.random() < 0.7 else None)
     return pick(random, [estimator, path]), frame, later, estimator.predict(later)

@@ -33,7 +33,8 @@ def _notes_on_columns(model: Model) -> list[str]:
     """Word each of an import's notes once, with all the columns that it is about."""
     columns_of: dict[str, list[str]] = {}
     for feature in model.features if model.is_imported else ():
-        if feature.note:
+        is_among_assumptions = feature.takes_codes and not feature.is_category
+        if feature.note and not is_among_assumptions:
             columns_of.setdefault(feature.note, []).append(feature.name)
     lines = [f"In {listing(names)}: {text}." for text, names in columns_of.items()]
     if sensitive := [feature for feature in model.features if feature.dtype_matters]:

@@ -24,6 +24,7 @@ class Limit:
 
 
 _SMALLER_TREES = "Train fewer or smaller trees."
+_FEWER_COMBINED = "Train it with a lower max_ctr_complexity, or merge the rare categories."
 
 FILE_BYTES = Limit(2**31, "bytes", _SMALLER_TREES)
 NODES = Limit(50_000_000, "nodes", _SMALLER_TREES)
@@ -37,5 +38,8 @@ OPERATIONS = Limit(100_000, "operations for derived columns", "Derive fewer colu
 TABLE_ENTRIES = Limit(5_000_000, "numbers in its look-up tables", "Merge the rare categories.")
 # An import tries each category against each of a library's tests or one-hot columns.
 PAIRINGS = Limit(10**9, "pairs of a category and a test on it", CATEGORIES.remedy)
-# And each of LightGBM's lists of category names against each column that it might belong to.
+# CatBoost's combined statistics are found by trying combinations of categories against its keys.
+COMBINATIONS = Limit(2**24, "combinations of categories to try", _FEWER_COMBINED)
+COMBINED_CELLS = Limit(2**53, "possible values of one combined statistic", _FEWER_COMBINED)
+# An import tries each of LightGBM's lists of category names against each column.
 PLACINGS = Limit(25_000_000, "pairs of a category column and a feature", FEATURES.remedy)

@@ -19,7 +19,10 @@ def read_sample(path: Path, options: ReadOptions) -> pd.DataFrame:
     """
     with open_table(path, options, []) as table:
         [(columns, _)] = table.blocks(list(map(table.place, table.names)), set())
-    return pd.DataFrame({column.name: _values(column) for column in columns.values()})
+    sample = pd.DataFrame({column.name: _values(column) for column in columns.values()})
+    # An index that pandas saved has a blank heading, which the reader numbers and pandas names.
+    has_index = options.has_header and "column_2" not in sample
+    return sample.rename(columns={"column_1": "Unnamed: 0"}) if has_index else sample
 
 
 def _values(column: Column) -> "pd.Series[Any]":

@@ -157,7 +157,7 @@ def test_hints_that_cannot_apply(estimator, hints, message):
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
-        ({"max_ctr_complexity": 4, "iterations": 40}, "max_ctr_complexity=1"),
+        ({"combinations_ctr": ["Borders", "Borders:TargetBorderCount=4"]}, "each type once"),
         ({"simple_ctr": ["Borders", "Borders:TargetBorderCount=4"]}, "each type once"),
     ],
 )

@@ -10,6 +10,8 @@ import numpy as np
 from treecompile.errors import require
 from treecompile.importers.boosters import check_known
 from treecompile.importers.catboost import statistics
+from treecompile.importers.catboost.combinations import Combination, read_combination
+from treecompile.importers.catboost.hashing import divided, key_factors
 from treecompile.ir import limits
 from treecompile.ir.arrays import Array, Bools, Ints
 from treecompile.ir.storage import Json
@@ -20,7 +22,7 @@ _PLACE_FIELDS = "feature_id feature_name feature_index flat_feature_index"
 @dataclass
 class Column:
     name: str  # empty if it has none
-    tests: list[Json] = field(default_factory=list)  # each just as a tree's split spells it
+    tests: list[Json]  # each just as a tree's split spells it
 
 
 @dataclass
@@ -51,6 +53,22 @@ class CategoryColumn(Column):
         return table
 
 
+@dataclass
+class CombinedColumn(Column):
+    """A statistic of several columns together. It is named after its type, and is no input."""
+
+    combination: Combination
+    keys: Array  # those that training counted
+    ranks: Ints  # of the statistic among the borders, for each key and then for any other
+
+
+@dataclass(frozen=True)
+class Columns:
+    inputs: list[Column]
+    combined: list[CombinedColumn]
+    counts_every_category: bool
+
+
 def refuse_text_features(has_any: object) -> None:
     require(
         not has_any,
@@ -59,7 +77,7 @@ def refuse_text_features(has_any: object) -> None:
     )
 
 
-def read_columns(document: Json) -> list[Column]:
+def read_columns(document: Json) -> Columns:
     """Read the columns and number their tests: borders, then one-hot values, then statistics."""
     info = document["features_info"]
     refuse_text_features(info.keys() & {"text_features", "embedding_features"})
@@ -75,12 +93,21 @@ def read_columns(document: Json) -> list[Column]:
     numbers = [_number_column(entry, numbering) for entry in numeric]
     categories = [_category_column(entry, numbering) for entry in categorical]
     statistics.require_distinct_tables(document)
-    by_index = dict(enumerate(categories))
-    for statistic in info.get("ctrs", []):
-        column = by_index[statistics.column_of(statistic)]
-        _add_statistic(column, statistic, document["ctr_data"], numbering)
     columns: list[Column] = [*numbers, *categories]
-    return [columns[index] for index in np.argsort(places)]
+    inputs = [columns[index] for index in np.argsort(places)]
+    is_complete, combined = statistics.counts_every_category(document), []
+    for statistic in info.get("ctrs", []):
+        combination = read_combination(statistic, places[: len(numbers)], places[len(numbers) :])
+        keys, values = statistics.values_by_key(statistic, document["ctr_data"])
+        tests = _statistic_tests(statistic, numbering)
+        if combination.n_parts > 1:
+            combined.append(_combined_column(statistic, combination, tests, keys, values))
+        else:
+            column = inputs[combination.categories[0]]
+            assert isinstance(column, CategoryColumn)
+            _add_statistic(column, tests, keys, values)
+            column.is_counted = is_complete
+    return Columns(inputs, combined, is_complete)
 
 
 def borders_of(tests: Sequence[Json]) -> Array:
@@ -123,19 +150,30 @@ def _category_column(entry: Json, numbering: "count[int]") -> CategoryColumn:
     )
 
 
-def _add_statistic(
-    column: CategoryColumn, statistic: Json, tables: Json, numbering: "count[int]"
-) -> None:
-    hashes, values = statistics.values_by_hash(statistic, tables)
+def _statistic_tests(statistic: Json, numbering: "count[int]") -> list[Json]:
     target_class = statistic["target_border_idx"]
-    tests = [
+    return [
         _test(numbering, "OnlineCtr", ctr_target_border_idx=target_class, border=border)
         for border in statistic["borders"] or []
     ]
+
+
+def _add_statistic(column: CategoryColumn, tests: list[Json], keys: Array, values: Array) -> None:
+    """Turn each test on a statistic of one column into a set of its categories."""
+    hashes = divided(keys, key_factors(1)[0]).astype(np.int32).astype(np.int64)
     column.tests += tests
     column.seen.update(hashes.tolist())
-    column.is_counted = True
     limits.PAIRINGS.check(len(column.tests) * len(hashes))
     for border in borders_of(tests):
         passed = values > border
         column.verdicts.append((bool(passed[-1]), hashes[passed[:-1] != passed[-1]]))
+
+
+def _combined_column(
+    statistic: Json, combination: Combination, tests: list[Json], keys: Array, values: Array
+) -> CombinedColumn:
+    """Keep of each value only its rank: how many of the borders it exceeds."""
+    borders = borders_of(tests)
+    require((borders[1:] > borders[:-1]).all(), "the borders of a statistic are out of order")
+    ranks = np.where(np.isnan(values), 0, borders.searchsorted(values))
+    return CombinedColumn(statistic["ctr_type"], tests, combination, keys, ranks)

@@ -5,6 +5,7 @@ import json
 from treecompile.errors import option, require
 from treecompile.importers.boosters import check_known
 from treecompile.importers.catboost.columns import read_columns
+from treecompile.importers.catboost.derived import derived_statistics
 from treecompile.importers.catboost.features import name_columns
 from treecompile.importers.catboost.output import Role, read_output
 from treecompile.importers.catboost.splits import Splits
@@ -23,11 +24,19 @@ def model_of(document: Json, hints: Hints, role: Role) -> Model:
     check_known(document, "model_info features_info ctr_data oblivious_trees trees scale_and_bias")
     columns = read_columns(document)
     named = name_columns(columns, document["features_info"], hints)
-    forest = read_forest(_with_kept_rounds(document, hints), Splits.of(columns, named.features))
+    derived = derived_statistics(columns, named.features, named.tables)
+    splits = Splits.of([*columns.inputs, *columns.combined], named.features + derived.columns)
+    forest = read_forest(_with_kept_rounds(document, hints), splits)
     forest, output = read_output(document, forest, role, hints)
     origin = "CatBoost classifier" if output.is_classifier else "CatBoost regressor"
     return Model(
-        named.features, forest, output, origin, named.positional, assumptions=named.assumptions
+        named.features,
+        forest,
+        output,
+        origin,
+        named.positional,
+        assumptions=named.assumptions,
+        derived=derived,
     )
 
 

@@ -3,26 +3,43 @@
 It uses version 1.0 of that hash, which the packages on PyPI have left behind.
 """
 
+import numpy as np
+
 from treecompile.ir import Label
+from treecompile.ir.arrays import Array
 
 _MASK = 2**64 - 1
 _K0, _K1 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273
 _K2, _K3 = 0x9AE16A3B2F90404F, 0xC949D7C7509E6557
 _PAIR_FACTOR = 0x9DDFEA08EB382D69
-_KEY_FACTOR_INVERSE = pow(0x4906BA494954CB65, -2, 2**64)
+_KEY_FACTOR = 0x4906BA494954CB65
+
+
+def as_text(name: Label) -> str:
+    """Spell a category as CatBoost does before it hashes it."""
+    return str(int(name) if isinstance(name, bool) else name)
 
 
 def category_hash(name: Label) -> int:
-    """Signed, as splits hold it. The text "1", the number 1 and True are one category."""
-    text = str(int(name) if isinstance(name, bool) else name).encode()
+    """Hash a name, signed as splits hold it. "1", 1 and True are one category."""
+    text = as_text(name).encode()
     size = len(text)
     by_size = _short if size <= 16 else _medium if size <= 32 else _long if size <= 64 else _blocks
     return _signed_low_half(by_size(text))
 
 
-def hash_in_key(key: int) -> int:
-    """The tables of statistics are keyed by the hash times an odd number, which can be undone."""
-    return _signed_low_half(key * _KEY_FACTOR_INVERSE)
+def key_factors(n_parts: int) -> list[int]:
+    """Give the factor of each part of a key in a table of statistics.
+
+    A key is the sum, modulo 2**64, of each hash or bit times its factor. The factors are odd, so
+    each product can be undone.
+    """
+    return [pow(_KEY_FACTOR, n_parts - place + 1, 2**64) for place in range(n_parts)]
+
+
+def divided(keys: Array, factor: int) -> Array:
+    """Undo a multiplication of unsigned 64-bit numbers."""
+    return keys * np.uint64(pow(factor, -1, 2**64))
 
 
 def _signed_low_half(number: int) -> int:
@@ -44,7 +61,7 @@ def _paired(first: int, second: int) -> int:
 
 
 def _words(text: bytes, *starts: int, size: int = 8) -> list[int]:
-    """A negative start counts from the end."""
+    """Read little-endian words. A negative start counts from the end."""
     return [int.from_bytes(text[start:][:size], "little") for start in starts]
 
 
@@ -84,7 +101,7 @@ def _long(text: bytes) -> int:
 
 
 def _blocks(text: bytes) -> int:
-    """The last 64 bytes seed a state, which then absorbs the text 64 bytes at a time."""
+    """Hash a long text. Its last 64 bytes seed a state, which absorbs 64 bytes at a time."""
 
     def absorbed(half_block: bytes, seed: int, salt: int) -> tuple[int, int]:
         first, second, third, fourth = _words(half_block, 0, 8, 16, 24)

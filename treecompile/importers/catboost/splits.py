@@ -1,4 +1,4 @@
-"""Every test that the trees can make, as cuts on raw columns."""
+"""Every test that the trees can make, as cuts on features and derived columns."""
 
 from __future__ import annotations
 
@@ -8,7 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from treecompile.errors import TreecompileError
-from treecompile.importers.catboost.columns import CategoryColumn, Column, NumberColumn, borders_of
+from treecompile.importers.catboost.columns import (
+    CategoryColumn,
+    Column,
+    CombinedColumn,
+    NumberColumn,
+    borders_of,
+)
 from treecompile.importers.catboost.hashing import category_hash
 from treecompile.ir import LEAF, Feature, Ragged, cuts_from_sides
 from treecompile.ir.arrays import Bools, Ints
@@ -52,5 +58,8 @@ class Splits:
 def _cuts(column: Column, feature: Feature) -> tuple[Ragged, Bools]:
     if isinstance(column, CategoryColumn):
         return cuts_from_sides(column.passes(list(map(category_hash, feature.categories))))
-    cuts = float32_cuts(borders_of(column.tests), inclusive=True)
+    if isinstance(column, CombinedColumn):
+        cuts = np.arange(len(column.tests), dtype=np.float64)
+    else:
+        cuts = float32_cuts(borders_of(column.tests), inclusive=True)
     return Ragged(np.ones(len(cuts), np.int64), cuts), np.zeros(len(cuts), bool)

@@ -4,33 +4,33 @@ import numpy as np
 
 from treecompile.errors import TreecompileError, require
 from treecompile.importers.boosters import check_known
-from treecompile.importers.catboost.hashing import hash_in_key
-from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.storage import Json
 
 _EMPTY_SLOT = str(2**64 - 1)
 
 
-def column_of(statistic: Json) -> int:
-    """Which of the categorical columns a statistic reads."""
-    elements = statistic["elements"]
-    require(
-        [element["combination_element"] for element in elements] == ["cat_feature_value"],
-        "This CatBoost model has target statistics of several columns combined, which no split on "
-        "one column can reproduce. Train it with max_ctr_complexity=1.",
-    )
-    return elements[0]["cat_feature_index"]
+def counts_every_category(document: Json) -> bool:
+    """Tell whether each table has all that training saw. Those of a sum of models may not."""
+    limit = _settings(document).get("ctr_leaf_count_limit", 0)
+    return float(limit) >= 2**32
+
+
+def _settings(document: Json) -> Json:
+    return document["model_info"].get("params", {}).get("cat_feature_params", {})
 
 
 def require_distinct_tables(document: Json) -> None:
-    """The export keeps one table of counts for each column and type, and loses any other."""
-    settings = document["model_info"].get("params", {}).get("cat_feature_params", {})
-    for listed in (settings.get("simple_ctrs", []), *settings.get("per_feature_ctrs", {}).values()):
+    """Refuse a second table of counts for one column and type, which the export loses."""
+    settings = _settings(document)
+    general = settings.get("simple_ctrs", []), settings.get("combinations_ctrs", [])
+    for listed in (*general, *settings.get("per_feature_ctrs", {}).values()):
         tables = {(each["ctr_type"], str(each.get("target_binarization"))) for each in listed}
         require(
             len(tables) == len(dict(tables)),
             "This CatBoost model has statistics of one type with differing target borders, which "
-            "the library's export mixes up. List each type once in simple_ctr and per_feature_ctr.",
+            "the library's export mixes up. List each type once "
+            "in simple_ctr, combinations_ctr and per_feature_ctr.",
         )
     ctrs = document["features_info"].get("ctrs", [])
     require(
@@ -40,8 +40,8 @@ def require_distinct_tables(document: Json) -> None:
     )
 
 
-def values_by_hash(statistic: Json, tables: Json) -> tuple[Ints, Array]:
-    """The categories that training counted; the statistic of each, and then of any other."""
+def values_by_key(statistic: Json, tables: Json) -> tuple[Array, Array]:
+    """Give the keys that training counted, and the statistic of each and then of any other."""
     check_known(
         statistic,
         "borders ctr_type elements identifier prior_numerator prior_denomerator scale shift "
@@ -53,8 +53,8 @@ def values_by_hash(statistic: Json, tables: Json) -> tuple[Ints, Array]:
     slots = np.array(table["hash_map"], object).reshape(-1, table["hash_stride"])
     slots = slots[slots[:, 0] != _EMPTY_SLOT]
     counts = np.vstack([slots[:, 1:], np.zeros(slots.shape[1] - 1)]).astype(np.float64)
-    hashes = np.array([hash_in_key(int(key)) for key in slots[:, 0]], np.int64)
-    return hashes, _smoothed(statistic, *_fraction(statistic, table, counts))
+    keys = np.array([int(key) for key in slots[:, 0]], np.uint64)
+    return keys, _smoothed(statistic, *_fraction(statistic, table, counts))
 
 
 def _fraction(statistic: Json, table: Json, counts: Floats) -> tuple[Floats, Floats]:
@@ -74,7 +74,7 @@ def _fraction(statistic: Json, table: Json, counts: Floats) -> tuple[Floats, Flo
 
 
 def _smoothed(statistic: Json, part: Floats, whole: Floats) -> Array:
-    """Every step is in float32, as in the library."""
+    """Add the priors, shift and scale, with every step in float32 as in the library."""
     with np.errstate(all="ignore"):
         part_prior, whole_prior, shift, scale = (
             np.float32(float(statistic[name]))
