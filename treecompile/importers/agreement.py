@@ -9,6 +9,7 @@ from treecompile.ir import Output, Target
 from treecompile.ir.arrays import Array, Bools, Floats
 
 _FLOAT64_ROUNDING = 1e-11
+_FLOAT32_ROUNDING = 2.0**-23
 
 
 def agrees(
@@ -19,6 +20,8 @@ def agrees(
     `rounding` is how far the library can move a raw score, if it is coarser than float64.
     """
     slack = rounding + _FLOAT64_ROUNDING * (1 + np.abs(raw).max(axis=1, keepdims=True))
+    if not all(target.is_plain for target in output.targets):
+        return _agrees_through_steps(output, raw, outputs, classes, slack, bool(rounding))
     is_close = _outputs_are_close(output, raw, outputs, slack, 1e-6 if rounding else 0.0)
     if classes is None:
         return is_close
@@ -27,6 +30,46 @@ def agrees(
     if not rounding:  # a library that adds as we do must also break exact ties as we do
         is_excused &= ~_is_exact_tie(output, raw, labels, classes)
     return is_close & ((labels == classes) | is_excused).all(axis=1)
+
+
+def _agrees_through_steps(
+    output: Output,
+    raw: Floats,
+    outputs: Floats,
+    classes: Array | None,
+    slack: Floats,
+    is_float32: bool,
+) -> Bools:
+    """Compare a model with longer answer steps, by trying how far rounding can move its answers."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        ours = output.outputs(raw)
+        is_right = np.ones(len(raw), bool)
+        if classes is not None:
+            is_right = (output.class_indices(raw) == classes).all(axis=1)
+        size = np.maximum(np.abs(ours), 1.0 if output.is_classifier else 1e-3)
+        allowed = (1e-6 if is_float32 else _FLOAT64_ROUNDING) * size
+        is_close = np.isclose(outputs, ours, 0, allowed, equal_nan=True)
+        is_close |= np.isinf(outputs) & (ours.astype(np.float32) == outputs)
+        agreeing = is_right & is_close.all(axis=1)
+        for row in np.flatnonzero(~agreeing):
+            nearby = _nearby_scores(raw[row], 2 * slack[row], is_float32)
+            moved = np.abs(output.outputs(nearby) - ours[row])
+            leeway = allowed[row] + np.nansum(moved, axis=0)
+            fits = (is_close[row] | (np.abs(outputs[row] - ours[row]) <= leeway)).all()
+            if classes is not None:
+                is_near_tie = (output.class_indices(nearby) == classes[row]).any(axis=0).all()
+                fits &= is_right[row] or is_near_tie
+            agreeing[row] = fits
+    return agreeing
+
+
+def _nearby_scores(raw: Floats, nudge: Floats, is_float32: bool) -> Floats:
+    """List the scores with each moved up and down in turn."""
+    if is_float32:
+        # A probability near 1 that is rounded to float32 has moved as if its score had moved far.
+        nudge = nudge + np.minimum(_FLOAT32_ROUNDING * (2 + np.exp(np.abs(raw))), 1e-3)
+    steps = np.diag(np.broadcast_to(nudge, raw.shape))
+    return raw + np.concatenate([steps, -steps])
 
 
 def _outputs_are_close(
@@ -74,7 +117,9 @@ def _is_exact_tie(output: Output, raw: Floats, ours: Array, theirs: Array) -> Bo
         if target.decision is not None:
             cut = target.decision.cut
             either_side = cut, math.nextafter(cut, math.inf)
-            is_tie[:, index] |= np.isin(scores[:, target.deciding_score], either_side)
+            is_tie[:, index] |= np.isin(
+                scores[:, 0 if target.shares_score else target.decision.winner], either_side
+            )
     return is_tie
 
 

@@ -1,13 +1,18 @@
 """Finds the importer for a live object."""
 
 from treecompile.errors import TreecompileError
-from treecompile.importers import catboost, lightgbm, xgboost
+from treecompile.importers import catboost, ensembles, lightgbm, xgboost
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
 
 
 def source_of(estimator: object, hints: Hints) -> Source:
     """Import an object of another library, without checking the result."""
+    if hasattr(estimator, "fitted_model"):  # one of ours, inside another library's wrapper
+        own = Hints(classes=hints.classes, missing=hints.missing)
+        return Source(own.applied_to_own(estimator.fitted_model()), "treecompile", _unchanged)
+    if importer := ensembles.importer_for(estimator):
+        return importer(estimator, hints, source_of)
     # The boosting libraries come before scikit-learn, whose base classes they borrow.
     if _comes_from("xgboost", estimator):
         return xgboost.from_object(estimator, hints)
@@ -28,6 +33,10 @@ def source_of(estimator: object, hints: Hints) -> Source:
         f"A {type(estimator).__name__} is not a model that treecompile can load. It takes its own "
         "estimators, and tree models of scikit-learn, XGBoost, LightGBM and CatBoost."
     )
+
+
+def _unchanged(rows: object) -> object:
+    return rows
 
 
 def _comes_from(module: str, estimator: object) -> bool:

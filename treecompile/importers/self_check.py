@@ -129,14 +129,18 @@ def _compare(
         cause = str(error).partition("\nStack trace")[0].strip()
         raise _refusal(source, f"it raised {type(error).__name__} on {what} ({cause})") from error
     raw = raw_scores(model.forest, model.output, encoded)
+    outputs = model.output.outputs(raw) if outputs is None else outputs
     wrong = np.flatnonzero(~agrees(model.output, raw, outputs, classes, source.rounding))
     if wrong.size:
-        row = wrong[0]
+        row, labels = wrong[0], ""
+        if classes is not None:
+            ours = model.output.class_indices(raw)[row].tolist()
+            labels = f". The positions of the classes are {classes[row].tolist()} and {ours}"
         raise _refusal(
             source,
             f"the two differ on {len(wrong):,} of {len(raw):,} {what}. For "
             f"{frame.iloc[row].to_dict()} it gives {outputs[row].tolist()}, and we give "
-            f"{model.output.outputs(raw)[row].tolist()}",
+            f"{model.output.outputs(raw)[row].tolist()}{labels}",
         )
 
 
@@ -155,16 +159,20 @@ def _plain_column(feature: Feature, column: "pd.Series[Any]") -> "pd.Series[Any]
     return cells if feature.is_text else cells.astype(np.float64)
 
 
-def _answers(source: Source, estimator: Any, data: Any, n_rows: int) -> tuple[Floats, Array | None]:
+def _answers(
+    source: Source, estimator: Any, data: Any, n_rows: int
+) -> tuple[Floats | None, Array | None]:
     """Ask the object for its outputs and, if it is a classifier, for its classes."""
     output = source.model.output
-    if source.outputs is not None:
+    if not source.has_outputs:
+        predicted = None
+    elif source.outputs is not None:
         predicted = source.outputs(estimator, data)
     elif output.is_classifier:
         predicted = estimator.predict_proba(data)
     else:
         predicted = estimator.predict(data)
-    outputs = _as_outputs(predicted, output, n_rows)
+    outputs = None if predicted is None else _as_outputs(predicted, output, n_rows)
     if not output.is_classifier:
         return outputs, None
     classes = (source.class_indices or _class_indices)(estimator, data)

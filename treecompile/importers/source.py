@@ -9,6 +9,7 @@ import pandas as pd
 from treecompile.importers.hints import Hints
 from treecompile.ir import Model
 from treecompile.ir.arrays import Bools, Floats
+from treecompile.ir.program.steps import Step
 
 # Asks an object for its answers on some data. The object is the one that the user passed, which
 # may be a pipeline, a search or another wrapper around the one that was imported.
@@ -38,6 +39,9 @@ class Source:
     # The columns that must arrive as pandas categories, by position, with the library's own names.
     category_columns: Mapping[int, "pd.Index[Any]"] = field(default_factory=dict)
     takes_rounds: bool = False  # the importer obeyed `Hints.rounds`
+    has_outputs: bool = True  # or else the object gives only labels, as under hard voting
+    # From the raw scores to what the object's `decision_function` gives, if it has one.
+    decision_steps: tuple[Step, ...] = ()
 
 
 # Wrappers are handed one of these, to import the model inside them.

@@ -19,7 +19,6 @@ from treecompile.ir.program.steps import (
     Complement,
     Decision,
     Function,
-    Linear,
     Step,
     WeightedMean,
     apply_steps,
@@ -120,8 +119,15 @@ class Target:
         return bool(self.steps)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it has only a link, and its class is chosen from its raw scores."""
+        plain = link_steps(self.link, self.link_scale, self.shares_score)
+        return self.steps == plain and self.decided_after == 0
+
+    @property
     def is_ensemble(self) -> bool:
-        return any(isinstance(step, WeightedMean | Linear) for step in self.steps)
+        """Whether it combines the answers of several members."""
+        return self.n_raw > self.n_outputs or any(isinstance(s, WeightedMean) for s in self.steps)
 
     @property
     def link(self) -> str:
@@ -223,7 +229,7 @@ class Output:
     @property
     def has_members(self) -> bool:
         """Whether the raw scores are those of several models, which answer steps combine."""
-        return any(target.n_raw > target.n_outputs or target.is_ensemble for target in self.targets)
+        return any(target.is_ensemble for target in self.targets)
 
     @cached_property
     def n_raw(self) -> int:

@@ -58,8 +58,12 @@ def _thresholded(
         )
         model = with_threshold(source.model, threshold, target.classes[positive])
     else:
-        require(target.shares_score, f"{name} needs a decision function that is one raw score.")
-        model = _with_score_threshold(source.model, threshold, positive)
+        n_steps = len(source.decision_steps)
+        require(
+            target.steps[:n_steps] == source.decision_steps and (n_steps or target.shares_score),
+            f"{name} needs a decision function that is one score on the way to the probability.",
+        )
+        model = _with_score_threshold(source.model, threshold, positive, n_steps)
     return replace(source, model=model, class_indices=None)
 
 
@@ -68,10 +72,10 @@ def _classifier_in(wrapper: Any) -> Any:
     return getattr(wrapper, "estimator_", wrapper.estimator)
 
 
-def _with_score_threshold(model: Model, threshold: float, positive: int) -> Model:
+def _with_score_threshold(model: Model, threshold: float, positive: int, n_steps: int) -> Model:
     """The positive class wins from `threshold` up. The first class's score is the negated one."""
     (target,) = model.output.targets
     cut = math.nextafter(threshold, -math.inf) if positive else -threshold
     note = f"{target.classes[positive]} wins when its score is {threshold} or more"
-    target = replace(target, decision=Decision(1, cut, note))
+    target = replace(target, decision=Decision(1, cut, note), decided_after=n_steps)
     return replace(model, output=replace(model.output, targets=(target,)))

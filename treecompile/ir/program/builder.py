@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -13,7 +13,7 @@ from treecompile.ir.program.operations import OPERATORS, Type
 from treecompile.ir.program.program import Operation, Program
 
 # The operators `&`, `|` and `~` reach us under these names.
-_LOGICAL = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "invert": "logical_not"}
+_SYNONYMS = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "invert": "logical_not"}
 
 
 class Value(NDArrayOperatorsMixin):
@@ -35,8 +35,12 @@ class Value(NDArrayOperatorsMixin):
         raise TypeError("A program's value is not known until the program runs.")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        name = _LOGICAL.get(ufunc.__name__, ufunc.__name__)
-        if method != "__call__" or options or name not in OPERATORS:
+        name = _SYNONYMS.get(ufunc.__name__, ufunc.__name__)
+        if name == "square":
+            name, operands = "multiply", operands * 2
+        # A value never changes, so `x += 1` gives a new one, and other names for x keep the old.
+        is_in_place = options.keys() == {"out"} and options["out"][0] is operands[0]
+        if method != "__call__" or (options and not is_in_place) or name not in OPERATORS:
             return NotImplemented
         return self.builder.add(name, *operands)
 
@@ -65,10 +69,10 @@ class Value(NDArrayOperatorsMixin):
         return self.apply("pick", (start, stop))
 
     # These two take numpy's arguments, so that the same code runs on arrays.
-    def max(self, axis: int = 1, keepdims: bool = True) -> Value:
+    def max(self, axis: Literal[1], keepdims: Literal[True]) -> Value:
         return self.apply("max") if self.width > 1 else self
 
-    def sum(self, axis: int = 1, keepdims: bool = True) -> Value:
+    def sum(self, axis: Literal[1], keepdims: Literal[True]) -> Value:
         return self.apply("sum") if self.width > 1 else self
 
 

@@ -1,0 +1,283 @@
+"""Wrappers around the trees give their own library's answers, on rows that they never saw."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from catboost import CatBoostClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn import ensemble, preprocessing
+from sklearn.calibration import CalibratedClassifierCV as Calibrated
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from xgboost import XGBClassifier, XGBRegressor
+
+import treecompile as tc
+
+RANDOM, N = np.random.default_rng(0), 700
+TABLE = pd.DataFrame(
+    {
+        "monthly pay": RANDOM.lognormal(7, 0.5, N).round(),
+        "age": RANDOM.integers(18, 80, N).astype(float),
+        "children": RANDOM.integers(0, 4, N),
+        "job": RANDOM.choice(["clerk", "nurse", "pilot"], N).astype(object),
+    }
+)
+TABLE.loc[[3, 650], "job"] = "astronaut"  # which only some folds see
+NUMBERS = ["monthly pay", "age", "children"]
+RISK = TABLE["monthly pay"] / 900 + (TABLE.job == "nurse") + TABLE.children / 2 - TABLE.age / 50
+RISK += RANDOM.normal(0, 0.5, N)
+LABELS = {
+    "two": np.where(RISK > 1.4, "yes", "no"),
+    "three": pd.qcut(RISK, 3, labels=False).to_numpy() * 5 + 1,
+    "amount": np.exp(RISK / 2),
+    "amounts": np.c_[np.exp(RISK / 2), TABLE.age + RISK],
+    "flags": np.c_[RISK > 1, TABLE.age > 40, RISK > 2].astype(int),
+}
+LABELS["bits"] = (LABELS["two"] == "yes").astype(int)
+
+
+def lgbm(kind=LGBMClassifier, **settings):
+    return kind(n_estimators=4, num_leaves=6, verbose=-1, n_jobs=1, **settings)
+
+
+def xgb(kind=XGBClassifier):
+    return kind(n_estimators=4, max_depth=3, n_jobs=1)
+
+
+def forest(kind=ensemble.RandomForestClassifier):
+    return kind(3, max_depth=4, random_state=0)
+
+
+def gradient_boosting():
+    return ensemble.GradientBoostingClassifier(n_estimators=3, max_depth=2, random_state=0)
+
+
+def encoded(model, text=("job",), numbers=("monthly pay", "age"), unknown="ignore"):
+    encoder = preprocessing.OneHotEncoder(handle_unknown=unknown, sparse_output=False)
+    steps = (encoder, list(text)), (preprocessing.StandardScaler(), list(numbers))
+    return make_pipeline(make_column_transformer(*steps), model)
+
+
+def named(*members):
+    return [(f"m{k}", member) for k, member in enumerate(members)]
+
+
+def members():
+    return named(lgbm(), xgb(), forest())
+
+
+def regressors():
+    return named(lgbm(LGBMRegressor), xgb(XGBRegressor), forest(ensemble.RandomForestRegressor))
+
+
+def transformed(**settings):
+    return TransformedTargetRegressor(lgbm(LGBMRegressor), **settings)
+
+
+def quantiles(distribution):
+    return preprocessing.QuantileTransformer(n_quantiles=50, output_distribution=distribution)
+
+
+ON_NUMBERS = {
+    "sigmoid": ("two", lambda: Calibrated(lgbm(), cv=2)),
+    "sigmoid of a forest": ("two", lambda: Calibrated(forest(), cv=2, ensemble=False)),
+    "isotonic": ("bits", lambda: Calibrated(xgb(), method="isotonic", cv=2)),
+    "isotonic of three": ("three", lambda: Calibrated(forest(), method="isotonic", cv=2)),
+    "sigmoid of three": ("three", lambda: Calibrated(gradient_boosting(), cv=2)),
+    "temperature": ("two", lambda: Calibrated(gradient_boosting(), method="temperature", cv=2)),
+    "temperature of a forest": ("two", lambda: Calibrated(forest(), method="temperature", cv=2)),
+    "temperature of three": ("three", lambda: Calibrated(lgbm(), method="temperature", cv=2)),
+    "soft": (
+        "three",
+        lambda: ensemble.VotingClassifier(members(), voting="soft", weights=[2, 1, 3]),
+    ),
+    "hard": ("three", lambda: ensemble.VotingClassifier(members())),
+    "hard with ties": ("two", lambda: ensemble.VotingClassifier(named(lgbm(), "drop", forest()))),
+    "mean": ("amount", lambda: ensemble.VotingRegressor(regressors(), weights=[0.2, 0.5, 0.3])),
+    "mean with linear leaves": (
+        "amount",
+        lambda: ensemble.VotingRegressor(
+            named(lgbm(LGBMRegressor, linear_tree=True), forest(ensemble.RandomForestRegressor))
+        ),
+    ),
+    "our own members": (
+        "two",
+        lambda: ensemble.VotingClassifier(
+            named(tc.DecisionTreeClassifier(max_depth=3), lgbm()), voting="soft"
+        ),
+    ),
+    "catboost member": (
+        "two",
+        lambda: Calibrated(
+            CatBoostClassifier(iterations=4, depth=3, verbose=0, allow_writing_files=False), cv=2
+        ),
+    ),
+    "stack": ("two", lambda: ensemble.StackingClassifier(members(), cv=2)),
+    "stack of three": ("three", lambda: ensemble.StackingClassifier(members(), cv=2)),
+    "stack of labels": (
+        "three",
+        lambda: ensemble.StackingClassifier(
+            members(), RidgeClassifier(), cv=2, stack_method="predict"
+        ),
+    ),
+    "stack of numbers": ("amount", lambda: ensemble.StackingRegressor(regressors(), cv=2)),
+    "one against the rest": ("three", lambda: OneVsRestClassifier(xgb())),
+    "by decision function": ("three", lambda: OneVsRestClassifier(gradient_boosting())),
+    "one against one other": ("two", lambda: OneVsRestClassifier(forest())),
+    "several flags": ("flags", lambda: OneVsRestClassifier(forest())),
+    "several classes": ("flags", lambda: MultiOutputClassifier(lgbm())),
+    "several numbers": ("amounts", lambda: MultiOutputRegressor(lgbm(LGBMRegressor))),
+    "bagged": (
+        "three",
+        lambda: ensemble.BaggingClassifier(
+            lgbm(), 3, max_features=2, bootstrap_features=True, random_state=0
+        ),
+    ),
+    "bagged pipelines": (
+        "amount",
+        lambda: ensemble.BaggingRegressor(
+            make_pipeline(preprocessing.MinMaxScaler(), xgb(XGBRegressor)), 2, random_state=0
+        ),
+    ),
+    "log": ("amount", lambda: transformed(func=np.log1p, inverse_func=np.expm1)),
+    "own inverse": ("amount", lambda: transformed(func=np.sqrt, inverse_func=lambda y: y**2)),
+    "scaled": ("amount", lambda: transformed(transformer=preprocessing.RobustScaler())),
+    "power": ("amount", lambda: transformed(transformer=preprocessing.PowerTransformer())),
+    "box-cox": (
+        "amount",
+        lambda: transformed(transformer=preprocessing.PowerTransformer("box-cox")),
+    ),
+    "normal": ("amount", lambda: transformed(transformer=quantiles("normal"))),
+    "uniform": ("amount", lambda: transformed(transformer=quantiles("uniform"))),
+    "several transformed": (
+        "amounts",
+        lambda: TransformedTargetRegressor(
+            MultiOutputRegressor(forest(ensemble.RandomForestRegressor)),
+            transformer=make_pipeline(preprocessing.MinMaxScaler(), preprocessing.StandardScaler()),
+        ),
+    ),
+    "nested": (
+        "two",
+        lambda: Calibrated(
+            ensemble.StackingClassifier(
+                named(ensemble.VotingClassifier(members(), voting="soft"), forest()),
+                LogisticRegression(),
+                cv=2,
+            ),
+            cv=2,
+        ),
+    ),
+    "calibrated bagging": (
+        "two",
+        lambda: Calibrated(
+            ensemble.BaggingClassifier(gradient_boosting(), 2, random_state=0), cv=2
+        ),
+    ),
+    "tuned threshold": ("bits", lambda: TunedThresholdClassifierCV(Calibrated(lgbm(), cv=2), cv=2)),
+    "threshold on a score": (
+        "two",
+        lambda: FixedThresholdClassifier(
+            ensemble.StackingClassifier(members(), LogisticRegression(), cv=2),
+            threshold=0.4,
+            response_method="decision_function",
+        ),
+    ),
+}
+ON_THE_TABLE = {
+    "folds with other categories": ("two", lambda: Calibrated(encoded(lgbm()), cv=3)),
+    "members with other columns": (
+        "three",
+        lambda: ensemble.VotingClassifier(
+            named(
+                encoded(xgb(), text=["children"], numbers=["age"], unknown="error"),
+                encoded(forest(), numbers=["children", "monthly pay"]),
+            ),
+            voting="soft",
+        ),
+    ),
+    "inside a pipeline": ("two", lambda: encoded(ensemble.StackingClassifier(members(), cv=2))),
+}
+CASES = ON_NUMBERS | ON_THE_TABLE
+
+
+def fitted(name):
+    label, make = CASES[name]
+    rows = TABLE[NUMBERS] if name in ON_NUMBERS else TABLE
+    return make().fit(rows[:500], LABELS[label][:500]), rows[500:]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", CASES)
+def test_it_answers_as_the_wrapper_does(name):
+    if "temperature" in name:
+        pytest.importorskip("sklearn", "1.8")
+    wrapper, rows = fitted(name)
+    model = tc.load(wrapper)
+    if not model.classes:
+        np.testing.assert_allclose(model.predict(rows), wrapper.predict(rows), rtol=1e-6)
+    else:
+        assert model.predict(rows).tolist() == wrapper.predict(rows).tolist()
+    if model.classes and hasattr(wrapper, "predict_proba"):
+        ours = np.array(model.predict_proba(rows))
+        ours = ours[:, :, 1].T if name == "several flags" else ours
+        np.testing.assert_allclose(ours, wrapper.predict_proba(rows), atol=2e-6)
+
+
+def test_a_threshold_under_softmax():
+    rows = TABLE[NUMBERS]
+    source = gradient_boosting().fit(rows, LABELS["three"])
+    probabilities = source.predict_proba(rows)
+    others = source.classes_[[0, 2]][probabilities[:, [0, 2]].argmax(axis=1)]
+    expected = np.where(probabilities[:, 1] >= 0.33, 6, others)
+    assert (expected != source.predict(rows)).any()
+    assert tc.load(source, threshold=0.33, positive_class=6).predict(rows).tolist() == [*expected]
+
+
+def test_a_member_that_refuses_a_value_makes_the_whole_refuse_it():
+    wrapper, rows = fitted("members with other columns")
+    rows = rows.assign(children=9)
+    with pytest.raises(ValueError, match="unknown categor"):
+        wrapper.predict(rows)
+    with pytest.raises(tc.TreecompileError, match="children"):
+        tc.load(wrapper).predict(rows)
+
+
+def test_only_a_model_with_one_raw_score_is_explained():
+    assert (
+        "explain" in tc.emit(fitted("sigmoid of a forest")[0], "python", explain=True)["predict.py"]
+    )
+    with pytest.raises(tc.TreecompileError, match="no single raw score.*explain="):
+        tc.emit(fitted("soft")[0], "python", explain=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("label", "wrapper", "message"),
+    [
+        (
+            "two",
+            ensemble.VotingClassifier(named(KNeighborsClassifier(), forest(), SVC())),
+            "(?s)KNeighborsClassifier.*SVC",
+        ),
+        ("two", ensemble.StackingClassifier(named(forest()), forest()), "linear or logistic"),
+        (
+            "two",
+            ensemble.StackingClassifier(named(forest()), LogisticRegression(), passthrough=True),
+            "passthrough=True",
+        ),
+        (
+            "amount",
+            transformed(func=np.log, inverse_func=lambda y: y - y.max(), check_inverse=False),
+            "inverse_func",
+        ),
+    ],
+)
+def test_what_cannot_be_compiled_is_refused_by_name(label, wrapper, message):
+    with pytest.raises(tc.TreecompileError, match=message):
+        tc.load(wrapper.fit(TABLE[NUMBERS], LABELS[label]))
