@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from treecompile.targets import target_names
+
 PACKAGE = Path(__file__).parent.parent / "treecompile"
+TEMPLATES = PACKAGE.parent / "templates"
 BASICS = {"errors", "extras", "containers", "atomic", "stamp", "formatting", "templating"}
 MAY_IMPORT = {
     "ir": set(),
@@ -23,26 +26,52 @@ MAY_IMPORT = {
     "verification": {"ir", "probing", "targets"},
     "loading": {"ir", "importers", "train"},
     "api": {"ir", "targets", "loading", "compiled", "showing", "verification"},
+    "runtime": {"ir", "api", "compiled"},
     "cli": {
         *("api", "ir", "tables", "train", "targets", "toolchain"),
         *("loading", "compiled", "showing", "verification"),
     },
 }
+# The parts and targets that are made of another target's code.
+BUILT_ON = {"c": {"compiled"}}
+
+
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+
+
+MODULES = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+
+
+def imports_of(path):
+    """The modules of ours that a file imports anywhere, inside functions too."""
+    names = set()
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            inner = (f"{node.module}.{alias.name}" for alias in node.names)
+            names |= {name if name in MODULES else node.module for name in inner}
+    return names & MODULES.keys()
 
 
 def imports_under(part):
     paths = part.rglob("*.py") if part.is_dir() else [part.with_suffix(".py")]
-    trees = (ast.parse(path.read_bytes()) for path in paths)
-    nodes = [node for tree in trees for node in ast.walk(tree)]
-    # Notebooks call this method of a Model, and nothing in the package does.
-    hooks = [node for node in nodes if getattr(node, "name", "") == "_repr_svg_"]
-    in_hooks = {node for hook in hooks for node in ast.walk(hook)}
-    nodes = [node for node in nodes if node not in in_hooks]
-    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    for node in nodes:
-        if isinstance(node, ast.ImportFrom):
-            names |= {f"{node.module}.{alias.name}" for alias in node.names}
-    return {tuple(name.split(".")[1:]) for name in names if name.startswith("treecompile.")}
+    return {tuple(name.split(".")[1:]) for path in paths for name in imports_of(path)}
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    graph = {name: imports_of(path) for name, path in MODULES.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_no_folder_has_over_15_files():
+    folders = [path for top in (PACKAGE, TEMPLATES) for path in [top, *top.rglob("*/")]]
+    sizes = {f: sum(p.is_file() for p in f.glob("[!_]*")) for f in folders if f.name[0] != "_"}
+    assert [folder for folder, size in sizes.items() if size > 15] == []
 
 
 @pytest.mark.parametrize("part", MAY_IMPORT)
@@ -62,7 +91,11 @@ def test_the_basics_know_no_other_part(part):
     assert {path[0] for path in imports_under(PACKAGE / part)} <= {"errors", part}
 
 
-@pytest.mark.parametrize("language", ["python", "sql", "c"])
-def test_a_back_end_knows_no_other(language):
-    imported = {path[1] for path in imports_under(PACKAGE / "targets" / language)}
-    assert imported & {"python", "sql", "c"} == {language}
+@pytest.mark.parametrize("target", target_names())
+def test_only_its_own_folder_knows_a_target(target):
+    knowing = {
+        name.split(".")[1:3][-1] if name.startswith("treecompile.targets.") else name.split(".")[1]
+        for name, path in MODULES.items()
+        if any(f"{each}.".startswith(f"treecompile.targets.{target}.") for each in imports_of(path))
+    }
+    assert knowing - BUILT_ON.get(target, set()) == {"targets", target}

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from treecompile.compiled import CompiledModel
+from treecompile.compiled import CompiledModel, compile_model
 from treecompile.errors import TreecompileError, option
 from treecompile.ir import Model
 from treecompile.loading import load
 from treecompile.showing import View, display
 from treecompile.targets import default_targets, job_for, jobs_for, verifying_keywords
-from treecompile.targets.c.options import COptions
 from treecompile.verification import Report, Verifier
 
 __all__ = ["Model", "compile", "emit", "load", "show", "verify"]
@@ -30,7 +29,7 @@ def emit(model: object, target: str, **options: Any) -> dict[str, Any]:
 
 def compile(model: object, *, layout: str = "auto", explain: bool = False) -> CompiledModel:
     """Build the model's C, to predict from frames and arrays at its speed."""
-    return CompiledModel(load(model), COptions(layout=layout, explain=explain))
+    return compile_model(load(model), layout, explain)
 
 
 def verify(

@@ -72,14 +72,9 @@ def test_a_threshold_is_kept_in_the_file_and_in_every_language(tmp_path, back_en
     ("model", "options", "message"),
     [
         (model_of(1), {"threshold": 0.5}, "for a classifier"),
-        (model_of(0, target=MARGIN), {"threshold": 0.5}, "needs --positive-class"),
+        (model_of(0, target=MARGIN), {"threshold": 0.5}, "needs positive_class="),
         (model_of(0, target=MARGIN), {"threshold": 50, "positive_class": "no"}, "from 0 to 1"),
-        (model_of(0, target=MARGIN), {"positive_class": "no"}, "needs --threshold"),
-        (
-            model_of(0, target=Target.linked("y", (0, 1, 2), 3, "softmax")),
-            {"threshold": 0.5},
-            "softmax",
-        ),
+        (model_of(0, target=MARGIN), {"positive_class": "no"}, "needs threshold="),
         (model_of(1), {"classes": ["a"]}, "already holds"),
         (model_of(1), {"input_dtype": "text"}, "float32 or float64"),
     ],

@@ -80,10 +80,10 @@ def test_one_list_of_classes_cannot_name_several_targets(tree):
     ("estimator", "message"),
     [
         (AdaBoostRegressor(**FEW), "AdaBoostRegressor .* weighted median"),
-        (CalibratedClassifierCV(DecisionTreeClassifier(), cv=2), "CalibratedClassifierCV cannot"),
+        (CalibratedClassifierCV(GaussianNB(), cv=2), "GaussianNB cannot be compiled"),
         (LinearRegression(), "LinearRegression cannot be compiled"),
         (RandomTreesEmbedding(**FEW), "RandomTreesEmbedding cannot be compiled"),
-        (BaggingRegressor(LinearRegression(), **FEW), "not over LinearRegression"),
+        (BaggingRegressor(LinearRegression(), **FEW), "LinearRegression cannot be compiled"),
         (AdaBoostClassifier(GaussianNB(), **FEW), "not over GaussianNB"),
         (GradientBoostingRegressor(init=LinearRegression(), **FEW), "init=LinearRegression"),
         (GradientBoostingClassifier(init=VARYING, **FEW), "init=DummyClassifier"),
