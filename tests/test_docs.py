@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import ast
 import re
 import shlex
 from pathlib import Path
@@ -72,7 +73,30 @@ def test_options_exist(page):
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(python_blocks(page)), {})
+    run_example("\n".join(python_blocks(page)))
+
+
+def run_example(code):
+    """Run code, and compare each expression that has a comment `# gives ...` with what it states.
+
+    The comment is the result's `repr` or `str`, in which `...` stands for any text.
+    """
+    lines, names = [*code.splitlines(), ""], {}
+    for statement in ast.parse(code).body:
+        own, following = lines[statement.end_lineno - 1 : statement.end_lineno + 1]
+        stated = re.search("# gives (.*)", own) or re.match("# gives (.*)", following)
+        if stated is None:
+            exec(ast.unparse(statement), names)
+            continue
+        result = eval(ast.unparse(statement.value), names)
+        pattern = ".*".join(map(re.escape, stated[1].split("...")))
+        assert any(re.fullmatch(pattern, show(result), re.DOTALL) for show in (repr, str)), result
+
+
+def test_an_example_that_states_a_wrong_result_fails():
+    run_example("x = 20\nx + 1  # gives 2...")
+    with pytest.raises(AssertionError):
+        run_example("x = 20\nx + 1\n# gives 22")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

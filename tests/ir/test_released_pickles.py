@@ -24,7 +24,8 @@ def recorded(name):
 def test_a_pickled_model_opens_whole(name):
     model, answers = pickle.loads((RELEASED / f"{name}.pickle").read_bytes()), recorded(name)
     assert isinstance(model, tc.Model)
-    assert storage.to_json(model) == storage.to_json(tc.load(SAVED / f"v1_{name}.model.json"))
+    saved = tc.load(SAVED / f"v1_{name}.model.json")
+    assert storage.to_json(tc.load(model)) == storage.to_json(saved)
     assert model.predict_raw(answers["rows"]).tolist() == answers["raw"]
     assert tc.verify(model, targets="python").ok
 
