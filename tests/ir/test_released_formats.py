@@ -74,7 +74,8 @@ def as_version_1(document):
 
 @every_sample
 def test_nothing_in_a_saved_model_is_lost(path):
-    again = json.loads(storage.to_json(tc.load(path)))
+    opened = storage.from_document(tc.Model, json.loads(path.read_bytes()), path.name)
+    again = json.loads(storage.to_json(opened))
     saved = json.loads(path.read_bytes())
     if saved["version"] == 1:
         again = as_version_1(again)
