@@ -14,11 +14,19 @@ from hypothesis import given, settings
 
 import treecompile as tc
 from tests.support.models import Split, balanced, model_of
+from tests.support.programs import (
+    COLUMN_OPERATORS,
+    STEPPED_TARGETS,
+    derived_model,
+    operator_model,
+    stepped_model,
+)
 from tests.support.random_models import models, random_model
 from tests.support.running import assert_verifies, python_module, run, write
 from treecompile.ir import Feature, Target
+from treecompile.ir.inputs import refused_cells
+from treecompile.lowering.layouts import masks
 from treecompile.probing import make_probes, raw_columns
-from treecompile.targets.python import masks
 
 FEATURES = [
     Feature("age"),
@@ -114,7 +122,7 @@ def test_the_file_is_python_3_8_with_the_standard_library_alone(layout, model):
     nodes = list(ast.walk(ast.parse(code, feature_version=(3, 8))))
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     modules |= {a.name for node in nodes if isinstance(node, ast.Import) for a in node.names}
-    assert modules <= sys.stdlib_module_names
+    assert {module.split(".")[0] for module in modules} <= sys.stdlib_module_names
 
 
 @settings(max_examples=60)
@@ -139,6 +147,11 @@ def spread(tmp_path, monkeypatch):
         }
         write(tmp_path, tc.emit(model, "python", name=name, **options))
         written[name] = model
+    others = [*map(derived_model, range(12)), *map(stepped_model, STEPPED_TARGETS)]
+    for k, model in enumerate([*others, *map(operator_model, COLUMN_OPERATORS)]):
+        options = {"layout": ["nested", "tables"][k % 2], "explain": k < 6}
+        write(tmp_path, tc.emit(model, "python", name=f"steps_{k}", **options))
+        written[f"steps_{k}"] = model
     return written
 
 
@@ -158,14 +171,16 @@ def test_the_files_run_on_python_3_8(tmp_path, spread):
         pytest.skip("TREECOMPILE_PYTHON_3_8 does not name a Python 3.8")
     rows = {}
     for name, model in spread.items():
-        encoded = make_probes(model, 100).encoded[:50]
+        encoded = make_probes(model, 100).encoded
+        encoded = encoded[~refused_cells(model.columns, encoded).any(axis=1)][:50]
         rows[name] = list(zip(*(c.tolist() for c in raw_columns(model, encoded)), strict=True))
     script = (
         "import json, sys; assert sys.version_info[:2] == (3, 8); "
         "print(json.dumps({name: list(map(__import__(name).predict, rows)) "
         "for name, rows in json.load(sys.stdin).items()}))"
     )
-    answers = json.loads(run(oldest, "-c", script, cwd=tmp_path, input=json.dumps(rows)))
+    given = json.dumps(rows, default=str)  # which writes dates in ISO 8601
+    answers = json.loads(run(oldest, "-c", script, cwd=tmp_path, input=given))
     for name, model in spread.items():
         expected = model.predict(rows[name])
         if model.classes:
@@ -204,7 +219,7 @@ def test_labels_in_its_csv_cannot_run_as_formulas(tmp_path):
         ("", "one column 'age'"),
         ("age;BP;zone\n", "one column 'age'"),
         ("age,BP,zone\n1,HIGH\n", "line 2: 2 cells"),
-        ("age,BP,zone\n1,HIGH,1\nold,HIGH,1\n", "line 3: 'age' takes a number, not 'old'"),
+        ("age,BP,zone\n1,HIGH,1\nold,HIGH,1\n", "line 3: 'age' takes a plain number, not 'old'"),
     ],
 )
 def test_bad_csv_is_named(tmp_path, content, message):
@@ -233,5 +248,5 @@ def test_long_sets_of_categories_take_tables():
 def test_a_large_model_takes_tables_and_is_refused_as_nested_ifs():
     model = model_of(*[balanced(12)] * 25)
     assert python_module(model).predict([7]) == 7 * 25
-    with pytest.raises(tc.TreecompileError, match="lines of nested Python.*--layout tables"):
+    with pytest.raises(tc.TreecompileError, match="lines of nested Python.*layout='tables'"):
         tc.emit(model, "python", layout="nested")

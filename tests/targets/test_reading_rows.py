@@ -66,7 +66,7 @@ def test_a_blank_line_in_one_column_is_a_row(emitted):
 def test_a_code_without_its_zeros_is_refused(emitted):
     path = emitted({"zip": ["02134", "10001"]}, ["a", "b"])
     assert score(path, "zip\n02134\n10001\n").stdout.split()[1:] == ["a", "b"]
-    assert "lost its leading zeros" in score(path, "zip\n2134\n").stderr
+    assert "has '2134' where the model knows '02134'" in score(path, "zip\n2134\n").stderr
 
 
 @pytest.mark.parametrize(("kind", "expected"), [("text", ["a", "b"]), ("integer", [None, "b"])])

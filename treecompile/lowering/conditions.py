@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.formatting import number
-from treecompile.ir import Feature, Forest, Model
+from treecompile.ir import Forest, Model
 from treecompile.ir.arrays import Bools, Ints
-from treecompile.ir.feature import NO_LIMITS
+from treecompile.lowering.inputs import Accepted, InputPlan
 
 
 class Bound(NamedTuple):
@@ -74,10 +74,9 @@ def named_side_is_right(model: Model) -> Bools:
     comparison, so they reach the `else` with no test of their own.
     """
     forest = model.forest
-    is_category = np.array([feature.is_category for feature in model.features])
-    takes_missing = np.array([not feature.refuses_missing for feature in model.features])
+    takes_missing = np.array([not feature.refuses_missing for feature in model.columns])
     return np.where(
-        is_category[forest.feature],
+        model.is_category[forest.feature],
         bounded_side_is_right(forest),
         ~forest.missing_right & takes_missing[forest.feature],
     )
@@ -86,7 +85,7 @@ def named_side_is_right(model: Model) -> Bools:
 def rarer_side_is_right(model: Model) -> Bools:
     """Find the side that fewer rows take where either can be named, and else the named side."""
     forest, is_right = model.forest, named_side_is_right(model)
-    is_free = np.array([f.refuses_missing and not f.is_category for f in model.features])
+    is_free = np.array([f.refuses_missing and not f.is_category for f in model.columns])
     splits = forest.splits[is_free[forest.feature[forest.splits]]]
     splits = splits[forest.cuts.lengths[splits] == 1]
     is_right[splits] = forest.weight[forest.left[splits] + 1] < forest.weight[forest.left[splits]]
@@ -96,7 +95,7 @@ def rarer_side_is_right(model: Model) -> Bools:
 def side_condition(model: Model, split: int, right: bool) -> Condition:
     """Describe the values that go to one side of a split: for categories, the bounded side."""
     index = int(model.forest.feature[split])
-    feature, cuts = model.features[index], model.forest.cuts[split].tolist()
+    feature, cuts = model.columns[index], model.forest.cuts[split].tolist()
     if feature.is_category:
         missing = bool(model.forest.missing_right[split]) == right and not feature.refuses_missing
         starts = [0, *(int(cut) + 1 for cut in cuts)]
@@ -112,25 +111,28 @@ def side_condition(model: Model, split: int, right: bool) -> Condition:
 def count_members(model: Model) -> int:
     """Count the categories that all the conditions list, without listing them."""
     # The last run of codes in each set ends at its last cut.
-    cuts, is_category = model.forest.cuts, np.array([f.is_category for f in model.features])
+    cuts, is_category = model.forest.cuts, model.is_category
     ends_run = (cuts.lengths[cuts.owners] - cuts.places) % 2 == 1
     edges = np.where(ends_run, 1, -1) * (cuts.items + 1)
     return int(edges[is_category[model.forest.feature[cuts.owners]]].sum())
 
 
 def accepted_values(model: Model) -> list[Condition]:
-    """What a row must satisfy to get an answer."""
-    return [_accepted(index, f) for index, f in enumerate(model.features) if f.refuses_any]
+    """List what a row must satisfy to get an answer."""
+    return [accepted_condition(check) for check in InputPlan.of(model).checks]
 
 
-def _accepted(index: int, feature: Feature) -> Condition:
-    missing = not feature.refuses_missing
-    if feature.refuses_unknown:
-        return Condition(index, codes=tuple(range(feature.unknown_code)), missing=missing)
-    if feature.limits != NO_LIMITS:
-        low, high = (Bound(end, True) if math.isfinite(end) else None for end in feature.limits)
-        return Condition(index, (Interval(low, high),), missing=missing)
-    return Condition(index, present=True)
+def accepted_condition(check: Accepted) -> Condition:
+    """Turn the check of one column into the condition that passes it."""
+    if check.n_known is not None:
+        codes = tuple(range(check.n_known))
+        return Condition(check.column, codes=codes, missing=check.takes_missing)
+    if check.has_limits:
+        low, high = (
+            Bound(end, True) if math.isfinite(end) else None for end in (check.low, check.high)
+        )
+        return Condition(check.column, (Interval(low, high),), missing=check.takes_missing)
+    return Condition(check.column, present=True)
 
 
 def _up_to(cut: float | None) -> Bound | None:

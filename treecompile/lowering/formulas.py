@@ -89,6 +89,8 @@ class Language:
     longest_inline: float = 70  # a longer expression gets a variable of its own
     has_variables: bool = True  # without them, a value is written out wherever it is read
     lists_operands: bool = False  # a reduction takes its columns one by one; see `unrolled`
+    # Gives a plainer spelling, or None, from what the program shows about an operation's operands.
+    shortcut: Callable[[Program, Operation], Spelling | None] | None = None
 
 
 class Part(NamedTuple):
@@ -203,7 +205,9 @@ class _Printer:
             f"This model needs the operation {operation.name!r}, "
             f"which {self._language.title} cannot compute exactly. Choose another target.",
         )
-        return self._language.spellings[operation.name]
+        shortcut = self._language.shortcut
+        plainer = shortcut(self._program, operation) if shortcut else None
+        return plainer or self._language.spellings[operation.name]
 
     def _operation(self, position: int, operation: Operation, result_names: list[str]) -> _Printed:
         """Print one operation. A join takes the first of `result_names` for its array."""

@@ -10,6 +10,7 @@ import numpy as np
 from treecompile.formatting import number, plain
 from treecompile.ir import LEAF, Feature, Model
 from treecompile.lowering.conditions import Bound, Interval, bounded_side_is_right, side_condition
+from treecompile.lowering.formula_words import named_by_formulas
 
 Rounding: TypeAlias = Callable[[Interval], Interval]
 
@@ -86,6 +87,7 @@ def _paths(
     model: Model, tree: int, max_depth: int | None, rounded: Rounding | None, most: int | None
 ) -> Iterator[tuple[int, int, dict[int, _Clause]]]:
     """Yield each node, its depth, and a clause for each feature that is tested above it."""
+    model = named_by_formulas(model)
     forest = model.forest
     pending: list[tuple[int, int, dict[int, _Clause]]] = [(tree, 0, {})]
     while pending:

@@ -1,4 +1,4 @@
-"""Leaf masks: the quickest way through many small trees in plain Python.
+"""Leaf masks, as in QuickScorer (Lucchese and others, 2015), for many small trees.
 
 One big integer has a bit for each leaf, with a word for each tree. A split that goes right rules
 out the leaves on its left. Each range of each feature has the mask of the leaves that it leaves
@@ -20,15 +20,16 @@ _MOST_BYTES = 2**25  # of all the masks together, once they are built
 
 @dataclass(frozen=True)
 class Masks:
-    """The file holds only the bytes by which each mask differs from the one before."""
+    """The masks of a forest, each as the bytes by which it differs from the one before."""
 
+    features: list[int]  # that have masks
     word_bytes: int
     arrays: dict[str, Array]
 
 
 def lower_masks(forest: Forest) -> Masks | None:
-    """None if they would take too much memory."""
-    n_leaves, lowest_bit = _leaf_ranges(forest)
+    """Build the masks, or give None if they would take too much memory."""
+    n_leaves, lowest_bit = leaf_ranges(forest)
     most = int(n_leaves[: forest.n_trees].max())
     word_bytes = next((size for size in (1, 2, 4, 8) if most <= 8 * size), -(-most // 8))
     n_bits = 8 * word_bytes * forest.n_trees
@@ -60,11 +61,11 @@ def lower_masks(forest: Forest) -> Masks | None:
         "first_scores": forest.first_score,
         "values": forest.values.ravel(),
     }
-    return Masks(word_bytes, arrays)
+    return Masks(list(splits_by_feature), word_bytes, arrays)
 
 
 def _vetoes(forest: Forest, splits: Ints, ruled_out: Ints, is_spare: Bools) -> Iterator[Array]:
-    """For each range of one feature and then for missing: how many splits rule out each bit."""
+    """Count the splits that rule out each bit, for each range of a feature and then missing."""
     cuts, vetoes = forest.cuts.take(splits), is_spare.astype(np.int32)
     turns = zip(cuts.items.tolist(), ruled_out[cuts.owners].tolist(), cuts.places % 2, strict=True)
     for _, at_cut in groupby(sorted(turns), itemgetter(0)):
@@ -78,8 +79,8 @@ def _vetoes(forest: Forest, splits: Ints, ruled_out: Ints, is_spare: Bools) -> I
     yield vetoes
 
 
-def _leaf_ranges(forest: Forest) -> tuple[Ints, Ints]:
-    """For each node: its leaves' count, and their lowest bit in a word whose top is leftmost."""
+def leaf_ranges(forest: Forest) -> tuple[Ints, Ints]:
+    """Count each node's leaves, and find their lowest bit in a word whose top is leftmost."""
     n_leaves = np.ones(forest.n_nodes, np.int64)
     for splits in reversed(forest.splits_by_level):
         n_leaves[splits] = n_leaves[forest.left[splits]] + n_leaves[forest.left[splits] + 1]

@@ -1,78 +1,87 @@
-"""Conditions and values in Python's spelling."""
+"""Conditions on a row's values, as Python expressions."""
 
 import keyword
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from treecompile.formatting import number, shown
 from treecompile.ir import Feature, Model
 from treecompile.lowering.conditions import Condition, Interval
 from treecompile.lowering.identifiers import Names, words
+from treecompile.targets.python.source import Imports, tuple_of
 
 # What the functions that hold the features' variables need for themselves.
 _RESERVED = re.compile(
-    r"bisect_left|bytes|error|hasattr|isinstance|isnan|l|len|list|map|row|score(_\d+)?|str|tuple|type|zip"
+    r"abs|asinh|atan|bisect_left|float|inf|int|isnan|l|nan|possible|range|row|scores?(_\d+)?|str"
+    r"|tanh|type|values"
 )
 _MOST_INTERVALS = 3  # past this, a binary search is quicker than the comparisons
 
 
-class Expressions:
-    """Each feature is a local variable: a float that may be NaN, or text that may be None."""
+class _Test(NamedTuple):
+    text: str
+    opposite: str | None = None  # where there is a plainer one than `not (text)`
 
-    def __init__(self, model: Model) -> None:
-        self._features = model.features
-        names = Names()
-        self.variables = [names.claim(_variable(f, i)) for i, f in enumerate(model.features)]
-        self.imports: set[str] = set()
+
+class Expressions:
+    """Writes tests on local variables, one for each column.
+
+    Each holds a float, which may be NaN, or else text, which may be None.
+    """
+
+    def __init__(self, model: Model, imports: Imports) -> None:
+        self._features = model.columns
+        self.names = Names()
+        self.variables = [self.names.claim(_variable(f, i)) for i, f in enumerate(self._features)]
+        self.imports = imports
         # A lone tree is for reading. A forest is quicker when it compares floats with floats.
         self._literal: Callable[[float], str] = number if model.forest.n_trees == 1 else repr
 
     def test(self, condition: Condition, negated: bool = False) -> str:
+        """Write the condition, or its opposite."""
         name, feature = self.variables[condition.feature], self._features[condition.feature]
         options = self._interval_tests(name, condition.intervals)
-        labels = [feature.categories[code] for code in condition.codes]
-        members = [shown(int(label) if feature.is_boolean else label) for label in labels]
-        if members:
-            is_one = len(members) == 1
-            options.append(
-                f"{name} == {members[0]}" if is_one else f"{name} in {{{_csv(members)}}}"
-            )
-        if condition.present:
-            options.append(f"{name} is not None" if feature.is_text else f"not isnan({name})")
-        if condition.missing:
-            options.append(f"{name} is None" if feature.is_text else f"isnan({name})")
-        if (condition.present or condition.missing) and not feature.is_text:
-            self.imports.add("isnan")
-        test = " or ".join(options)
-        return _opposite(test, name, len(options)) if negated else test
+        if condition.codes:
+            options.append(_membership(name, feature, condition.codes))
+        if condition.present or condition.missing:
+            missing, present = self.is_missing(condition.feature), self._is_present(name, feature)
+            if condition.present:
+                options.append(_Test(present, missing))
+            if condition.missing:
+                options.append(_Test(missing, present))
+        test = " or ".join(option.text for option in options)
+        if not negated:
+            return test
+        return options[0].opposite if len(options) == 1 and options[0].opposite else f"not ({test})"
 
-    def _interval_tests(self, name: str, intervals: Sequence[Interval]) -> list[str]:
+    def is_missing(self, feature: int) -> str:
+        """Write the test for a missing value."""
+        name = self.variables[feature]
+        if self._features[feature].is_text:
+            return f"{name} is None"
+        self.imports.add("math.isnan")
+        return f"isnan({name})"
+
+    def _is_present(self, name: str, feature: Feature) -> str:
+        return f"{name} is not None" if feature.is_text else f"not isnan({name})"
+
+    def _interval_tests(self, name: str, intervals: Sequence[Interval]) -> list[_Test]:
         if len(intervals) <= _MOST_INTERVALS:
-            return [_within(name, interval, self._literal) for interval in intervals]
-        self.imports |= {"bisect_left", "isnan"}
-        bounds = [
-            (bound, is_low)
-            for pair in intervals
-            for bound, is_low in zip(pair, (True, False), strict=True)
-        ]
-        cuts = [
-            math.nextafter(bound.value, -math.inf) if bound.inclusive == is_low else bound.value
-            for bound, is_low in bounds
-            if bound is not None
-        ]
-        parity = int(intervals[0].low is not None)
-        search = f"bisect_left({tuple_of(map(self._literal, cuts))}, {name}) % 2 == {parity}"
-        return [search if parity else f"({search} and not isnan({name}))"]
-
-
-def tuple_of(items: Iterable[str]) -> str:
-    items = list(items)
-    return f"({items[0]},)" if len(items) == 1 else f"({_csv(items)})"
-
-
-def _csv(items: Iterable[str]) -> str:
-    return ", ".join(items)
+            return [_Test(_within(name, interval, self._literal)) for interval in intervals]
+        cuts = []
+        for low, high in intervals:
+            if low is not None:
+                cuts.append(_just_below(low.value) if low.inclusive else low.value)
+            if high is not None:
+                cuts.append(high.value if high.inclusive else _just_below(high.value))
+        self.imports.add("bisect.bisect_left")
+        n_below = f"bisect_left({tuple_of(map(self._literal, cuts))}, {name})"
+        if intervals[0].low is not None:
+            return [_Test(f"{n_below} % 2 == 1")]
+        self.imports.add("math.isnan")  # no cut is below NaN
+        return [_Test(f"({n_below} % 2 == 0 and not isnan({name}))")]
 
 
 def _variable(feature: Feature, index: int) -> str:
@@ -82,23 +91,21 @@ def _variable(feature: Feature, index: int) -> str:
     return f"x{name}" if name[0].isdigit() else name
 
 
+def _membership(name: str, feature: Feature, codes: Sequence[int]) -> _Test:
+    labels = [feature.categories[code] for code in codes]
+    members = ", ".join(shown(int(label) if feature.is_boolean else label) for label in labels)
+    if len(labels) == 1:
+        return _Test(f"{name} == {members}", f"{name} != {members}")
+    return _Test(f"{name} in {{{members}}}", f"{name} not in {{{members}}}")
+
+
 def _within(name: str, interval: Interval, literal: Callable[[float], str]) -> str:
     low, high = interval
     if low is None or high is None:
         return interval.comparisons(name, literal)[0]
     upper = Interval(None, high).comparisons(name, literal)[0]
-    return f"{literal(low.value)} <{'=' * low.inclusive} {upper}"
+    return f"{literal(low.value)} <{low.or_equal} {upper}"
 
 
-def _opposite(test: str, name: str, n_options: int) -> str:
-    flips = {
-        f"{name} in ": f"{name} not in ",
-        f"{name} == ": f"{name} != ",
-        f"{name} is not ": f"{name} is ",
-        f"{name} is ": f"{name} is not ",
-        "not ": "",
-    }
-    for start, flipped in flips.items():
-        if n_options == 1 and test.startswith(start):
-            return flipped + test.removeprefix(start)
-    return f"not ({test})"
+def _just_below(value: float) -> float:
+    return math.nextafter(value, -math.inf)

@@ -1,19 +1,31 @@
 """Models as nested if and else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 
 from treecompile.formatting import shown
-from treecompile.ir import Model
+from treecompile.ir import LinearLeaves, Model
+from treecompile.ir.arrays import Floats
 from treecompile.lowering.conditions import count_members
-from treecompile.lowering.outline import answer_tree, is_lone_tree, leaf_outputs
-from treecompile.targets.python.expressions import Expressions, tuple_of
-from treecompile.targets.python.trees import TreeWriter
+from treecompile.lowering.outline import (
+    Outline,
+    answer_tree,
+    is_lone_tree,
+    leaf_outputs,
+    leaves_are_one_class,
+)
+from treecompile.targets.python.expressions import Expressions
+from treecompile.targets.python.source import INDENT, score_variables
 
-_MEMBERS_PER_LINE = 8
+_ITEMS_PER_LINE = 8  # so many in a set or list cost Python as much to compile as a line
+_MOST_LISTED_CLASSES = 12  # with more, a leaf names only the classes that it holds
+_DEEPEST_NESTING = 20  # Python stops at 100, and the parser of 3.8 well before
+_MOST_READ_NODES = 5000
+# Python compiles `elif` recursively. A deeper tree leaves at each leaf instead, which stays flat.
+_DEEPEST_ELIF_TREE = 100
 
 
 @dataclass(frozen=True)
@@ -21,82 +33,118 @@ class LoneTree:
     """One tree that returns its answers on the spot."""
 
     answers: list[str]
-    probabilities: list[str] | None  # None if the class settles them
+    probabilities: list[str] | None  # None if there are none, or if the class settles them
+    is_sparse: bool = False  # each leaf gives its probabilities by class, without the zeros
 
 
 @dataclass(frozen=True)
 class Sum:
-    """Trees that add to running scores."""
+    """Trees that add to running sums."""
 
-    scores: list[str]
+    starts: dict[str, float]  # by the variable of each sum
     trees: list[list[str]]
-    functions: dict[str, list[str]]  # the trees that are too deep to stand inline
+    gather: str | None  # the statement that lists several sums as `scores`
 
 
 def count_lines(model: Model) -> int:
-    """A long set of categories counts as the lines that would cost Python as much to compile."""
+    """Estimate the lines of nested code, with a long set or list as the lines that cost as much."""
     forest = model.forest
-    statements = np.count_nonzero(forest.values, axis=1).clip(1, 1 if forest.n_trees == 1 else None)
-    n_statements = int(statements[forest.value_row[forest.leaves]].sum())
-    return 2 * len(forest.splits) + n_statements + count_members(model) // _MEMBERS_PER_LINE
+    leaf_rows = forest.value_row[forest.leaves]
+    n_test_lines = 2 * len(forest.splits) + count_members(model) // _ITEMS_PER_LINE
+    if not is_lone_tree(model):
+        n_additions = np.count_nonzero(forest.values, axis=1).clip(min=1)
+        return n_test_lines + int(n_additions[leaf_rows].sum())
+    n_shares = int(np.count_nonzero(leaf_outputs(model), axis=1)[leaf_rows].sum())
+    return n_test_lines + max(len(leaf_rows), 2 * n_shares // _ITEMS_PER_LINE)
 
 
-def lower_nested(model: Model, expressions: Expressions) -> LoneTree | Sum:
-    return (_lone_tree if is_lone_tree(model) else _sum)(model, expressions)
+def lower_lone_tree(model: Model, expressions: Expressions) -> LoneTree:
+    """Write a tree for the prediction, and one for the probabilities if they need it."""
 
-
-def _lone_tree(model: Model, expressions: Expressions) -> LoneTree:
     def returning(tree: Model, results: list[str]) -> list[str]:
-        writer = TreeWriter(tree, expressions)
-        return list(writer.lines(0, lambda row: [f"return {results[row]}"]))
+        return list(_TreeWriter(tree, expressions).lines(0, lambda r: [f"return {results[r]}"]))
 
     answers = answer_tree(model)
     numbers, classes = answers.forest.values[:, 0].tolist(), model.output.targets[0].classes
     if not classes:
         return LoneTree(returning(answers, list(map(repr, numbers))), None)
     labels = returning(answers, [shown(classes[int(index)]) for index in numbers])
-    outputs = leaf_outputs(model)
-    if np.array_equal(outputs, model.output.class_indices(outputs) == np.arange(len(classes))):
+    if leaves_are_one_class(model):
         return LoneTree(labels, None)
-    return LoneTree(labels, returning(model, list(map(repr, outputs.tolist()))))
+    outputs = leaf_outputs(model)
+    if len(classes) <= _MOST_LISTED_CLASSES:
+        return LoneTree(labels, returning(model, list(map(repr, outputs.tolist()))))
+    shares = [f"_with_zeros({_without_zeros(row)})" for row in outputs]
+    return LoneTree(labels, returning(model, shares), is_sparse=True)
 
 
-def _sum(model: Model, expressions: Expressions) -> Sum:
+def lower_sum(model: Model, expressions: Expressions) -> Sum:
+    """Write each tree as the statements that add its leaf to the sums."""
     forest, output = model.forest, model.output
-    scores = ["score"] if output.n_raw == 1 else [f"score_{k}" for k in range(output.n_raw)]
-    writer = TreeWriter(model, expressions)
-    values = cache(_leaf_values(model, expressions))
+    scores, gather = score_variables(output.n_raw)
+    writer = _TreeWriter(model, expressions)
 
-    def adding(changed: list[str], row: int) -> list[str]:
-        pairs = zip(changed, values(row), strict=True)
-        return [f"{score} += {value}" for score, value in pairs if value != "0.0"] or ["pass"]
+    @cache
+    def terms(row: int) -> dict[int, str]:
+        if forest.linear is not None:
+            return {0: _linear_value(forest.linear, row, forest.values.item(row), expressions)}
+        return {k: repr(value) for k, value in _without_zeros(forest.values[row]).items()}
 
-    trees, functions = [], {}
+    def adding(first: int, row: int) -> list[str]:
+        return [f"{scores[first + k]} += {term}" for k, term in terms(row).items()] or ["pass"]
+
+    def adding_and_leaving(first: int, row: int) -> list[str]:
+        return [*adding(first, row), "break"]
+
+    trees = []
     for tree, first in enumerate(forest.first_score.tolist()):
-        changed = scores[first : first + forest.width]
-        if tree in writer.must_return:
-            name = f"_tree_{tree + 1}"
-            functions[name] = list(writer.lines(tree, lambda r: [f"return {tuple_of(values(r))}"]))
-            additions = [f"{score} += _leaf[{k}]" for k, score in enumerate(changed)]
-            trees.append([f"_leaf = {name}(_values)", *additions])
+        if tree in writer.deep_trees:
+            lines = writer.lines(tree, partial(adding_and_leaving, first))
+            trees.append(["while True:  # until the leaf", *(INDENT + line for line in lines)])
         else:
-            trees.append(list(writer.lines(tree, partial(adding, changed))))
-    return Sum(scores, trees, functions)
+            trees.append(list(writer.lines(tree, partial(adding, first))))
+    return Sum(dict(zip(scores, output.start, strict=True)), trees, gather)
 
 
-def _leaf_values(model: Model, expressions: Expressions) -> Callable[[int], list[str]]:
-    forest, linear = model.forest, model.forest.linear
+class _TreeWriter:
+    def __init__(self, model: Model, expressions: Expressions) -> None:
+        # Where nobody will read the code, the simpler side always nests: short jumps are quicker.
+        self._outline = Outline(model, _DEEPEST_NESTING if model.n_nodes <= _MOST_READ_NODES else 0)
+        self._expressions = expressions
+        forest = model.forest
+        deep = forest.levels[_DEEPEST_ELIF_TREE : _DEEPEST_ELIF_TREE + 1]
+        self.deep_trees = {int(tree) for level in deep for tree in np.unique(forest.tree[level])}
 
-    def values(row: int) -> list[str]:
-        plain = list(map(repr, forest.values[row].tolist()))
-        if linear is None:
-            return plain
-        inputs = [expressions.variables[feature] for feature in linear.features[row]]
-        terms = zip(linear.coefficients[row].tolist(), inputs, strict=True)
-        total = " + ".join([repr(linear.constant[row].item()), *(f"{c!r} * {x}" for c, x in terms)])
-        if not inputs:
-            return [total]
-        expressions.imports.add("isnan")
-        return [f"{plain[0]} if {' or '.join(f'isnan({x})' for x in inputs)} else {total}"]
+    def lines(self, tree: int, statements: Callable[[int], list[str]]) -> Iterator[str]:
+        """Write one tree. `statements` gives the code for a row of leaf values.
 
-    return values
+        In the `deep_trees`, that code must return or break.
+        """
+        later = "if" if tree in self.deep_trees else "elif"
+        for arm in self._outline.arms(tree):
+            indent = INDENT * arm.depth
+            if arm.condition is not None:
+                test = self._expressions.test(arm.condition, arm.negated)
+                yield f"{indent}{'if' if arm.is_first else later} {test}:"
+                indent += INDENT
+            elif not arm.is_first:
+                yield f"{indent}else:"
+                indent += INDENT
+            if arm.value_row is not None:
+                yield from (indent + statement for statement in statements(arm.value_row))
+
+
+def _without_zeros(values: Floats) -> dict[int, float]:
+    return {k: values.item(k) for k in values.nonzero()[0].tolist()}
+
+
+def _linear_value(linear: LinearLeaves, row: int, plain: float, expressions: Expressions) -> str:
+    features = linear.features[row].tolist()
+    terms = [
+        f"{coefficient!r} * {expressions.variables[feature]}"
+        for coefficient, feature in zip(linear.coefficients[row].tolist(), features, strict=True)
+    ]
+    total = " + ".join([repr(linear.constant.item(row)), *terms])
+    if not features:
+        return total
+    return f"{plain!r} if {' or '.join(map(expressions.is_missing, features))} else {total}"

@@ -2,173 +2,167 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from treecompile.errors import require
-from treecompile.formatting import number, quoted, shown
+from treecompile.errors import option, require
+from treecompile.formatting import quoted, shown
 from treecompile.ir import Feature, Label, Model, Output
-from treecompile.ir.inputs import takes_dtype, unpadded_codes
-from treecompile.ir.shapes import column_names, spreadsheet_safe
-from treecompile.lowering.conditions import accepted_values
-from treecompile.lowering.layouts.linked import Explaining, linked_arrays, sparse_leaves
-from treecompile.lowering.layouts.masks import lower_masks
-from treecompile.lowering.rules import leaf_rules
+from treecompile.lowering.header import header_lines
+from treecompile.lowering.outline import is_lone_tree
 from treecompile.passes import simplify
-from treecompile.targets.python.expressions import Expressions, tuple_of
-from treecompile.targets.python.nested import LoneTree, Sum, count_lines, lower_nested
+from treecompile.targets.python.answers import Answers, lower_answers
+from treecompile.targets.python.explaining import Explanations, lower_explanations
+from treecompile.targets.python.expressions import Expressions
+from treecompile.targets.python.formulas import FormulaWriter
+from treecompile.targets.python.nested import (
+    LoneTree,
+    Sum,
+    count_lines,
+    lower_lone_tree,
+    lower_sum,
+)
 from treecompile.targets.python.options import PythonOptions
-from treecompile.targets.python.packed import Packed, pack
+from treecompile.targets.python.packed import Packed
+from treecompile.targets.python.reading import Reading, lower_reading
+from treecompile.targets.python.script import Script, lower_script
+from treecompile.targets.python.source import Imports, bracketed, tuple_of, unpacking
+from treecompile.targets.python.tables import Tables, lower_tables
 
 MOST_NESTED_LINES = 250_000  # Python takes about 3 KB of memory to compile each
 _MOST_QUICK_LINES = 50_000  # which it compiles in under half a second
-
-
-@dataclass(frozen=True)
-class Tables:
-    word_bytes: int | None  # of the leaf masks; None if the trees are walked
-    has_sets: bool
-    is_sparse: bool  # leaves hold only their values that are not zero
-    group_size: int  # how many trees one turn of the loop adds to a lone score
+_MOST_EXAMPLE_FEATURES = 3
 
 
 @dataclass(frozen=True)
 class Plan:
-    """One of `lone_tree`, `sum` and `tables` is set."""
+    """All that one file holds. One of `lone_tree`, `sum` and `tables` is set."""
 
     model: Model
-    features: list[str]
-    types: list[str]
-    variables: list[str]
+    module: str
+    header: list[str]
     example_row: str
-    classes: str
+    imports: list[str]
+    constants: list[str]  # the statements for FEATURES, CLASSES and COLUMNS
     answer_type: str
-    refusals: list[tuple[str, int]]  # a test, and the feature that fails it
+    read_row: str  # the statement that gives each value of the row its variable
     lone_tree: LoneTree | None
     sum: Sum | None
     tables: Tables | None
-    raw_steps: list[str]  # what follows each sum to make it a raw score
+    answers: Answers | None  # a lone tree gives its own
+    explanations: Explanations | None
+    reading: Reading
+    helpers: list[str]
+    date_parts: dict[str, list[str]]
+    formula_tables: list[str]
+    categories: list[str]  # the entries of `_CATEGORIES`
+    has_codes: bool  # they map each category to its code, and are not just sets
+    needs_codes: bool  # some code works on a list of the row's values, with categories as codes
     arrays: list[Packed]
-    categories: dict[int, list[str]]  # of the features whose codes the arrays compare
-    explaining: Explaining | None
-    class_scores: list[list[tuple[int, int]]]  # by target and class: its raw score, and its sign
-    rules: dict[int, str]  # by leaf, if a single tree is explained
-    csv_header: list[str]
-    csv_escapes: dict[str, str]  # for labels that a spreadsheet would run
-    strips_text: bool  # in a CSV file
-    gap_categories: str  # pairs of a feature and a category that a CSV file spells as a gap
-    unpadded_codes: list[str]  # pairs of a feature and a code of its that has lost its zeros
-    trimmed: list[int]  # the features that ignore spaces around text
-    wrong_dtypes: dict[str, list[str]]  # by feature, the numpy floats that it must not be given
-    imports: set[str]
+    script: Script
+
+    @property
+    def encoded_row(self) -> str:
+        """The expression for the row's values as the packed cuts compare them."""
+        return "_encoded(row)" if self.needs_codes else "_read(row)"
 
 
 def lower(original: Model, options: PythonOptions) -> Plan:
-    model = simplify(original)
-    expressions = Expressions(model)
-    refusals = [(expressions.test(c, negated=True), c.feature) for c in accepted_values(model)]
-    trees: LoneTree | Sum | Tables
-    arrays: list[Packed]
-    if _is_nested(model, options.layout):
-        trees, arrays = lower_nested(model, expressions), []
+    """Decide all that the file will hold."""
+    model, imports = simplify(original), Imports()
+    trees = model.over_columns
+    expressions, formulas = Expressions(model, imports), FormulaWriter(imports)
+    lone_tree, total, tables = None, None, None
+    if not _is_nested(trees, options.layout):
+        tables = lower_tables(trees, expressions)
+    elif is_lone_tree(trees):
+        lone_tree = lower_lone_tree(trees, expressions)
     else:
-        trees, arrays = _lower_tables(model)
-    explaining, rules = None, {}
-    if options.explain:
-        # The passes would change the weights that SHAP values and rules rest on.
-        explaining = Explaining.of(original)
-        arrays += pack({**linked_arrays(original), "left_shares": explaining.left_shares}, "shap_")
-        rules = leaf_rules(original) if original.forest.n_trees == 1 else {}
+        total = lower_sum(trees, expressions)
+    answers = None if lone_tree else lower_answers(model.output, formulas)
+    explanations = lower_explanations(original, imports) if options.explain else None
+    reading, script = lower_reading(model, expressions, formulas), lower_script(model, imports)
 
-    targets = model.output.targets
-    classes = [tuple_of(map(shown, target.classes)) for target in targets]
-    labels = [label for target in targets for label in target.classes]
-    label_types = {type(label).__name__ for label in labels}
-    label_type = "object" if len(label_types) > 1 else next(iter(label_types), "float")
-    cells = [f"{quoted(feature.name)}: {shown(_example(feature))}" for feature in model.features]
-    texts = [str(c) for feature in model.features if feature.is_text for c in feature.categories]
-    gaps = [_pair(f, c) for f in model.features for c in ("", "?") if c in f.categories]
+    arrays = [packed for part in (tables, explanations, formulas) if part for packed in part.arrays]
+    if arrays:
+        imports.add("array.array", "binascii.a2b_base64")
+    compares_codes = explanations is not None or (tables is not None and tables.masks is None)
+    needs_codes = compares_codes and bool(model.is_category.any())
+    if needs_codes:
+        imports.add("math.nan")
+    has_codes = bool(tables or explanations or reading.codes)
     return Plan(
         model=model,
-        features=[quoted(name) for name in model.feature_names],
-        types=["str" if feature.is_text else "float" for feature in model.features],
-        variables=expressions.variables,
-        example_row="{" + ", ".join(cells[:3] + ["..."] * (len(cells) > 3)) + "}",
-        classes=classes[0] if len(targets) == 1 else tuple_of(classes),
-        answer_type=label_type if len(targets) == 1 else f"list[{label_type}]",
-        refusals=refusals,
-        lone_tree=trees if isinstance(trees, LoneTree) else None,
-        sum=trees if isinstance(trees, Sum) else None,
-        tables=trees if isinstance(trees, Tables) else None,
-        raw_steps=[_raw_steps(model.output, bias) for bias in model.output.bias],
+        module=options.name,
+        header=header_lines(model),
+        example_row=_example_row(model),
+        imports=imports.lines,
+        constants=_public_constants(model, options.explain),
+        answer_type=_answer_type(model.output),
+        read_row=unpacking(expressions.variables, "_read(row)"),
+        lone_tree=lone_tree,
+        sum=total,
+        tables=tables,
+        answers=answers,
+        explanations=explanations,
+        reading=reading,
+        helpers=sorted(formulas.helpers),
+        date_parts=formulas.date_parts,
+        formula_tables=formulas.tables,
+        categories=_categories(model, has_codes),
+        has_codes=has_codes,
+        needs_codes=needs_codes,
         arrays=arrays,
-        categories={
-            i: list(map(shown, f.categories)) for i, f in enumerate(model.features) if f.categories
-        },
-        explaining=explaining,
-        class_scores=_class_scores(model.output),
-        rules={leaf: quoted(rule) for leaf, rule in rules.items()},
-        csv_header=list(map(quoted, column_names(model.output)[0])),
-        csv_escapes={
-            shown(x): shown(spreadsheet_safe(x)) for x in labels if spreadsheet_safe(x) != x
-        },
-        strips_text=all(text == text.strip() for text in texts),
-        gap_categories=tuple_of(gaps) if gaps else "",
-        unpadded_codes=[_pair(f, code) for f in model.features for code in unpadded_codes(f)],
-        trimmed=[index for index, feature in enumerate(model.features) if feature.trims],
-        wrong_dtypes={
-            quoted(f.name): [d for d in ("float32", "float64") if not takes_dtype(f, np.dtype(d))]
-            for f in model.features
-            if f.dtype_matters
-        },
-        imports=expressions.imports,
+        script=script,
     )
 
 
 def _is_nested(model: Model, layout: str) -> bool:
+    if layout == "tables":
+        return False
     n_lines = count_lines(model)
     require(
         layout != "nested" or n_lines <= MOST_NESTED_LINES,
         f"This model would be {n_lines:,} lines of nested Python, which would take gigabytes to "
-        f"import; the limit is {MOST_NESTED_LINES:,}. Use --layout tables.",
+        f"import; the limit is {MOST_NESTED_LINES:,}. Use {option('layout', 'tables')}.",
     )
-    return layout == "nested" or (layout == "auto" and n_lines <= _MOST_QUICK_LINES)
+    return layout == "nested" or n_lines <= _MOST_QUICK_LINES
 
 
-def _lower_tables(model: Model) -> tuple[Tables, list[Packed]]:
-    forest, masks = model.forest, lower_masks(model.forest)
-    arrays = masks.arrays if masks else linked_arrays(model)
-    if cells := sparse_leaves(forest):
-        del arrays["values"]
-        arrays |= cells
-    if linear := forest.linear:
-        arrays["linear_constants"] = linear.constant
-        arrays["linear_starts"] = linear.features.starts
-        arrays["linear_features"] = linear.features.items
-        arrays["linear_coefficients"] = linear.coefficients.items
-    has_sets = bool(forest.cuts.lengths.max() > 1)
-    sizes = range(1, 11) if model.output.n_raw == 1 and not linear else [1]
-    group_size = max(size for size in sizes if forest.n_trees % size == 0)
-    word_bytes = masks.word_bytes if masks else None
-    return Tables(word_bytes, has_sets, bool(cells), group_size), pack(arrays)
+def _public_constants(model: Model, explains: bool) -> list[str]:
+    constants = [bracketed("FEATURES = (", map(quoted, model.feature_names), ")")]
+    if model.output.is_classifier:
+        classes = [list(map(shown, target.classes)) for target in model.output.targets]
+        items = classes[0] if len(classes) == 1 else list(map(tuple_of, classes))
+        constants.append(bracketed("CLASSES = (", items, ")"))
+    if explains and model.derived:
+        names = ["*FEATURES", *(quoted(column.name) for column in model.derived.columns)]
+        constants.append(bracketed("COLUMNS = (", names, ")"))
+    return constants
 
 
-def _class_scores(output: Output) -> list[list[tuple[int, int]]]:
-    """Where two classes share a score, what raises it counts against the first."""
+def _answer_type(output: Output) -> str:
+    types = {type(label).__name__ for target in output.targets for label in target.classes}
+    label_type = "object" if len(types) > 1 else next(iter(types), "float")
+    return label_type if len(output.targets) == 1 else f"list[{label_type}]"
+
+
+def _categories(model: Model, as_codes: bool) -> list[str]:
+    """List each feature's categories with their codes, or else just the text for the script."""
+    opening, closing = ("_codes([", "]),") if as_codes else ("{", "},")
     return [
-        [(span.start, -1), (span.start, 1)]
-        if target.shares_score
-        else [(score, 1) for score in range(span.start, span.stop)]
-        for target, span in zip(output.targets, output.raw_spans, strict=True)
+        bracketed(f"{quoted(feature.name)}: {opening}", map(shown, feature.categories), closing, 1)
+        for feature in model.features
+        if feature.is_text or (as_codes and feature.is_category)
     ]
 
 
-def _pair(feature: Feature, word: str) -> str:
-    return f"({quoted(feature.name)}, {quoted(word)})"
+def _example_row(model: Model) -> str:
+    first = model.features[:_MOST_EXAMPLE_FEATURES]
+    cells = [f"{quoted(feature.name)}: {shown(_example(feature))}" for feature in first]
+    if len(model.features) > len(first):
+        cells.append("...")
+    return "{" + ", ".join(cells) + "}"
 
 
 def _example(feature: Feature) -> Label:
+    if feature.is_date:
+        return "2024-12-31"
     return feature.categories[0] if feature.is_category else 1.5
-
-
-def _raw_steps(output: Output, bias: float) -> str:
-    return "".join(f" {operator} {number(by)}" for operator, by in output.steps(bias))

@@ -30,7 +30,7 @@ def run_python(
                 columns,
                 lambda at: np.array([explain(named_row(model, columns, r)) for r in at]),
             )
-    except CodeFailed:
+    except (CodeFailed, MemoryError):
         raise
     except Exception as error:  # edited code may raise anything
         raise CodeFailed(f"The code raised {type(error).__name__}: {error}") from error

@@ -1,0 +1,62 @@
+"""What `explain`, `reasons` and `rule` need."""
+
+from dataclasses import dataclass
+
+from treecompile.formatting import quoted
+from treecompile.ir import Model, Output
+from treecompile.lowering.layouts.linked import Explaining, linked_arrays
+from treecompile.lowering.rules import branch_clauses
+from treecompile.targets.python.packed import Packed, has_sparse_leaves, pack, with_leaf_cells
+from treecompile.targets.python.source import Imports, bracketed, tuple_of
+
+
+@dataclass(frozen=True)
+class Explanations:
+    names: str  # the constant that names what each value is for
+    date_places: list[int]
+    shap: Explaining
+    arrays: list[Packed]
+    n_trees: int
+    n_splits: int
+    width: int
+    is_sparse: bool  # the leaves hold only their values that are not zero
+    class_scores: str | None  # the statement that gives each class's raw score, and its sign
+    clauses: list[str] | None  # of a single tree's rules, for each node
+
+
+def lower_explanations(model: Model, imports: Imports) -> Explanations:
+    """Plan the explanations of a model that no pass has simplified.
+
+    The passes would change the weights that SHAP values and rules rest on.
+    """
+    imports.add("bisect.bisect_left")
+    forest, shap = model.forest, Explaining.of(model)
+    arrays = with_leaf_cells({**linked_arrays(model), "left_shares": shap.left_shares}, forest)
+    clauses = None
+    if forest.n_trees == 1:
+        by_node = branch_clauses(model)
+        clauses = [quoted(by_node.get(node, "")) for node in range(forest.n_nodes)]
+    return Explanations(
+        names="COLUMNS" if model.derived else "FEATURES",
+        date_places=[place for place, feature in enumerate(model.features) if feature.is_date],
+        shap=shap,
+        arrays=pack(arrays, "shap_"),
+        n_trees=forest.n_trees,
+        n_splits=len(forest.splits),
+        width=forest.width,
+        is_sparse=has_sparse_leaves(forest),
+        class_scores=_class_scores(model.output) if model.output.is_classifier else None,
+        clauses=clauses,
+    )
+
+
+def _class_scores(output: Output) -> str:
+    """Pair each class with its raw score. A score that two share counts against the first."""
+    by_target = [
+        [f"({span.start}, -1)", f"({span.start}, 1)"]
+        if target.shares_score
+        else [f"({score}, 1)" for score in range(span.start, span.stop)]
+        for target, span in zip(output.targets, output.raw_spans, strict=True)
+    ]
+    items = by_target[0] if len(by_target) == 1 else list(map(tuple_of, by_target))
+    return bracketed("_CLASS_SCORES: Any = (", items, ")")

@@ -1,0 +1,122 @@
+"""How the generated code reads and checks one row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecompile.formatting import quoted
+from treecompile.ir import Feature, Model
+from treecompile.ir.inputs import takes_dtype
+from treecompile.lowering.conditions import accepted_values
+from treecompile.targets.python.expressions import Expressions
+from treecompile.targets.python.formulas import FormulaWriter
+from treecompile.targets.python.source import bracketed, unpacking
+
+_MOST_UNROLLED_FEATURES = 500  # with more, a loop checks their types, so that imports stay quick
+_FEWEST_PICKED_FEATURES = 8  # from which `itemgetter` gains enough to be worth its line
+
+
+@dataclass(frozen=True)
+class Input:
+    variable: str
+    name: str  # as a literal
+    type: str | None  # that needs no conversion; a date always needs one
+    converter: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    test: str
+    variable: str
+    name: str  # as a literal
+
+
+@dataclass(frozen=True)
+class Reading:
+    inputs: list[Input]
+    types: str | None  # the statement that lists them, if a loop checks them
+    unpack: str  # the statement that gives each input its variable
+    trimmed: list[str]  # the variables that ignore spaces around text
+    codes: list[str]  # statements that give the categories in formulas their codes
+    derivations: list[str]  # statements that compute the derived columns
+    refusals: list[Refusal]
+    result: str  # the statement that returns the values
+    converters: dict[str | None, str]  # that the inputs need, by type
+    picks_at_once: bool
+    is_positional: bool  # the names of the features are made up
+    has_renumbered_codes: bool  # the source library reads an array of numbers otherwise than we do
+    wrong_dtypes: dict[str, list[str]]  # by feature, the numpy floats that it must not be given
+
+
+def lower_reading(model: Model, expressions: Expressions, formulas: FormulaWriter) -> Reading:
+    """Plan `_read`, with only the conversions and refusals that this model needs."""
+    features, variables = model.features, expressions.variables
+    given, derived = variables[: len(features)], variables[len(features) :]
+    inputs = list(map(_input, features, given))
+    operands, codes = _operands(model, expressions)
+    converters = {each.type: each.converter for each in inputs}
+    picks_at_once = len(features) >= _FEWEST_PICKED_FEATURES
+    expressions.imports.add("collections.abc.Sequence", "typing.Any")
+    if None in converters:
+        expressions.imports.add("datetime.datetime", "datetime.timedelta", "math.nan", "re")
+    if "float" in converters or codes:
+        expressions.imports.add("math.nan")
+    if picks_at_once:
+        expressions.imports.add("operator.itemgetter")
+    types = None
+    if len(features) > _MOST_UNROLLED_FEATURES:
+        types = bracketed("_TYPES = (", (str(each.type) for each in inputs), ")")
+    return Reading(
+        inputs=inputs,
+        types=types,
+        unpack=unpacking(given, "_converted(_in_order(row))" if types else "_in_order(row)"),
+        trimmed=[variables[index] for index, feature in enumerate(features) if feature.trims],
+        codes=codes,
+        derivations=(
+            formulas.assignments(model.derived.program, operands, derived, [*variables, *operands])
+            if derived
+            else []
+        ),
+        refusals=[
+            Refusal(
+                expressions.test(accepted, negated=True),
+                variables[accepted.feature],
+                quoted(model.columns[accepted.feature].name),
+            )
+            for accepted in accepted_values(model)
+        ],
+        result=bracketed("return [", variables, "]", depth=1),
+        converters=converters,
+        picks_at_once=picks_at_once,
+        is_positional=model.positional,
+        has_renumbered_codes=any(map(_has_renumbered_codes, features)),
+        wrong_dtypes={quoted(f.name): _wrong_dtypes(f) for f in features if f.dtype_matters},
+    )
+
+
+def _operands(model: Model, expressions: Expressions) -> tuple[list[str], list[str]]:
+    """Name each feature as formulas read it, and write the statements that codes need."""
+    operands, statements = expressions.variables[: len(model.features)], []
+    for index in model.derived.features_behind(range(len(model.derived.columns))):
+        feature, variable = model.features[index], operands[index]
+        if feature.is_category:
+            operands[index] = expressions.names.claim(f"{variable}_code")
+            statements.append(f"{operands[index]} = _code({variable}, {quoted(feature.name)})")
+    return operands, statements
+
+
+def _has_renumbered_codes(feature: Feature) -> bool:
+    is_numbered = feature.takes_codes and feature.is_category and not feature.is_text
+    return is_numbered and feature.categories != tuple(range(feature.unknown_code))
+
+
+def _input(feature: Feature, variable: str) -> Input:
+    if feature.is_date:
+        return Input(variable, quoted(feature.name), None, "_date")
+    if feature.is_text:
+        return Input(variable, quoted(feature.name), "str", "_text")
+    return Input(variable, quoted(feature.name), "float", "_number")
+
+
+def _wrong_dtypes(feature: Feature) -> list[str]:
+    return [dtype for dtype in ("float32", "float64") if not takes_dtype(feature, np.dtype(dtype))]

@@ -1,0 +1,102 @@
+"""How the generated file scores CSV when it is run.
+
+It gives the answers of `treecompile predict` or none. So it reads only the plainest files, and
+refuses every cell that `predict` would have to interpret.
+"""
+
+from dataclasses import dataclass
+
+from treecompile.formatting import quoted, shown
+from treecompile.ir import Feature, Model
+from treecompile.ir.cell_words import (
+    ALWAYS_MISSING,
+    MISSING_WORDS,
+    PLAIN_NUMBER,
+    TRUTH_PAIRS,
+    folded,
+)
+from treecompile.ir.shapes import column_names, spreadsheet_safe
+from treecompile.targets.python.source import Imports, bracketed
+
+_STRUCT_CODES = {"float16": "e", "float32": "f"}
+
+
+@dataclass(frozen=True)
+class Script:
+    constants: list[str]  # statements
+    cell_readers: list[str]  # the functions that this model's columns need
+    has_padded_categories: bool  # so the spaces around a cell may count
+    has_numbers_as_text: bool  # such as postcodes
+    has_truth_pairs: bool  # such as yes and no, for which true and false might stand
+    has_booleans: bool
+    has_narrow_floats: bool
+    is_one_column: bool
+    header: str
+    answers: str  # the cells of one row of output, from `answer`
+
+
+def lower_script(model: Model, imports: Imports) -> Script:
+    """Plan the script, with only the checks that this model's columns need."""
+    features = model.features
+    texts = [feature for feature in features if feature.is_text]
+    categories = [str(category) for feature in texts for category in feature.categories]
+    readers = [_cell_reader(feature) for feature in features]
+    paired = [quoted(feature.name) for feature in texts if _has_truth_pair(feature)]
+    booleans = [quoted(feature.name) for feature in features if feature.is_boolean]
+    narrow = [
+        f"{quoted(feature.name)}: {quoted(_STRUCT_CODES[feature.dtype])}"
+        for feature in features
+        if feature.dtype in _STRUCT_CODES and not feature.is_text
+    ]
+    labels = {label: None for target in model.output.targets for label in target.classes}
+    escapes = [
+        f"{shown(label)}: {shown(spreadsheet_safe(label))}"
+        for label in labels
+        if spreadsheet_safe(label) != label
+    ]
+
+    imports.add("csv", "io", "re", "sys")
+    if texts:
+        imports.add("functools.lru_cache", "unicodedata.normalize")
+    if narrow:
+        imports.add("struct")
+    constants = [
+        bracketed("_MISSING = {", map(quoted, sorted(ALWAYS_MISSING | MISSING_WORDS)), "}")
+    ]
+    has_numbers_as_text = any(PLAIN_NUMBER.fullmatch(folded(text)) for text in categories)
+    if "_number_cell" in readers or has_numbers_as_text:
+        constants.append(f'_PLAIN_NUMBER = re.compile(r"(?i){PLAIN_NUMBER.pattern}")')
+    if paired:
+        constants.append(bracketed("_YES_OR_NO = {", paired, "}"))
+    if booleans:
+        constants.append(bracketed("_BOOLEANS = {", booleans, "}"))
+    if narrow:
+        constants.append(bracketed("_NARROW_FLOATS = {", narrow, "}"))
+    if escapes:
+        constants.append("# A spreadsheet would run these labels as formulas.")
+        constants.append(bracketed("_ESCAPED: dict[Any, str] = {", escapes, "}"))
+
+    answers = "answer" if len(model.output.targets) > 1 else "[answer]"
+    return Script(
+        constants=[*constants, bracketed("_CELL_READERS = (", readers, ")")],
+        cell_readers=sorted(set(readers)),
+        has_padded_categories=any(category != category.strip() for category in categories),
+        has_numbers_as_text=has_numbers_as_text,
+        has_truth_pairs=bool(paired),
+        has_booleans=bool(booleans),
+        has_narrow_floats=bool(narrow),
+        is_one_column=len(features) == 1,
+        header=bracketed("[", map(quoted, column_names(model.output)[0]), "]", depth=1),
+        answers=f"[_ESCAPED.get(label, label) for label in {answers}]" if escapes else answers,
+    )
+
+
+def _cell_reader(feature: Feature) -> str:
+    if feature.is_date:
+        return "_date_cell"
+    return "_text_cell" if feature.is_text else "_number_cell"
+
+
+def _has_truth_pair(feature: Feature) -> bool:
+    words = {folded(str(category)) for category in feature.categories}
+    return any(pair <= words for pair in TRUTH_PAIRS)
