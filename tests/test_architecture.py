@@ -25,11 +25,12 @@ MAY_IMPORT = {
     "showing": {"ir", "lowering", "train"},
     "verification": {"ir", "probing", "targets"},
     "loading": {"ir", "importers", "train"},
-    "api": {"ir", "targets", "loading", "compiled", "showing", "verification"},
+    "fitting": {"ir", "tables", "train", "loading"},
+    "api": {"fitting", "ir", "targets", "loading", "compiled", "showing", "verification"},
     "runtime": {"ir", "api", "compiled"},
     "cli": {
         *("api", "ir", "tables", "train", "targets", "toolchain"),
-        *("loading", "compiled", "showing", "verification"),
+        *("fitting", "loading", "compiled", "showing", "verification"),
     },
 }
 # The parts and targets that are made of another target's code.

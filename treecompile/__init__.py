@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from treecompile.errors import TreecompileError
 
 if TYPE_CHECKING:
-    from treecompile.api import compile, emit, load, show, verify
+    from treecompile.api import compile, emit, fit, load, show, verify
     from treecompile.ir import Model
     from treecompile.train import (
         DecisionTreeClassifier,
@@ -32,6 +32,7 @@ __all__ = [
     "TreecompileError",
     "compile",
     "emit",
+    "fit",
     "load",
     "show",
     "verify",

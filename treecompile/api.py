@@ -5,13 +5,14 @@ from typing import Any
 
 from treecompile.compiled import CompiledModel, compile_model
 from treecompile.errors import TreecompileError, option
+from treecompile.fitting import fit
 from treecompile.ir import Model
 from treecompile.loading import load
 from treecompile.showing import View, display
 from treecompile.targets import default_targets, job_for, jobs_for, verifying_keywords
 from treecompile.verification import Report, Verifier
 
-__all__ = ["Model", "compile", "emit", "load", "show", "verify"]
+__all__ = ["Model", "compile", "emit", "fit", "load", "show", "verify"]
 
 Model.draw = View().picture
 

@@ -212,7 +212,7 @@ def test_files_in_the_way_need_force(cli, prepare, message):
         ("a,b\n1,x\n2,y\n", "--target b", "use --label b"),
         ("a,b\n1,x\n2,y\n", "--target c,sql", "repeat --target"),
         ("a,b\n1,x\n2,y\n", "--n-estimators 5", "--model forest"),
-        ("a,b\n1,x\n2,y\n", "--max-depth 0", "max_depth"),
+        ("a,b\n1,x\n2,y\n", "--max-depth 0", "--max-depth"),
         ("a,b\n1,x\n2,y\n", "--ordered a", "a=LOW,NORMAL,HIGH"),
         ("a,b\n1,x\n2,y\n", "--table t", "--target sql"),
         ("a,b\n1,x\n2,y\n", "-o predict.c", "names a folder"),

@@ -78,7 +78,7 @@ def test_max_nodes_prints_score_against_size(cli, frame):
         ("--weight W", "Did you mean 'w'"),
         ("--weight x", "negative"),
         ("--label x --weight sold", "needs numbers"),
-        ("--max-nodes 50 --max-leaf-nodes 4", "chooses max_leaf_nodes"),
+        ("--max-nodes 50 --max-leaf-nodes 4", "chooses --max-leaf-nodes"),
     ],
 )
 def test_misuse_is_named(cli, frame, options, message):

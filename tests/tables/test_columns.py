@@ -66,7 +66,7 @@ def test_numbers_are_rounded_correctly(read, decimal, unit):
 @pytest.mark.parametrize("numbers", [["1", "2"], MANY], ids=["early", "late"])
 def test_a_stray_word_is_refused_with_both_remedies(read, numbers):
     content = column([*numbers, "lots"])
-    message = f"Line {len(numbers) + 2} has 'lots' in the column 'x'.*--na lots.*--categorical x"
+    message = f"Line {len(numbers) + 2} has 'lots' in the column 'x'.*--na lots.*categorical=..x"
     with pytest.raises(TreecompileError, match=message):
         read(content)
     assert values(read(content, na=("lots",)).features["x"])[-2:] == [2, None]
@@ -139,11 +139,6 @@ def test_left_out_with_the_reason(read, name, cells, reason):
     assert reason in table.notes[-1]
 
 
-@pytest.mark.parametrize("name", ["x", "paid", "year"])
-def test_distinct_numbers_alone_are_no_identifier(read, name):
-    assert name in read(column(map(str, range(30)), name)).features
-
-
 @pytest.mark.parametrize(
     ("cells", "categories"),
     [
@@ -192,11 +187,11 @@ def test_labels_and_task(read, cells, given, task, expected):
 @pytest.mark.parametrize(
     ("cells", "task", "message"),
     [
-        (["a", "", "b", "?"], None, "missing in 2 rows, first on line 3.*--skip-unlabelled"),
+        (["a", "", "b", "?"], None, "missing in 2 rows, first on line 3.*skip_unlabelled=True"),
         (["1", "NA", "2"], None, "missing in 1 row"),
         (["a", "a"], None, "'a' in every row"),
         (["1.5", "inf"], None, "infinite on line 3"),
-        (["1", "2", "3+"], None, "Line 4 has '3\\+'.*--task classification"),
+        (["1", "2", "3+"], None, "Line 4 has '3\\+'.*task='classification'"),
         (["a", "b"], "regression", "Line 2 has 'a'.*a number is expected"),
         ([f"name {n}" for n in range(30)], None, "30 different values"),
     ],
@@ -217,7 +212,7 @@ def test_notes(read):
     table = read("n,c,y,z\n1,u,a,0\n?,v,b,0\n", drop=["z"])
     assert table.notes[0].startswith("Read 2 rows of 4 columns from ")
     assert table.notes[1:] == [
-        "Label: 'y' (the last column; --label picks another).",
+        "Label: 'y' (the last column; label= picks another).",
         "Task: classification into 2 classes (inferred).",
         "Numbers (1): 'n'.",
         "Categories (1): 'c'.",

@@ -58,14 +58,13 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
     Without DATA, trains on a small built-in table of penguins.
     """
     from treecompile.cli.emitting import Emission
-    from treecompile.cli.training import Training
+    from treecompile.cli.training import read_for_training, trained
 
     emission = Emission.of(options)
-    run = Training(data, options)
+    run = read_for_training(data, options)
     emission.check_room(run.family, with_model=True)
-    model = run.fit()
+    model = trained(run)
     files = emission.generate(model)
-    run.report(model)
     emission.deliver(model, files, model.encode(run.table.features), with_model=True)
 
 
@@ -79,13 +78,12 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
 def train(data: Path, out: Path, force: bool, **options: Any) -> None:
     """Train on a table, and save the model."""
     from treecompile.cli.ownership import check_replaceable, write_owned
-    from treecompile.cli.training import Training
+    from treecompile.cli.training import read_for_training, trained
     from treecompile.ir.storage import to_json
 
-    run = Training(data, options)
+    run = read_for_training(data, options)
     check_replaceable([out], run.family, force)
-    model = run.fit()
-    run.report(model)
+    model = trained(run)
     write_owned({out: to_json(model)}, run.family, force)
 
 

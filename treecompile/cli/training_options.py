@@ -48,6 +48,12 @@ training = group(
     ),
     click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. May repeat."),
     click.option(
+        "--numeric",
+        multiple=True,
+        metavar="COLUMN",
+        help="Its numbers are a quantity, though they look like identifiers. May repeat.",
+    ),
+    click.option(
         "--categorical",
         multiple=True,
         metavar="COLUMN",
@@ -62,6 +68,8 @@ training = group(
     ),
     click.option("--skip-unlabelled", is_flag=True, help="Leave out the rows that have no label."),
     click.option("--weight", metavar="COLUMN", help="The column that holds each row's weight."),
+    click.option("--time", metavar="COLUMN", help="Score on the rows that are latest by it."),
+    click.option("--group", metavar="COLUMN", help="Hold rows that share its value out together."),
     click.option(
         "--class-weight",
         type=_class_weights,
@@ -82,7 +90,6 @@ training = group(
         "random_state",
         type=int,
         metavar="N",
-        default=0,
         help="[default: 0]",
     ),
     click.option(

@@ -22,8 +22,6 @@ from treecompile.tables.wording import option
 FEWEST_ROWS_TO_JUDGE = 20
 MOST_WORDS_TO_JUDGE = 10_000
 
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid))|.*[a-z](Id|ID)")
-_COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|order|row.*|unnamed: 0|__index_level_0__|column_1")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{4}"
@@ -96,34 +94,11 @@ def is_mostly_distinct(n_distinct: int, n_values: int) -> bool:
     return n_values >= FEWEST_ROWS_TO_JUDGE and n_distinct > 0.9 * n_values
 
 
-def fault_of_text(column: Column) -> str | None:
-    """Why a model could only memorise this column, and how to proceed."""
-    words, n_values = column.words, sum(column.words.values())
-    sample = [word for word in islice(words, MOST_WORDS_TO_JUDGE) if word not in MISSING_WORDS]
-    if 2 * sum(_DATE.fullmatch(word) is not None for word in sample) > len(sample):
-        return "dates; add the year, month or weekday as columns, or keep with --categorical"
-    is_unique = len(words) == n_values >= len(column.lines) - 1
-    if is_mostly_distinct(len(words), n_values) or (is_unique and _ID_NAME.fullmatch(column.name)):
-        return "identifiers or free text; --categorical keeps them"
-    return None
-
-
-def fault_of_numbers(name: str, values: "pd.Series[Any]") -> str | None:
-    if values.dtype.kind == "f":
-        is_id = _ID_NAME.fullmatch(name) or (_COUNTER_NAME.fullmatch(name) and _counts_rows(values))
-        if is_id and is_whole(values) and values.is_unique:
-            return "row numbers or identifiers; under another name they are kept"
-    return None
-
-
-def _counts_rows(values: "pd.Series[Any]") -> bool:
-    """From 0 or 1 upwards, allowing for a few deleted rows."""
-    is_long = len(values) >= FEWEST_ROWS_TO_JUDGE
-    return (
-        is_long
-        and values.is_monotonic_increasing
-        and values.between(0, 1.1 * len(values)).all().item()
-    )
+def holds_dates(column: Column) -> bool:
+    """Tell whether most of the words in a column of text are dates."""
+    words = islice(column.words, MOST_WORDS_TO_JUDGE)
+    sample = [word for word in words if word not in MISSING_WORDS]
+    return 2 * sum(_DATE.fullmatch(word) is not None for word in sample) > len(sample)
 
 
 def _leading_zero_code(column: Column) -> str | None:

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import TreecompileError, require
+from treecompile.errors import TreecompileError, option, require
 from treecompile.tables import kinds
 from treecompile.tables.cells.column import Column
 from treecompile.tables.wording import count
@@ -16,9 +16,10 @@ MOST_NUMBERED_CLASSES = 20
 
 
 def read_labels(column: Column, task: Task | None) -> kinds.Typed:
+    """Type the label column as its task needs, or as its cells suggest if no task is given."""
     if task == "classification":
         return kinds.as_categories(column)
-    as_classes = ", or --task classification if the values are classes"
+    as_classes = f", or {option('task', 'classification')} if the values are classes"
     if task == "regression":
         return kinds.as_numbers(column, as_classes)
     return kinds.infer(column, as_classes)
@@ -29,15 +30,15 @@ def _refuse_gaps(column: Column, labels: "pd.Series[Any]") -> None:
     if len(lines):
         raise TreecompileError(
             f"The label {column.name!r} is missing in {count(len(lines), 'row')}, first on line "
-            f"{lines[0]}. Fill it in, add --skip-unlabelled to train on the other rows, or "
-            "choose another column with --label."
+            f"{lines[0]}. Fill it in, add {option('skip_unlabelled', True)} to train on the other "
+            f"rows, or choose another column with {option('label')}."
         )
 
 
 def settle(
     column: Column, labels: "pd.Series[Any]", task: Task | None
 ) -> tuple["pd.Series[Any]", Task]:
-    """The labels as plain values, and the task."""
+    """Check the labels, turn them into plain values, and decide the task."""
     _refuse_gaps(column, labels)
     name, n_distinct = column.name, labels.nunique()
     if isinstance(labels.dtype, pd.CategoricalDtype):
@@ -46,13 +47,14 @@ def settle(
     if n_distinct == 1:
         raise TreecompileError(
             f"The label {name!r} is {labels.tolist()[0]!r} in every row, so there is nothing to "
-            "learn. Choose another column with --label."
+            f"learn. Choose another column with {option('label')}."
         )
     if labels.dtype.kind != "f":
         require(
             task or not kinds.is_mostly_distinct(n_distinct, len(labels)),
             f"The label {name!r} has {n_distinct:,} different values in {len(labels):,} rows. "
-            "Choose another column with --label, or add --task classification if they are classes.",
+            f"Choose another column with {option('label')}, or add "
+            f"{option('task', 'classification')} if they are classes.",
         )
         return labels, "classification"
     if len(lines := column.lines[np.isinf(labels)]):

@@ -3,25 +3,27 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import listing, require
+from treecompile.errors import TreecompileError, listing, on_command_line, option, require
 from treecompile.ir import Feature
-from treecompile.tables import kinds
+from treecompile.tables import identifiers, kinds, wording
 from treecompile.tables.cells.column import Column
 from treecompile.tables.cells.numbers import is_number
 from treecompile.tables.files.table import Table, open_table
 from treecompile.tables.labels import Task, read_labels, settle
 from treecompile.tables.options import ReadOptions
-from treecompile.tables.wording import count, option
+from treecompile.tables.wording import count
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum)\W*", re.IGNORECASE)
+_DUTIES = {"weight": "gives each row its weight", "group": "says which rows are held out together"}
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,12 @@ class TrainingTable:
     column_notes: dict[str, str]  # by feature, what a caller of the generated code must know
     sentinels: list[float]  # the numbers that meant missing
     full_percentages: dict[str, float | None]  # by column
+    weights: "pd.Series[Any] | None" = None
+    time: "pd.Series[Any] | None" = None
+    group: "pd.Series[Any] | None" = None
 
     def as_read(self, feature: Feature) -> Feature:
-        """The reader took the spaces off all text, so the model must too, wherever it runs."""
+        """Make a feature take values as the reader did, which took the spaces off all text."""
         return replace(
             feature,
             trims=feature.is_text,
@@ -51,18 +56,34 @@ def read_training_table(
     label: str | None = None,
     task: Task | None = None,
     drop: Sequence[str] = (),
+    numeric: Sequence[str] = (),
     categorical: Sequence[str] = (),
     ordered: Mapping[str, Sequence[str]] | None = None,
+    weight: str | None = None,
+    time: str | None = None,
+    group: str | None = None,
 ) -> TrainingTable:
+    """Read a table, and decide what each column is. The keywords are the options of `train`."""
     with open_table(path, options, [label] if label and not is_number(label) else []) as table:
         places = _places_without(table, drop)
-        label_place = places[-1] if label is None else table.place(label)
-        require(label_place in places, f"{label!r} is the label, so --drop cannot leave it out.")
+        roles = {"weight": weight, "time": time, "group": group}
+        place_of = {role: table.place(name) for role, name in roles.items() if name is not None}
+        free = [place for place in places if place not in place_of.values()] or places
+        label_place = free[-1] if label is None else table.place(label)
+        require(
+            label_place in places,
+            f"{label!r} is the label, so {option('drop')} cannot leave it out.",
+        )
+        for role, place in place_of.items():
+            require(place != label_place, f"{option(role)} cannot name the label, {label!r}.")
+        number_places = set(map(table.place, numeric))
         orders: dict[int, Sequence[str] | None] = dict.fromkeys(map(table.place, categorical))
         orders |= {table.place(name): order for name, order in (ordered or {}).items()}
+        for place in number_places & orders.keys():
+            raise TreecompileError(f"{table.names[place]!r} cannot be both numbers and categories.")
         given_task = task or ("classification" if label_place in orders else None)
         as_text = {*orders, label_place} if given_task == "classification" else set(orders)
-        [(columns, skipped)] = table.blocks(places, as_text)
+        [(columns, skipped)] = table.blocks({*places, *place_of.values()}, as_text)
 
     n_rows = len(columns[label_place].lines)
     require(n_rows, f"There are no rows under the header of {table.source}.")
@@ -84,7 +105,13 @@ def read_training_table(
     labels, task = settle(label_column, typed_label.values, given_task)
     notes += _label_notes(labels, task, label is None, given_task is None)
 
-    features, left_out = _read_features(columns, orders)
+    by_role = {role: _read_role(role, columns[place]) for role, place in place_of.items()}
+    for role, duty in _DUTIES.items():
+        if role in place_of and place_of[role] in places:
+            places.remove(place_of[role])
+            notes.append(f"{roles[role]!r} {duty}, so the model does not read it.")
+    columns = {place: column for place, column in columns.items() if place in places}
+    features, left_out = _read_features(columns, orders, number_places, labels)
     require(features, " ".join(["No column is left to learn from.", *left_out]))
     notes += _kind_notes(features) + left_out
     typed_columns = {**features, label_column.name: typed_label}
@@ -97,6 +124,9 @@ def read_training_table(
         {name: typed.caller_note for name, typed in features.items() if typed.caller_note},
         label_column.sentinels,
         {name: typed.full_percentage for name, typed in typed_columns.items()},
+        by_role.get("weight"),
+        by_role.get("time"),
+        by_role.get("group"),
     )
 
 
@@ -108,7 +138,7 @@ def _places_without(table: Table, drop: Sequence[str]) -> list[int]:
     require(
         len(places) > 1,
         f"Training needs a label and a feature, but {table.source} gives "
-        f"{count(len(places), 'column')}. If its separator was not found, give --sep.",
+        f"{count(len(places), 'column')}. If its separator was not found, give {option('sep')}.",
     )
     return places
 
@@ -125,26 +155,62 @@ def _refuse_total_row(columns: Sequence[Column]) -> None:
             )
 
 
+def _read_role(role: str, column: Column) -> "pd.Series[Any]":
+    """Read the column that gives each row its weight, its time or its group."""
+    values = kinds.infer(column, "").values.rename(column.name)
+    if role == "weight":
+        require(values.dtype.kind == "f", f"{option(role)} needs numbers, unlike {column.name!r}.")
+    return values
+
+
 def _read_features(
-    columns: Mapping[int, Column], orders: Mapping[int, Sequence[str] | None]
+    columns: Mapping[int, Column],
+    orders: Mapping[int, Sequence[str] | None],
+    number_places: Collection[int],
+    labels: "pd.Series[Any]",
 ) -> tuple[dict[str, kinds.Typed], list[str]]:
-    """The features by name, and notes on the columns that were left out."""
+    """Type the features, by name, and write notes on the columns that are left out."""
+
+    @cache
+    def n_distinct_rows() -> int:
+        cells = pd.DataFrame({place: column.cells for place, column in columns.items()})
+        return len(cells.drop_duplicates())
+
     features, left_out = {}, defaultdict(list)
     for place, column in columns.items():
+        name = column.name
         if place in orders:
-            typed, reason = kinds.as_categories(column, orders[place]), None
-        elif kinds.is_text(column) and (reason := kinds.fault_of_text(column)):
-            left_out[reason].append(column.name)  # before a million identifiers are sorted
+            typed = kinds.as_categories(column, orders[place])
+        elif place in number_places:
+            typed = kinds.as_numbers(column)
+        elif kinds.is_text(column) and kinds.holds_dates(column):
+            left_out[f"dates; {option('categorical')} keeps them as text"].append(name)
+            continue
+        elif kinds.is_text(column) and identifiers.is_free_text(column):
+            left_out[f"identifiers or free text; {option('categorical')} keeps them"].append(name)
             continue
         else:
-            remedy = f", or {option('--categorical', column.name)} if the column is text"
-            typed = kinds.infer(column, remedy)
-            reason = kinds.fault_of_numbers(column.name, typed.values)
-        if reason := reason if typed.values.count() else "no values":
-            left_out[reason].append(column.name)
+            typed = kinds.infer(
+                column, f", or {naming_column('categorical', name)} if the column is text"
+            )
+            is_alone = len(columns) == 1  # then it is what the user wants to learn from
+            if not is_alone and identifiers.identifies_rows(
+                name, typed.values, labels, n_distinct_rows
+            ):
+                left_out[f"row numbers or identifiers; {option('numeric')} keeps them"].append(name)
+                continue
+        if typed.values.count():
+            features[name] = typed
         else:
-            features[column.name] = typed
+            left_out["no values"].append(name)
     return features, [f"Left out {listing(names)}: {why}." for why, names in left_out.items()]
+
+
+def naming_column(keyword: str, name: str) -> str:
+    """Spell an option that lists columns, with one of them, as its user would type it."""
+    if on_command_line():
+        return wording.option(option(keyword), name)
+    return option(keyword, [name])
 
 
 def _label_notes(
@@ -153,9 +219,9 @@ def _label_notes(
     detail = (
         f"classification into {labels.nunique():,} classes" if task == "classification" else task
     )
-    default = " (the last column; --label picks another)" if is_default else ""
+    default = f" (the last column; {option('label')} picks another)" if is_default else ""
     other = "regression" if task == "classification" else "classification"
-    hint = f"; --task {other} overrides" if labels.dtype.kind in "if" else ""
+    hint = f"; {option('task', other)} overrides" if labels.dtype.kind in "if" else ""
     return [
         f"Label: {labels.name!r}{default}.",
         f"Task: {detail}{f' (inferred{hint})' if is_inferred else ''}.",

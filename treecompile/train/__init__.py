@@ -24,8 +24,10 @@ from treecompile.train.estimators import (
     RandomForestRegressor,
 )
 from treecompile.train.estimators.base import Estimator
-from treecompile.train.scoring.held_out import Score, held_out_score
-from treecompile.train.selection.by_size import SizeSearch, Trial, best_within
+from treecompile.train.scoring.held_out import held_out_score
+from treecompile.train.scoring.score import Score
+from treecompile.train.selection.by_size import SizeSearch, best_within
+from treecompile.train.selection.search import Trial
 
 __all__ = [
     "DecisionTreeClassifier",

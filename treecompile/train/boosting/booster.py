@@ -11,9 +11,10 @@ from treecompile.ir.arrays import Bools, Floats
 from treecompile.ir.limits import Limit
 from treecompile.train.boosting.losses import LogLoss, Loss, Squared
 from treecompile.train.boosting.newton import Newton
-from treecompile.train.data.folds import shuffled_places
+from treecompile.train.data.folds import inseparable, shuffled_places
 from treecompile.train.data.labels import Labels
 from treecompile.train.data.ranks import rank_table
+from treecompile.train.data.repeats import copies_of
 from treecompile.train.data.table import Table
 from treecompile.train.data.weights import in_steps, with_class_weight
 from treecompile.train.growing.assembly import assemble
@@ -67,7 +68,7 @@ class Booster:
         self._l2 = number("l2_regularization", params) + self._loss.l2
         self._patience = count("n_iter_no_change", params, 1)
         self._tolerance = number("tol", params)
-        self._is_held = _held_out(params, labels, self._settings.seed) & (self._weights > 0)
+        self._is_held = _held_out(params, table, labels, self._settings.seed) & (self._weights > 0)
         self._is_seen = ~self._is_held & (self._weights > 0)
         require(self._is_seen.any(), "validation_fraction must be small enough to leave a row.")
         self._ranks = rank_table(table, count("max_bins", params, 2))
@@ -130,7 +131,7 @@ class Booster:
         return bool(earlier) and min(recent) >= min(earlier) * (1 - self._tolerance)
 
 
-def _held_out(params: Params, labels: Labels, seed: int) -> Bools:
+def _held_out(params: Params, table: Table, labels: Labels, seed: int) -> Bools:
     """The rows that decide when to stop."""
     share, n_rows = fraction("validation_fraction", params), len(labels.values)
     if isinstance(params["early_stopping"], str) and params["early_stopping"] == "auto":
@@ -139,5 +140,5 @@ def _held_out(params: Params, labels: Labels, seed: int) -> Bools:
         stops = flag("early_stopping", params, ", or 'auto'")
     if not stops:
         return np.zeros(n_rows, bool)
-    places = shuffled_places(labels, seed)
+    places = shuffled_places(labels, seed, inseparable(labels.groups, copies_of(table, labels)))
     return np.floor((places + 1) * share) > np.floor(places * share)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from treecompile.errors import TreecompileError, require
 from treecompile.ir import Target
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.labels import plain_labels
-from treecompile.train.data.table import content_of, numbers_of
+from treecompile.train.data.table import content_of, numbers_of, refuse_merged_integers
 
 _LARGEST_TARGET = 1e140  # sums of squares must stay finite
 _LARGEST_WEIGHT = 1e15
@@ -25,13 +25,15 @@ class Labels:
     targets: tuple[Target, ...]
     values: Array  # a column for each target: numbers, or positions among its classes
     weights: Floats  # of each row
+    groups: Ints | None = None  # rows that share a number are only held out together
 
     @property
     def are_classes(self) -> bool:
         return bool(self.targets[0].classes)
 
     def take(self, rows: Ints) -> Labels:
-        return replace(self, values=self.values[rows], weights=self.weights[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return Labels(self.targets, self.values[rows], self.weights[rows], groups)
 
 
 def read_labels(data: Any, n_rows: int, sample_weight: Any = None, *, as_classes: bool) -> Labels:
@@ -84,6 +86,7 @@ def _numbers(name: str, column: pd.Series[Any]) -> tuple[Target, Array]:
         "Train a classifier, or convert the labels.",
     )
     numbers = _finite_numbers(name, column)
+    refuse_merged_integers(column, numbers, f"The label {name!r}")
     require(
         np.abs(numbers).max() <= _LARGEST_TARGET,
         f"The label {name!r} has numbers beyond {_LARGEST_TARGET}. Scale it down.",

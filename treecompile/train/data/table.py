@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from treecompile.containers import as_array, named_frame
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array, Floats, Ints
-from treecompile.ir.inputs import as_array, converted_frame
+from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 from treecompile.ir.labels import plain_labels
 
 Content = Literal["numbers", "text", "booleans"]
@@ -46,7 +46,7 @@ class Table:
 
 def read_table(data: Any) -> Table:
     """Decide what kind of feature each column is, and encode it."""
-    frame = _named_frame(data)
+    frame = named_frame(data)
     positional = frame is None
     if frame is None:
         frame = _numbered_frame(data)
@@ -91,12 +91,18 @@ def numbers_of(column: pd.Series[Any], about: str) -> Floats:
         raise TreecompileError(f"{about} holds a number too large for a float.") from None
 
 
-def _named_frame(data: Any) -> pd.DataFrame | None:
-    if isinstance(data, pd.DataFrame):
-        return data
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        return pd.DataFrame(list(data))
-    return converted_frame(data) if hasattr(data, "columns") else None
+def refuse_merged_integers(column: pd.Series[Any], numbers: Floats, about: str) -> None:
+    """Refuse a column in which two different whole numbers became one double."""
+    if column.dtype.kind == "f":
+        return
+    large = np.flatnonzero(np.abs(numbers) >= LARGEST_EXACT_INTEGER)
+    first_with: dict[float, Any] = {}
+    for value, number in zip(column.iloc[large].tolist(), numbers[large].tolist(), strict=True):
+        if (other := first_with.setdefault(number, value)) != value:
+            raise TreecompileError(
+                f"{about} holds {other} and {value}, which a double cannot tell apart. Convert it "
+                "with astype(str) if they are codes, or else subtract the least of them."
+            )
 
 
 def _numbered_frame(data: Any) -> pd.DataFrame:
@@ -123,7 +129,9 @@ def _read_column(name: str, column: pd.Series[Any]) -> tuple[Feature, Floats]:
     if content == "booleans":
         return Feature(name, "category", (False, True)), numbers_of(column, about)
     if content == "numbers" and not isinstance(column.dtype, pd.CategoricalDtype):
-        return Feature(name), numbers_of(column, about)
+        numbers = numbers_of(column, about)
+        refuse_merged_integers(column, numbers, about)
+        return Feature(name), numbers
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, categories = column.cat.codes.to_numpy(), column.cat.categories.to_numpy()
         ordered = bool(column.cat.ordered)

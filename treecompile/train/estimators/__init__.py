@@ -50,9 +50,8 @@ class _Tree(Estimator):
         self, bagging: Bagging, table: Table, labels: Labels, on_progress: Progress | None
     ) -> Model:
         output = Output(labels.targets, divisor=len(bagging.seeds))
-        return Model(
-            table.features, bagging.forest(on_progress), output, self.origin, table.positional
-        )
+        forest = bagging.with_exact_leaves(bagging.forest(on_progress), table, labels)
+        return Model(table.features, forest, output, self.origin, table.positional)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,12 +72,17 @@ class _Forest(_Tree):
         )
         model = self._grow(bagging, table, labels, on_progress)
         if scores_itself:
-            self._score_out_of_bag(bagging.out_of_bag(model.forest, table), model.output, labels)
+            self._score_out_of_bag(
+                bagging.out_of_bag(model.forest, table, labels), model.output, labels
+            )
         return model
 
     def _score_out_of_bag(self, raw: Floats, output: Output, labels: Labels) -> None:
         rows = np.flatnonzero(~np.isnan(raw[:, 0]) & (labels.weights > 0))
-        require(rows.size, "Every tree drew every row, so oob_score needs more trees or rows.")
+        require(
+            rows.size,
+            f"Every tree drew every row, so {parameter('oob_score')} needs more trees or rows.",
+        )
         scored, measure = labels.take(rows), accuracy if self.is_classifier else r_squared
         self.oob_score_ = measure(scored.values, answers(output, raw[rows]), scored.weights)
         if self.is_classifier:

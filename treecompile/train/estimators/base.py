@@ -96,6 +96,9 @@ class Estimator(ABC):
         vars(self).update(params)
         return self
 
+    def untrained_copy(self: Self) -> Self:
+        return type(self)(**self.get_params())
+
     def fitted_model(self) -> Model:
         if not hasattr(self, "model_"):
             raise _not_fitted(f"This {type(self).__name__} is not trained. Call fit first.")

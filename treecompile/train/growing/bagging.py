@@ -15,8 +15,10 @@ from treecompile.ir.arrays import Floats
 from treecompile.train.criteria.base import Criterion
 from treecompile.train.criteria.classification import criterion_for_classes
 from treecompile.train.criteria.regression import criterion_for_numbers
+from treecompile.train.data.folds import inseparable
 from treecompile.train.data.labels import Labels
 from treecompile.train.data.ranks import Ranks, rank_table
+from treecompile.train.data.repeats import copies_of
 from treecompile.train.data.table import Table
 from treecompile.train.data.weights import WEIGHT_BITS, Sampling, in_steps, with_class_weight
 from treecompile.train.growing.assembly import assemble
@@ -34,6 +36,7 @@ from treecompile.train.settings import (
     parameter,
 )
 
+_WEIGHT_TOLERANCE = 1e-3
 _ONE_TREE = {"n_estimators": 1, "bootstrap": False, "max_samples": None, "n_jobs": 1}
 
 
@@ -47,6 +50,7 @@ class Bagging:
     n_raw: int
     settings: Settings
     sampling: Sampling
+    weights: Floats  # of each row, before they were rounded to steps for `sampling`
     weight_step: float
     seeds: Seeds  # of each tree
     n_jobs: int | None
@@ -82,6 +86,7 @@ class Bagging:
             n_raw=sum(target.n_raw for target in labels.targets),
             settings=settings,
             sampling=sampling,
+            weights=weights,
             weight_step=step,
             seeds=draw(settings.seed, n_estimators(params)),
             n_jobs=n_jobs(params),
@@ -92,11 +97,46 @@ class Bagging:
         draft = Draft.join(list(self._drafts(on_progress)))
         return replace(draft, weight=draft.weight * self.weight_step).finish()
 
-    def out_of_bag(self, forest: Forest, table: Table) -> Floats:
-        """Each row's raw scores from the trees that did not draw it, or NaN if all did."""
+    def with_exact_leaves(self, forest: Forest, table: Table, labels: Labels) -> Forest:
+        """Recompute the leaves from the rows' own weights, if rounding has distorted those."""
+        rounded = self.sampling.weights * self.weight_step
+        is_close = np.abs(rounded - self.weights) <= _WEIGHT_TOLERANCE * self.weights
+        if self.sampling.n_draws or is_close.all():
+            return forest
+        sums = np.zeros((len(forest.leaves), self.n_raw))
+        totals = np.zeros(len(forest.leaves))
+        for tree in range(forest.n_trees):
+            (nodes,) = reference.find_leaves(forest, table.encoded, np.array([tree]))
+            leaves = forest.leaves.searchsorted(nodes)
+            np.add.at(totals, leaves, self.weights)
+            first_score = 0
+            for target, values in zip(labels.targets, labels.values.T, strict=True):
+                if target.classes:
+                    np.add.at(sums, (leaves, first_score + values), self.weights)
+                else:
+                    np.add.at(sums, (leaves, first_score), self.weights * values)
+                first_score += target.n_raw
+        value_row = np.full(forest.n_nodes, -1)
+        value_row[forest.leaves] = np.arange(len(totals))
+        # A leaf of one label is right whatever the weights, and dividing would only round it.
+        assert forest.impurity is not None
+        is_pure = forest.impurity[forest.leaves, None] == 0
+        before = forest.values[forest.value_row[forest.leaves]]
+        values = np.where(is_pure, before, sums / totals[:, None])
+        return replace(Draft.of(forest), value_row=value_row, values=values).finish()
+
+    def out_of_bag(self, forest: Forest, table: Table, labels: Labels) -> Floats:
+        """Average each row's scores over the trees that drew none of its copies or its group.
+
+        A row that no such tree is left for gets NaN.
+        """
+        units = inseparable(labels.groups, copies_of(table, labels))
         sums, n_trees = np.zeros((len(table), self.n_raw)), np.zeros((len(table), 1))
         for tree, seed in enumerate(self.seeds[:, None]):
-            rows = np.flatnonzero(self.sampling.row_weights(seed)[0] == 0)
+            (n_drawn,) = self.sampling.row_weights(seed)
+            if units is not None:
+                n_drawn = np.bincount(units, n_drawn)[units]
+            rows = np.flatnonzero(n_drawn == 0)
             (leaves,) = reference.find_leaves(forest, table.encoded[rows], np.array([tree]))
             sums[rows] += forest.values[forest.value_row[leaves]]
             n_trees[rows] += 1

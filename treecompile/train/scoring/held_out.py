@@ -1,55 +1,159 @@
-"""An honest score: on rows that the scored models did not train on."""
+"""Scoring copies of an estimator on rows that they did not train on."""
 
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from treecompile.errors import require
-from treecompile.ir import reference
-from treecompile.ir.arrays import Array
-from treecompile.train.data.folds import shuffled_places
+from treecompile.errors import TreecompileError, option, require, suggestion
+from treecompile.ir import Model, reference
+from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.train.data.folds import inseparable, shuffled_places
 from treecompile.train.data.labels import Labels, read_labels
+from treecompile.train.data.repeats import copies_of
 from treecompile.train.data.table import Table, read_table
+from treecompile.train.estimators import metrics
 from treecompile.train.estimators.base import Estimator
-from treecompile.train.estimators.metrics import accuracy, answers, brier, rmse
 from treecompile.train.progress import Progress, part_of
+from treecompile.train.scoring.score import Score
 
-_N_FOLDS = 5
-_FEWEST_ROWS = 10
+N_FOLDS = 5
+FEWEST_ROWS = 10
 _MOST_ROWS_TO_CROSS_VALIDATE = 2000
 
 
-@dataclass(frozen=True)
-class Score:
-    metric: str  # "accuracy" or "RMSE"
-    value: float
-    baseline: float  # of always guessing the commonest class, or the mean, of the training rows
-    n_folds: int  # 1 for a single hold-out
-    n_rows: int  # that were scored
-    brier: float | None = None  # of a classifier: the mean squared error of its probabilities
+class Fold(NamedTuple):
+    seen: Ints
+    unseen: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """What models said of the held-out rows, fold after fold."""
+
+    answers: Array  # in the form of `Labels.values`
+    outputs: Floats  # probabilities or numbers
+    n_nodes: int  # of the largest of the models
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """A table with its rows dealt into folds, on which any number of estimators can be scored."""
+
+    table: Table
+    labels: Labels
+    folds: list[Fold]
+    time: str | None
+    group: str | None
+    n_copies: int
+
+    @staticmethod
+    def of(
+        table: Table,
+        labels: Labels,
+        time: pd.Series[Any] | None = None,
+        group: pd.Series[Any] | None = None,
+    ) -> Validation | None:
+        """Choose the rows to hold out, or give None if there are too few."""
+        rows = np.flatnonzero(labels.weights)
+        if len(rows) < FEWEST_ROWS:
+            return None
+        if group is not None:
+            labels = with_groups(labels, group)
+        if len(rows) < len(table):
+            table, labels = table.take(rows), labels.take(rows)
+        copies = copies_of(table, labels)
+        units = inseparable(labels.groups, copies)
+        if time is None:
+            folds = _shuffled_folds(labels, units)
+        else:
+            folds = [_latest_fold(time.iloc[rows], labels, units)]
+        if group is not None:
+            require(
+                len(folds[0].seen),
+                f"All rows are in one group of {group.name!r}, or are linked by repeated rows, so "
+                f"none can be held out. Leave out {option('group')}.",
+            )
+        if not len(folds[0].seen):
+            return None
+        return Validation(
+            table,
+            labels,
+            folds,
+            time=None if time is None else str(time.name),
+            group=None if group is None else str(group.name),
+            n_copies=0 if copies is None else len(table) - int(copies.max()) - 1,
+        )
 
     @property
-    def merit(self) -> float:
-        """Higher is better. Accuracy alone is too noisy to choose between models."""
-        return -self.value if self.brier is None else self.value - self.brier
+    def scored(self) -> Labels:
+        """The labels of the held-out rows, in the order of `Predictions`."""
+        return self.labels.take(np.concatenate([fold.unseen for fold in self.folds]))
 
-    @property
-    def figure(self) -> str:
-        return self._shown(self.value)
+    def models(self, estimator: Estimator, on_progress: Progress | None) -> Iterator[Model]:
+        """Train a copy of the estimator for each fold."""
+        copy = estimator.untrained_copy()
+        if not isinstance(copy.random_state, int | np.integer):
+            copy.random_state = 0
+        for index, (seen, _) in enumerate(self.folds):
+            progress = part_of(on_progress, index, len(self.folds))
+            yield copy.fit_table(self.table.take(seen), self.labels.take(seen), progress).model_
 
-    def __str__(self) -> str:
-        value, baseline = self.figure, self._shown(self.baseline)
-        guess = "the commonest class" if self.metric == "accuracy" else "the mean"
-        where = f"in {self.n_folds}-fold cross-validation"
-        if self.n_folds == 1:
-            where = f"on {self.n_rows:,} held-out rows"
-        return f"{self.metric} {value} {where} (always guessing {guess}: {baseline})"
+    def predict(
+        self,
+        estimator: Estimator,
+        on_progress: Progress | None = None,
+        finish: Callable[[Model], Model] | None = None,
+    ) -> Predictions:
+        """Predict each fold by a model of the other rows, once `finish` has set its threshold."""
+        answers, outputs, n_nodes = [], [], 0
+        for fold, trained in zip(self.folds, self.models(estimator, on_progress), strict=True):
+            model = finish(trained) if finish else trained
+            raw = reference.raw_scores(model.forest, model.output, self.table.encoded[fold.unseen])
+            answers.append(metrics.answers(model.output, raw))
+            outputs.append(model.output.outputs(raw))
+            n_nodes = max(n_nodes, model.n_nodes)
+        return Predictions(np.concatenate(answers), np.concatenate(outputs), n_nodes)
 
-    def _shown(self, number: float) -> str:
-        if self.metric == "accuracy":
-            return f"{number:.3f}"
-        return f"{number:,.0f}" if 1e3 <= number < 1e15 else f"{number:.4g}"
+    def score(self, predictions: Predictions) -> Score:
+        """Measure the predictions in each way that suits the task."""
+        labels, answers, outputs = self.scored, predictions.answers, predictions.outputs
+        actual, weights = labels.values, labels.weights
+        guesses = np.repeat(
+            [_guess(self.labels.take(fold.seen)) for fold in self.folds],
+            [len(fold.unseen) for fold in self.folds],
+            axis=0,
+        )
+        measure = metrics.accuracy if labels.are_classes else metrics.rmse
+        score = Score(
+            metric="accuracy" if labels.are_classes else "RMSE",
+            value=measure(actual, answers, weights),
+            baseline=measure(actual, guesses, weights),
+            n_folds=len(self.folds),
+            n_rows=len(actual),
+            time=self.time,
+            group=self.group,
+            n_copies=self.n_copies,
+        )
+        if not labels.are_classes:
+            return replace(
+                score,
+                mae=metrics.mae(actual, answers, weights),
+                r_squared=metrics.r_squared(actual, answers, weights),
+            )
+        score = replace(score, brier=metrics.brier(labels, outputs))
+        if len(labels.targets) > 1:
+            return score
+        return replace(
+            score,
+            auc=metrics.auc(labels, outputs),
+            log_loss=metrics.log_loss(labels, outputs),
+            recalls=metrics.recalls(labels, answers),
+        )
 
 
 def held_out_score(
@@ -59,49 +163,83 @@ def held_out_score(
     on_progress: Progress | None = None,
     *,
     sample_weight: Any = None,
+    time: Any = None,
+    group: Any = None,
 ) -> Score | None:
-    """Cross-validation on a small table, one hold-out on a large one, and None on a tiny one."""
+    """Score an estimator by cross-validation, or on one fifth of a large table.
+
+    With `time`, the latest fifth is scored. With `group`, each group stays on one side. Either is
+    the name of a column of `X`, or a value for each row. A tiny table has no score.
+    """
     table = read_table(X)
     labels = read_labels(y, len(table), sample_weight, as_classes=estimator.is_classifier)
-    if np.count_nonzero(labels.weights) < _FEWEST_ROWS:
-        return None
-    return validate(estimator, table, labels, on_progress)[0]
-
-
-def validate(
-    estimator: Estimator, table: Table, labels: Labels, on_progress: Progress | None
-) -> tuple[Score, int]:
-    """The score, and the most nodes that any of the scored models had."""
-    if not labels.weights.all():
-        rows = np.flatnonzero(labels.weights)
-        table, labels = table.take(rows), labels.take(rows)
-    require(len(table) >= _FEWEST_ROWS, f"Validation needs at least {_FEWEST_ROWS} rows.")
-    copy = type(estimator)(**estimator.get_params())
-    if not isinstance(copy.random_state, int | np.integer):
-        copy.random_state = 0
-    n_folds = _N_FOLDS if len(table) <= _MOST_ROWS_TO_CROSS_VALIDATE else 1
-    fold_of_row = shuffled_places(labels, 0) % _N_FOLDS
-    predicted, guessed, n_nodes = np.zeros_like(labels.values), np.zeros_like(labels.values), 0
-    outputs = np.zeros((len(table), sum(target.n_outputs for target in labels.targets)))
-    for fold in range(n_folds):
-        seen, unseen = np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
-        known = labels.take(seen)
-        model = copy.fit_table(table.take(seen), known, part_of(on_progress, fold, n_folds)).model_
-        raw = reference.raw_scores(model.forest, model.output, table.encoded[unseen])
-        predicted[unseen], guessed[unseen] = answers(model.output, raw), _guess(known)
-        outputs[unseen] = model.output.outputs(raw)
-        n_nodes = max(n_nodes, model.n_nodes)
-    rows = np.flatnonzero(fold_of_row < n_folds)
-    metric, measure = ("accuracy", accuracy) if labels.are_classes else ("RMSE", rmse)
-    value, baseline = (
-        measure(labels.values[rows], each[rows], labels.weights[rows])
-        for each in (predicted, guessed)
+    validation = Validation.of(
+        table, labels, row_values("time", time, table), row_values("group", group, table)
     )
-    error = brier(labels.take(rows), outputs[rows]) if labels.are_classes else None
-    return Score(metric, value, baseline, n_folds, len(rows), error), n_nodes
+    if validation is None:
+        return None
+    return validation.score(validation.predict(estimator, on_progress))
+
+
+def row_values(keyword: str, given: Any, table: Table) -> pd.Series[Any] | None:
+    """Read an option that is the name of a column, or a value for each row."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        features = {feature.name: feature for feature in table.features}
+        require(given in features, f"There is no column {given!r}. {suggestion(given, features)}")
+        values = pd.Series(table.encoded[:, list(features).index(given)], name=given)
+        is_unordered = features[given].is_category and not features[given].ordered
+        return values.astype("category") if is_unordered else values
+    require(
+        np.shape(given) == (len(table),),
+        f"{option(keyword)} takes a column's name, or a value for each of {len(table):,} rows.",
+    )
+    return pd.Series(given, name=getattr(given, "name", None) or keyword)
+
+
+def with_groups(labels: Labels, group: pd.Series[Any]) -> Labels:
+    """Give the labels their groups. A row whose group is missing is a group of its own."""
+    codes, distinct = pd.factorize(group)
+    return replace(labels, groups=np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes))
+
+
+def _shuffled_folds(labels: Labels, units: Ints | None) -> list[Fold]:
+    fold_of_row = shuffled_places(labels, 0, units) % N_FOLDS
+    n_folds = int(fold_of_row.max()) + 1 if len(fold_of_row) <= _MOST_ROWS_TO_CROSS_VALIDATE else 1
+    return [
+        Fold(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+        for fold in range(n_folds)
+    ]
+
+
+def _latest_fold(time: pd.Series[Any], labels: Labels, units: Ints | None) -> Fold:
+    """Hold out about the latest fifth, without parting the rows of one moment or of one unit."""
+    if time.dtype.kind not in "iufM" and pd.api.types.infer_dtype(time) not in ("date", "datetime"):
+        raise TreecompileError(f"{option('time')} needs dates or numbers, unlike {time.name!r}.")
+    moments, _ = pd.factorize(time, sort=True)  # a row without a time counts as the earliest
+    known = np.sort(moments[moments >= 0])
+    require(
+        len(known) and known[-1] > 0,
+        f"{time.name!r} has fewer than two different times. Leave out {option('time')}.",
+    )
+    is_late = moments >= max(known[len(known) * (N_FOLDS - 1) // N_FOLDS], 1)
+    if units is None:
+        return Fold(np.flatnonzero(~is_late), np.flatnonzero(is_late))
+    is_seen = ~is_late
+    if labels.groups is not None:  # groups may last throughout, so a fifth of them is set aside
+        is_seen &= shuffled_places(labels, 0, units) % N_FOLDS > 0
+    is_scored = is_late & ~np.isin(units, units[is_seen])
+    require(
+        is_scored.any(),
+        f"Each of the latest rows by {time.name!r} shares its group with an earlier row, or "
+        f"repeats one. Leave out {option('time')}.",
+    )
+    return Fold(np.flatnonzero(is_seen), np.flatnonzero(is_scored))
 
 
 def _guess(labels: Labels) -> Array:
+    """The commonest class, or the mean, of each target."""
     if labels.are_classes:
         return np.array([np.bincount(each, labels.weights).argmax() for each in labels.values.T])
     return np.average(labels.values, 0, labels.weights)

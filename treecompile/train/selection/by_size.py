@@ -10,8 +10,10 @@ from treecompile.train.data.table import read_table
 from treecompile.train.estimators.base import Estimator
 from treecompile.train.estimators.families import FAMILIES, estimator_of, parameters_of
 from treecompile.train.progress import Progress, part_of
-from treecompile.train.scoring.held_out import Score, validate
-from treecompile.train.settings import Params, count
+from treecompile.train.scoring.held_out import Validation, row_values
+from treecompile.train.scoring.score import Score
+from treecompile.train.selection.search import Search, Trial
+from treecompile.train.settings import Params, count, parameter
 
 SEARCHED_MODELS = ("tree", "forest", "boosting")
 
@@ -24,16 +26,10 @@ _SEARCHED = ("max_leaf_nodes", "n_estimators")
 
 
 @dataclass(frozen=True)
-class Trial:
-    estimator: Estimator  # untrained
-    n_nodes: int  # of the largest model that it gave in validation
-    score: Score
-
-
-@dataclass(frozen=True)
 class SizeSearch:
     best: Estimator  # trained on all the rows
     frontier: list[Trial]  # by size, those that beat all smaller ones; `best` is from the last
+    score: Score  # to expect of `best`, from rows that had no part in choosing it
 
 
 def best_within(
@@ -44,46 +40,65 @@ def best_within(
     *,
     models: Collection[str] = SEARCHED_MODELS,
     sample_weight: Any = None,
+    time: Any = None,
+    group: Any = None,
     on_progress: Progress | None = None,
     **params: Any,
 ) -> SizeSearch:
-    """Each of `params` is fixed for those of `models` that have it."""
-    max_nodes = count("max_nodes", {"max_nodes": max_nodes}, 3)
-    _check(task, models, params)
+    """Find and train the best model of at most `max_nodes` nodes.
+
+    Each of `params` is fixed for those of `models` that have it. `time` and `group` are as in
+    `held_out_score`.
+    """
+    require(task in ("classification", "regression"), "task is 'classification' or 'regression'.")
     table = read_table(X)
     labels = read_labels(y, len(table), sample_weight, as_classes=task == "classification")
-    n_classes = len(labels.targets[0].classes)
+    validation = Validation.of(
+        table, labels, row_values("time", time, table), row_values("group", group, table)
+    )
+    search = Search(validation)
+    try_sizes(search, max_nodes, models, params, part_of(on_progress, 0, 2))
+    best = search.frontier[-1].estimator.untrained_copy()
+    best.fit_table(table, labels, part_of(on_progress, 1, 2))
+    return SizeSearch(best, search.frontier, search.score)
+
+
+def try_sizes(
+    search: Search,
+    max_nodes: int,
+    models: Collection[str],
+    params: Params,
+    on_progress: Progress | None,
+) -> None:
+    """Try each kind of model in several shapes, none with more than `max_nodes` nodes."""
+    max_nodes = count("max_nodes", {"max_nodes": max_nodes}, 3)
+    labels = search.validation.labels
+    task = "classification" if labels.are_classes else "regression"
+    _check(task, models, params)
+    n_classes, n_rows = len(labels.targets[0].classes), len(labels.values)
     fixed = {"random_state": 0, **params}
     candidates = {}
     for model in models:
         if model != "boosting" or len(labels.targets) == 1:
             given = {name: fixed[name] for name in fixed.keys() & parameters_of(model, task)}
             for shrinking in _SHRINKINGS:
-                for shape in _shapes(model, max_nodes // shrinking, n_classes, len(table)):
+                for shape in _shapes(model, max_nodes // shrinking, n_classes, n_rows):
                     estimator = estimator_of(model, task, {**shape, **given})
                     candidates[repr(estimator)] = estimator
     require(
         candidates, f"No model of that kind fits in {max_nodes:,} nodes. Allow more, or a tree."
     )
-    trials, n_parts = [], len(candidates) + 1
     for part, estimator in enumerate(candidates.values()):
-        score, n_nodes = validate(estimator, table, labels, part_of(on_progress, part, n_parts))
-        trials.append(Trial(estimator, n_nodes, score))
-    frontier: list[Trial] = []
-    for trial in sorted(trials, key=lambda trial: (trial.n_nodes, -trial.score.merit)):
-        if not frontier or trial.score.merit > frontier[-1].score.merit:
-            frontier.append(trial)
-    winner = frontier[-1].estimator
-    best = type(winner)(**winner.get_params())
-    best.fit_table(table, labels, part_of(on_progress, n_parts - 1, n_parts))
-    return SizeSearch(best, frontier)
+        search.attempt(estimator, part_of(on_progress, part, len(candidates)))
 
 
 def _check(task: str, models: Collection[str], params: Params) -> None:
-    require(task in ("classification", "regression"), "task is 'classification' or 'regression'.")
     require(set(models) <= set(FAMILIES), f"models must be among {listing(FAMILIES)}.")
     for name in params:
-        require(name not in _SEARCHED, f"A search by size chooses {name} itself. Leave it out.")
+        require(
+            name not in _SEARCHED,
+            f"A search by size chooses {parameter(name)} itself. Leave it out.",
+        )
         require(
             any(name in parameters_of(model, task) for model in models),
             f"No model in the search has the parameter {name!r}.",

@@ -1,0 +1,105 @@
+"""What a user can ask of training. Each keyword is the command-line option of the same name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from treecompile.errors import TreecompileError, listing, option, require, suggestion
+from treecompile.ir import Label
+from treecompile.ir.labels import class_named
+from treecompile.tables import ReadOptions
+from treecompile.tables.labels import Task
+from treecompile.train.estimators.families import FAMILIES, parameters_of
+from treecompile.train.selection.by_size import SEARCHED_MODELS
+
+_PARAMETERS = {model: parameters_of(model, "classification") for model in FAMILIES}
+_ALL_PARAMETERS = set().union(*_PARAMETERS.values())
+_READING = {each.name for each in fields(ReadOptions)}
+_LISTS = ("drop", "numeric", "categorical", "na", "names")
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    label: str | None = None
+    task: Task | None = None
+    drop: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    ordered: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    weight: str | None = None
+    time: str | None = None
+    group: str | None = None
+    model: str | None = None
+    max_nodes: int | None = None
+    threshold: float | None = None
+    positive_class: Label | None = None
+    input_dtype: Any = None
+    unknown: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    hyperparameters: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        tasks, models = ("classification", "regression"), list(FAMILIES)
+        require(self.task in (None, *tasks), f"{option('task')} is one of {listing(tasks)}.")
+        require(self.model in (None, *models), f"{option('model')} is one of {listing(models)}.")
+        for name in self.hyperparameters:
+            homes = [model for model in FAMILIES if name in _PARAMETERS[model]]
+            require(
+                set(self.models) & set(homes),
+                f"{option(name)} is for {' or '.join([option('model', homes[0]), *homes[1:]])}.",
+            )
+
+    @staticmethod
+    def keywords() -> set[str]:
+        own = {each.name for each in fields(FitOptions)} - {"reading", "hyperparameters"}
+        return own | _READING | _ALL_PARAMETERS
+
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> FitOptions:
+        """Sort the keywords that a user gave by what they are for."""
+        known = FitOptions.keywords()
+        for name in given:
+            require(name in known, f"Training has no option {name!r}. {suggestion(name, known)}")
+        plain = {name: _plain(name, value) for name, value in given.items() if value is not None}
+        reading = {name: plain.pop(name) for name in plain.keys() & _READING}
+        hyperparameters = {name: plain.pop(name) for name in sorted(plain.keys() & _ALL_PARAMETERS)}
+        return FitOptions(**plain, reading=ReadOptions(**reading), hyperparameters=hyperparameters)
+
+    @property
+    def models(self) -> Sequence[str]:
+        """The kinds of model that may be trained."""
+        if self.model:
+            return [self.model]
+        return ["tree"] if self.max_nodes is None else SEARCHED_MODELS
+
+    def params_for(self, task: Task, classes: Sequence[Label]) -> dict[str, Any]:
+        """The estimator's hyperparameters, with class weights under the classes that they name."""
+        params = {"random_state": 0, **self.hyperparameters}
+        weights = params.get("class_weight")
+        require(
+            weights is None or task == "classification",
+            f"{option('class_weight')} is for classification.",
+        )
+        if isinstance(weights, Mapping):
+            params["class_weight"] = {_class(classes, name): each for name, each in weights.items()}
+        return params
+
+
+def _plain(name: str, value: Any) -> Any:
+    """Put a value in the form that the command line gives: text, or a tuple of texts."""
+    if name in _LISTS:
+        values = [value] if isinstance(value, str | int | float) else value
+        return tuple(map(str, values))
+    if name == "ordered":
+        return {str(column): tuple(map(str, order)) for column, order in dict(value).items()}
+    return str(value) if name in ("label", "weight", "time", "group") else value
+
+
+def _class(classes: Sequence[Label], name: Label) -> Label:
+    index = class_named(classes, name)
+    if index is None:
+        hint = suggestion(str(name), map(str, classes))
+        raise TreecompileError(f"There is no class {name!r}. {hint}")
+    return classes[index]

@@ -1,0 +1,55 @@
+"""What training found, and the words for it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from treecompile.errors import listing, option
+from treecompile.ir import Model
+from treecompile.train import Estimator, Score, Trial
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A trained model and its score. `str` gives what the command line prints."""
+
+    model: Model
+    score: Score | None  # None if there were too few rows to hold any out
+    notes: Sequence[str] = ()  # how each column was read
+    leaks: Sequence[str] = ()  # the columns that alone give the label
+    trials: Sequence[Trial] = ()  # of a search
+    out_of_bag: float | None = None
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        if self.trials:
+            yield from _trial_lines(self.trials)
+        yield f"Model: {self.model.origin} ({self.model.size})"
+        yield f"Score: {self.score or 'too few rows to hold any out'}"
+        if self.score and self.score.details():
+            yield f"       {self.score.details()}"
+        if self.out_of_bag is not None:
+            metric = "accuracy" if self.model.output.is_classifier else "R squared"
+            yield f"Out of bag: {metric} {self.out_of_bag:.3f}"
+        if self.leaks:
+            subject = "alone gives" if len(self.leaks) == 1 else "each alone give"
+            yield (
+                f"Likely leak: {listing(self.leaks)} {subject} the label. Use {option('drop')} for "
+                "any column that is not known before the label is."
+            )
+
+
+def _trial_lines(trials: Sequence[Trial]) -> Iterator[str]:
+    first = trials[0].score
+    yield f"{'nodes':>8}  {first.metric:>9}{'' if first.brier is None else '  Brier'}  model"
+    for trial in trials:
+        brier = "" if trial.score.brier is None else f"  {trial.score.brier:.3f}"
+        yield f"{trial.n_nodes:>8,}  {trial.score.figure:>9}{brier}  {_described(trial.estimator)}"
+
+
+def _described(estimator: Estimator) -> str:
+    n_trees = estimator.get_params().get("n_estimators")
+    unit = "rounds" if "learning_rate" in estimator.get_params() else "trees"
+    size = f"{n_trees} {unit} of " if n_trees else ""
+    return f"{estimator.origin}, {size}up to {estimator.max_leaf_nodes:,} leaves"
