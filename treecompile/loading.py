@@ -1,32 +1,27 @@
 """Whatever the user has, as a Model."""
 
-import io
 import os
-from collections.abc import Mapping, Sequence
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from treecompile.errors import TreecompileError, listing, option, require
-from treecompile.importers import assumptions, files
+from treecompile.importers import assumptions
 from treecompile.importers.hints import Hints
 from treecompile.importers.objects import source_of
 from treecompile.importers.samples import as_sample, is_sparse
+from treecompile.importers.saved import open_saved
 from treecompile.importers.self_check import checked_import
 from treecompile.importers.unknown import with_unknown
-from treecompile.importers.unpacking import content_of
 from treecompile.ir import Label, Model
 from treecompile.ir.edits.threshold import with_threshold
+from treecompile.ir.labels import plain_labels
 from treecompile.train import Estimator
-
-_DTYPES = {
-    spelling: np.dtype(kind).name
-    for kind in (np.float32, np.float64)
-    for spelling in (kind, np.dtype(kind), np.dtype(kind).name)
-}
 
 
 @np.errstate(under="ignore")  # neighbours of zero are tiny on purpose
@@ -46,7 +41,7 @@ def load(
     positive_class: Label | None = None,
     trust_pickle: bool = False,
 ) -> Model:
-    """Load one of our estimators, another library's model or pipeline, or the path of a file.
+    """Load one of our estimators, another library's model or pipeline, or a path to either.
 
     `sample` is a few rows that give column names, dtypes and category names. `feature_names`,
     `categories`, `classes`, `missing` and `sparse` supply what a file or object does not hold.
@@ -54,20 +49,28 @@ def load(
     not know gets no answer with `unknown="error"`, and that of a gap with `unknown="missing"`.
     With `threshold`, `positive_class` wins when its probability is at least that.
     """
-    dtype = _DTYPES.get(input_dtype)
+    _check_rounds(rounds)
     require(
-        dtype or input_dtype is None, f"input_dtype is float32 or float64, not {input_dtype!r}."
+        unknown in (None, "missing", "error"),
+        f"{option('unknown')} takes missing or error, not {unknown!r}.",
+    )
+    require(
+        isinstance(missing, Real | None), f"{option('missing')} takes a number, not {missing!r}."
     )
     sample = as_sample(sample)
-    sparse = sparse or is_sparse(sample)
-    require(isinstance(categories, Mapping | None), "categories maps each column to its names.")
-    _check_rounds(rounds)
-    require(unknown in (None, "missing", "error"), f"unknown is missing or error, not {unknown!r}.")
     hints = Hints(
-        feature_names, categories or {}, classes, missing, sample, dtype, sparse, rounds, unknown
+        feature_names=None if feature_names is None else _listed(feature_names, "feature_names"),
+        categories=_lists_by_column(categories),
+        classes=None if classes is None else _listed(classes, "classes"),
+        missing=missing,
+        sample=sample,
+        input_dtype=_float_dtype(input_dtype),
+        sparse=sparse or is_sparse(sample),
+        rounds=rounds,
+        unknown=unknown,
     )
     if isinstance(source, str | os.PathLike):
-        model = _open(Path(source), hints, trust_pickle)
+        model = open_saved(Path(source), hints, trust_pickle, _convert)
     else:
         model = _convert(source, hints)
     strays = sorted(hints.categories.keys() - model.feature_names, key=str)
@@ -78,6 +81,37 @@ def load(
         require(positive_class is None, f"{option('positive_class')} needs {option('threshold')}.")
         return model
     return with_threshold(model, threshold, positive_class)
+
+
+def _listed(values: Any, keyword: str) -> tuple[Any, ...]:
+    """Give the plain values in a list, an array or an index. A set has no order, so is refused."""
+    require(
+        isinstance(values, Iterable) and not isinstance(values, str | bytes | set | frozenset),
+        f"{option(keyword)} takes names in a list, in order, not {reprlib.repr(values)}.",
+    )
+    names = plain_labels(list(values))
+    require(
+        names and all(isinstance(name, Label) for name in names),
+        f"{option(keyword)} takes text, numbers or booleans, not {reprlib.repr(list(names))}.",
+    )
+    return names
+
+
+def _lists_by_column(categories: object) -> dict[str, tuple[Label, ...]]:
+    if categories is None:
+        return {}
+    if not isinstance(categories, Mapping):
+        raise TreecompileError(f"{option('categories')} maps each column to its names.")
+    return {str(column): _listed(names, "categories") for column, names in categories.items()}
+
+
+def _float_dtype(given: Any) -> str | None:
+    if given is None:
+        return None
+    for name in "float32", "float64":
+        if given is getattr(np, name) or str(given) == name:
+            return name
+    raise TreecompileError(f"{option('input_dtype')} takes float32 or float64, not {given!r}.")
 
 
 def _check_rounds(rounds: object) -> None:
@@ -99,28 +133,3 @@ def _convert(source: object, hints: Hints) -> Model:
     if not isinstance(source, Model | Estimator):
         return checked_import(source, hints, source_of)
     return hints.applied_to_own(source if isinstance(source, Model) else source.fitted_model())
-
-
-def _open(path: Path, hints: Hints, trust_pickle: bool) -> Model:
-    content = content_of(path)
-    if not files.is_pickle(content):
-        return files.model_in_file(content, str(path), hints)
-    require(
-        trust_pickle,
-        f"{path} looks like a pickle or joblib file, and opening one runs whatever code is in it. "
-        f"If you trust where it came from, pass {option('trust_pickle', True)}.",
-    )
-    return _convert(_unpickled(content, path), hints)
-
-
-def _unpickled(content: bytes, path: Path) -> object:
-    import joblib  # slow to import, and rarely needed
-
-    try:
-        return joblib.load(io.BytesIO(content))
-    except ModuleNotFoundError as error:
-        raise TreecompileError(
-            f"Opening {path} needs {error.name}, which is not installed."
-        ) from error
-    except Exception as error:  # a pickle can raise anything
-        raise TreecompileError(f"Cannot open {path}: {type(error).__name__}: {error}.") from error

@@ -6,6 +6,7 @@ import re
 import struct
 
 import numpy as np
+import pandas as pd
 
 import treecompile as tc
 from treecompile.importers.xgboost import ubjson
@@ -118,8 +119,8 @@ def opened_and_used(content, folder):
     model.save(folder / "saved")
     reopened = tc.load(folder / "saved")
     encoded = make_probes(model, 20).encoded
-    encoded = encoded[~refused_cells(model.features, encoded).any(axis=1)]
-    rows = np.column_stack([column.astype(object) for column in raw_columns(model, encoded)])
+    encoded = encoded[~refused_cells(model.columns, encoded).any(axis=1)]
+    rows = pd.DataFrame(dict(zip(model.feature_names, raw_columns(model, encoded), strict=True)))
     assert len(model.predict(rows)) == len(rows)
     np.testing.assert_array_equal(reopened.predict_raw(rows), model.predict_raw(rows))
     # Python holds any model, and its code must give the model's answers.

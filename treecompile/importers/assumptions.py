@@ -11,7 +11,12 @@ BY_POSITION = "The model has no column names, so columns are taken by position."
 
 def about_names(own_names: object, is_positional: bool, hints: Hints) -> list[str]:
     """Say so if the names came from a sample, whose order may not be that of training."""
-    if own_names is not None or is_positional or hints.feature_names is not None:
+    if (
+        own_names is not None
+        or is_positional
+        or hints.feature_names is not None
+        or hints.saved_names
+    ):
         return []
     return ["The model has no column names, so they are those of the sample, in its order."]
 

@@ -14,7 +14,7 @@ from treecompile.ir.labels import plain_labels
 
 @dataclass(frozen=True)
 class Hints:
-    """Each is a keyword of `load`."""
+    """The keywords of `load`, and then what was saved beside a model."""
 
     feature_names: Sequence[str] | None = None  # in the library's order; they replace its own
     categories: Mapping[str, Sequence[Label]] = field(default_factory=dict)  # in order of code
@@ -25,6 +25,8 @@ class Hints:
     sparse: bool = False  # the estimator is fed sparse matrices, whose zeros some libraries skip
     rounds: int | str | None = None  # the boosting rounds to keep: a count, "best" or "all"
     unknown: str | None = None  # "error" needs every category that training saw to be named
+    saved_names: Sequence[str] = ()  # of the columns, for a model that has none of its own
+    saved_class: str | None = None  # of the object that wrote a file
 
     def applied_to_own(self, model: Model) -> Model:
         """Set the dtype of a treecompile model's numbers, and refuse every other hint."""
@@ -60,6 +62,8 @@ class Hints:
             return list(self.feature_names), False
         if own is not None:
             return list(map(str, own)), False
+        if len(self.saved_names) == n_features:
+            return list(self.saved_names), False
         if len(headings := samples.headings(self.sample)) == n_features:
             return headings, False
         return [f"x{index}" for index in range(n_features)], True

@@ -1,14 +1,14 @@
 """The user's sample: rows in a pandas frame, an array or a sparse matrix."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treecompile.containers import converted_frame
-from treecompile.errors import require
+from treecompile.containers import named_frame
+from treecompile.errors import option, require
 from treecompile.ir.arrays import Ints
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
@@ -18,12 +18,15 @@ def as_sample(given: Any) -> Any:
     """Bring rows in any container into one of the three that importers know."""
     if given is None or isinstance(given, pd.DataFrame):
         return given
-    if isinstance(given, list) and all(isinstance(row, Mapping) for row in given):
-        return pd.DataFrame(given)
-    if hasattr(given, "columns"):
-        return converted_frame(given)
-    require(len(getattr(given, "shape", ())) == 2, "sample is a frame or an array of a few rows.")
-    return given.tocsr() if is_sparse(given) else np.asanyarray(given)
+    if is_sparse(given):
+        return given.tocsr()
+    if (frame := named_frame(given)) is not None:
+        return frame
+    require(
+        len(getattr(given, "shape", ())) == 2,
+        f"{option('sample')} takes a frame or an array of a few rows.",
+    )
+    return np.asanyarray(given)
 
 
 def is_sparse(sample: Any) -> bool:

@@ -16,5 +16,5 @@ __all__ = ["from_file", "from_object"]
 def from_file(parsed: dict[str, Any] | bytes, hints: Hints) -> Model:
     if isinstance(parsed, bytes):
         return from_cbm(parsed, hints)
-    model = model_of(parsed, hints, role_in_file(parsed))
-    return read_from_file(with_role_assumed(model, parsed), "CatBoost")
+    model = model_of(parsed, hints, role_in_file(parsed, hints))
+    return read_from_file(with_role_assumed(model, parsed, hints), "CatBoost")

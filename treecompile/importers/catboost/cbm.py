@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from treecompile.errors import TreecompileError, command_line, on_command_line, require
-from treecompile.importers.catboost.library import CLASS_NAMES, exported, from_object
-from treecompile.importers.catboost.output import role_in_file, with_role_assumed
+from treecompile.importers.catboost.library import exported, from_object
+from treecompile.importers.catboost.output import CLASS_NAMES, role_in_file, with_role_assumed
 from treecompile.importers.hints import Hints
 from treecompile.importers.self_check import checked_import
 from treecompile.ir import Model
@@ -71,7 +71,9 @@ def _opened(hints: Hints) -> Model:
             "it claims more leaves than it holds",
         )
         document = exported(plain)
-        estimator = getattr(catboost, CLASS_NAMES[role_in_file(document)])().load_model(_MODEL)
+        estimator = getattr(catboost, CLASS_NAMES[role_in_file(document, hints)])().load_model(
+            _MODEL
+        )
     except catboost.CatBoostError as error:
         raise TreecompileError(f"it is damaged or cut off. CatBoost says: {error}") from error
-    return with_role_assumed(checked_import(estimator, hints, from_object), document)
+    return with_role_assumed(checked_import(estimator, hints, from_object), document, hints)

@@ -11,18 +11,12 @@ import pandas as pd
 from treecompile.errors import TreecompileError, require
 from treecompile.importers.catboost.columns import refuse_text_features
 from treecompile.importers.catboost.document import model_of
-from treecompile.importers.catboost.output import Role
+from treecompile.importers.catboost.output import CLASS_NAMES
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array
 from treecompile.ir.storage import Json
-
-CLASS_NAMES: dict[Role, str] = {
-    "classifier": "CatBoostClassifier",
-    "regressor": "CatBoostRegressor",
-    "scorer": "CatBoost",
-}
 
 
 def from_object(estimator: Any, hints: Hints) -> Source:

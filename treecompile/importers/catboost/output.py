@@ -16,6 +16,11 @@ from treecompile.ir.storage import Json
 
 # The class that predicts: CatBoostClassifier, CatBoostRegressor, or one that gives raw scores.
 Role: TypeAlias = Literal["classifier", "regressor", "scorer"]
+CLASS_NAMES: dict[Role, str] = {
+    "classifier": "CatBoostClassifier",
+    "regressor": "CatBoostRegressor",
+    "scorer": "CatBoost",
+}
 
 _MULTILABEL = "MultiLogloss MultiCrossEntropy"
 _LOSSES: dict[Role, str] = {
@@ -30,8 +35,10 @@ _MOST_ABSENT_CLASSES = 1000
 _VANISHING_SCORE = -800  # exp gives exactly 0
 
 
-def role_in_file(document: Json) -> Role:
+def role_in_file(document: Json, hints: Hints) -> Role:
     """Choose the class that predicts by the loss, since a file does not say which saved it."""
+    if hints.saved_class is not None:
+        return next((r for r, name in CLASS_NAMES.items() if name == hints.saved_class), "scorer")
     loss = _loss(document["model_info"])
     roles = [role for role, losses in _LOSSES.items() if loss in losses.split()]
     require(
@@ -42,9 +49,11 @@ def role_in_file(document: Json) -> Role:
     return roles[0]
 
 
-def with_role_assumed(model: Model, document: Json) -> Model:
+def with_role_assumed(model: Model, document: Json, hints: Hints) -> Model:
     """Say what was assumed of the class that saved a file, where that changes the numbers."""
     info = document["model_info"]
+    if hints.saved_class is not None:
+        return model
     if model.output.is_classifier and not _trained_loss(info):
         assumed = "This sum of models is taken for a classifier, by the loss of its parts."
     elif _trained_loss(info) in _LOSSES["regressor"].split():

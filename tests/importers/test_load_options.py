@@ -130,3 +130,30 @@ def test_catboost_knows_every_category_of_training_and_not_only_those_it_tests(t
     catboost.assert_same(model, estimator, frame)
     with pytest.raises(tc.TreecompileError, match="unknown category"):
         model.predict(frame.assign(city="Atlantis"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"feature_names": "abc"},
+        {"feature_names": [1, 2, 3]},
+        {"feature_names": {"a", "b", "c"}},
+        {"categories": ["a"]},
+        {"categories": {"x2": 3}},
+        {"categories": {"x2": []}},
+        {"categories": {"x2": [["a"], None]}},
+        {"classes": 2},
+        {"missing": "NA"},
+        {"input_dtype": ["float32"]},
+        {"sample": "rows.csv"},
+        {"sample": np.zeros(3)},
+        {"sample": pd.DataFrame({"a": [[1]], "b": [{}], "c": [2]})},
+        {"sample": pd.DataFrame(np.zeros((2, 3)), columns=["a", "a", "b"])},
+        {"sample": pd.DataFrame({"a": pd.date_range("2020", periods=2), "b": 1, "c": 2})},
+    ],
+    ids=lambda options: repr(options)[:40],
+)
+def test_hints_of_the_wrong_shape_are_refused(options):
+    for estimator in xgboost.classifier(), lightgbm.classifier():
+        with pytest.raises(tc.TreecompileError):
+            tc.load(estimator.fit(ROWS, AMOUNT > 2), **options)
