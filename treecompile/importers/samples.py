@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from treecompile.containers import named_frame
-from treecompile.errors import option, require
+from treecompile.errors import TreecompileError, option, require
 from treecompile.ir.arrays import Ints
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
@@ -43,11 +43,21 @@ def headings(sample: Any) -> list[str]:
     return [name for name in names if not _SAVED_INDEX.fullmatch(name)]
 
 
+def distinct_values(column: "pd.Series[Any]") -> list[Any]:
+    """List the values of a column, each once, without the gaps."""
+    try:
+        return column.dropna().unique().tolist()
+    except TypeError as error:  # a cell is a list or the like
+        raise TreecompileError(
+            f"The sample's column {column.name!r} holds neither text nor numbers: {error}."
+        ) from None
+
+
 def holds_words(column: "pd.Series[Any]") -> bool:
     """Tell whether a column has text that is more than the spelling of a number, such as 007."""
     if column.dtype.kind in "biuf":
         return False
-    texts = [value for value in column.dropna().unique().tolist() if isinstance(value, str)]
+    texts = [value for value in distinct_values(column) if isinstance(value, str)]
     return bool(pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce").isna().any())
 
 

@@ -72,10 +72,10 @@ def _offered(hints: Hints, names: Sequence[str], own: Sequence[str], place: int)
     if not isinstance(sample, pd.DataFrame) or sample.columns.equals(pd.RangeIndex(len(names))):
         require(sample.shape[1] == len(names), absent)
         sample = pd.DataFrame(sample.toarray() if samples.is_sparse(sample) else sample)
-        return sample.iloc[:, place].dropna().unique().tolist()
+        return samples.distinct_values(sample.iloc[:, place])
     columns = samples.columns_named(sample, [names[place], own[place]])
     require(columns, absent)
-    return columns[min(columns)].dropna().unique().tolist()
+    return samples.distinct_values(columns[min(columns)])
 
 
 def _as_categories(values: Sequence[Any], name: str) -> tuple[Label, ...]:

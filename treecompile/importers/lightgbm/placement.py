@@ -130,7 +130,7 @@ def _evidence(document: Document, names: Sequence[str], hints: Hints) -> list[_E
         if _holds_categories(column):
             holds_categories[index] = True
         elif highest_code[index] < np.inf:
-            numbers[index] = set(column.dropna().unique().tolist())
+            numbers[index] = set(samples.distinct_values(column))
     given = {index: hints.categories[n] for index, n in enumerate(names) if n in hints.categories}
     evidence = []
     for vocabulary in document.vocabularies:
