@@ -4,6 +4,7 @@ import io
 import pickle
 from pathlib import Path
 
+import catboost
 import joblib
 import lightgbm
 import numpy as np
@@ -133,3 +134,14 @@ def test_training_can_refuse_unknown_categories(cli):
     cli("train t.csv --unknown error")
     assert "'plan'" in cli("predict model.json new.csv", 2).stderr
     assert len(predictions(cli, "model.json new.csv --unknown missing")) == 1
+
+
+def test_catboost_categories_with_spaces_and_gap_words_through_a_csv_sample(cli):
+    names = np.array([" Private", " State", " ?", " NA", " Never worked"])
+    rows = pd.DataFrame({"work": names[np.arange(300) % 5], "age": np.arange(300.0)})
+    settings = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
+    fitted = catboost.CatBoostRegressor(iterations=9, cat_features=["work"], **settings)
+    fitted.fit(rows, np.arange(300) % 5).save_model("m.json", format="json")
+    rows.to_csv("rows.csv", index=False)
+    got = predictions(cli, "m.json rows.csv --sample rows.csv")["prediction"]
+    np.testing.assert_allclose(got, fitted.predict(rows))

@@ -141,6 +141,13 @@ def test_catboost_names_that_a_reader_has_retyped():
     assert_same(tc.load(estimator, sample=numbers), estimator, frame)
 
 
+def test_a_sample_that_spells_every_catboost_category_otherwise_is_refused():
+    frame = pd.DataFrame({"city": np.array(["rome", "oslo", "lima", "kyiv"])[STARS - 1]})
+    estimator = catboost.fit("Regressor", frame, AMOUNT)
+    with pytest.raises(tc.TreecompileError, match="lacking for all of 'city'"):
+        tc.load(estimator, sample=frame.map(str.upper))
+
+
 def test_a_sum_of_catboost_models_has_no_link(tmp_path):
     rows = np.column_stack([STARS, CHILDREN])
     part = catboost.fit("Regressor", rows, AMOUNT, loss_function="Poisson")

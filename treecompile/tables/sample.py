@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from treecompile.errors import TreecompileError
+from treecompile.ir.cell_words import MISSING_WORDS
 from treecompile.tables import kinds
 from treecompile.tables.cells.column import Column
 from treecompile.tables.files.table import open_table
@@ -34,4 +35,4 @@ def _values(column: Column) -> "pd.Series[Any]":
         except TreecompileError:  # to the model, 0, 1, 2 and 3+ may well be categories
             pass
     cells = pd.Series(column.cells.to_numpy(object), dtype=object)
-    return cells.where(~cells.str.strip().isin(column.gaps), None)
+    return cells.where(~cells.str.strip().isin(column.gaps | MISSING_WORDS), None)

@@ -9,6 +9,7 @@ import pytest
 
 import treecompile as tc
 from tests.importers.catboost.fitting import QUIET, assert_same, catboost, saved
+from tests.support.running import assert_verifies
 from treecompile.importers.catboost.hashing import category_hash
 from treecompile.ir import limits
 
@@ -124,6 +125,11 @@ def test_a_partial_sample_gives_right_answers_or_none(estimator, n_rows):
 def test_a_sum_of_models(estimator):
     summed = catboost.sum_models([estimator, fit("Regressor", FRAME[:300], -SCORE[:300])])
     assert_same(tc.load(summed, sample=FRAME), summed, LATER)
+
+
+@pytest.mark.parametrize("back_end", ["python"])
+def test_the_targets(estimator, back_end):
+    assert_verifies(tc.load(estimator, sample=FRAME), back_end, LATER[:300])
 
 
 def test_two_names_with_one_hash_are_one_category():

@@ -5,6 +5,7 @@ A name is settled by its hash, whoever proposed it: the user, the sample or the 
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -13,9 +14,17 @@ from treecompile.importers.catboost.combinations import Combination, Table, trac
 from treecompile.importers.catboost.hashing import as_text, category_hash
 from treecompile.ir import Label
 from treecompile.ir.arrays import Array
+from treecompile.ir.cell_words import ALWAYS_MISSING, MISSING_WORDS
 
-# What pandas makes of gaps and booleans in `astype(str)`, and a file's reader undoes.
-_LOST_SPELLINGS = ("", "nan", "None", "<NA>", "NA", "True", "False", "true", "false")
+# What a file's reader takes for gaps and booleans, but a model may have been given as text.
+_LOST_SPELLINGS = (
+    *(
+        f"{space}{word}"
+        for word in (*ALWAYS_MISSING, *MISSING_WORDS, "None")
+        for space in ("", " ")
+    ),
+    *("True", "False", "true", "false", "TRUE", "FALSE"),
+)
 
 
 @dataclass(frozen=True)
@@ -65,11 +74,21 @@ def _proposed(
     """Gather every name that may belong to a column."""
     if is_listed:
         return Names(column, offered, is_listed, hashed(offered))
-    respelled = [f"{value}.0" for value in offered if not isinstance(value, str)]
-    hash_of = {**hashed([*offered, *_LOST_SPELLINGS, *respelled]), **saved}
+    hash_of = {**hashed(offered), **saved}
+    if not (column.is_counted and column.seen <= set(hash_of.values())):
+        hash_of |= hashed([*_LOST_SPELLINGS, *chain.from_iterable(map(_respellings, offered))])
     if column.is_counted:
         hash_of = _among(hash_of, column.seen)
     return Names(column, offered, is_listed, hash_of)
+
+
+def _respellings(value: Label) -> list[str]:
+    """List other spellings in which training may have seen a value that was read from a file."""
+    if isinstance(value, bool):
+        return [str(value), str(value).lower(), str(value).upper()]
+    if isinstance(value, str):
+        return [text for text in (value.strip(), f" {value}") if text != value]
+    return [f"{value}.0", f" {value}"]
 
 
 def _among(hash_of: Mapping[str, int], hashes: set[int]) -> dict[str, int]:
@@ -113,6 +132,10 @@ def _confirmed(
             held.update(table.parts[:, combination.categories.index(place)].tolist())
     hash_of = _among(proposed.hash_of, held | needed)
     is_partial = is_doubtful or not needed <= set(hash_of.values())
-    if is_partial or proposed.is_listed or not column.is_counted:
-        hash_of |= hashed(proposed.offered)
+    if proposed.is_listed:
+        hash_of = proposed.hash_of
+    elif (is_partial and hash_of) or not column.is_counted:
+        # These get the answer of an unseen category, unless they only respell a known one.
+        unmatched = [v for v in proposed.offered if hash_of.keys().isdisjoint(_respellings(v))]
+        hash_of |= hashed(unmatched)
     return replace(proposed, hash_of=hash_of, is_partial=is_partial)
