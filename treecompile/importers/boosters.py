@@ -13,9 +13,9 @@ from treecompile.ir.arrays import Ints
 
 def check_known(fields: Iterable[str], known: str) -> None:
     """Refuse any field that is not among the `known` names, which have spaces between them."""
-    if strangers := sorted(set(fields).difference(known.split())):
+    if unknown := sorted(set(fields).difference(known.split())):
         raise TreecompileError(
-            f"The model has the unknown field {listing(strangers)}, which may change its "
+            f"The model has the unknown field {listing(unknown)}, which may change its "
             "predictions. A newer treecompile may know it.",
         )
 

@@ -27,7 +27,9 @@ _MOST_NAMES_SHOWN = 12
 def set_cuts(members: Ragged, last_below: Callable[[Ints], Floats]) -> Ragged:
     """Make cuts around each run of codes, given the last number that counts as less than a code."""
     owners = np.tile(members.owners, 2)
-    edges = _odd_ones(len(members), owners, np.concatenate([members.items, members.items + 1]))
+    edges = _uncancelled_edges(
+        len(members), owners, np.concatenate([members.items, members.items + 1])
+    )
     return Ragged(edges.lengths, last_below(edges.items))
 
 
@@ -129,7 +131,7 @@ def with_categories(
     lowest_right = draft.lowest_right.copy()
     lowest_right[splits] ^= cuts.filtered(cuts.items < 0).lengths % 2 == 1
     cuts = cuts.filtered((cuts.items >= 0) & (cuts.items < end[cuts.owners]))
-    codes = _odd_ones(len(splits), cuts.owners, cuts.items.astype(np.int64))
+    codes = _uncancelled_edges(len(splits), cuts.owners, cuts.items.astype(np.int64))
     on_codes = Ragged(codes.lengths, codes.items.astype(np.float64))
     draft = replace(draft, cuts=draft.cuts.replaced(splits, on_codes), lowest_right=lowest_right)
     return with_unknown_as_missing(draft, n_categories) if unknown_is_missing else draft
@@ -146,7 +148,7 @@ def with_unknown_as_missing(draft: Draft, n_categories: Ints) -> Draft:
     return replace(draft, cuts=draft.cuts.replaced(splits, cuts))
 
 
-def _odd_ones(n_lists: int, owners: Ints, edges: Ints) -> Ragged:
+def _uncancelled_edges(n_lists: int, owners: Ints, edges: Ints) -> Ragged:
     """Sort each owner's edges. Two in one place change the side twice, and so cancel."""
     span = edges.max(initial=0) + 1
     keys, counts = np.unique(owners * span + edges, return_counts=True)

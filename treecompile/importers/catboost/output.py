@@ -112,10 +112,20 @@ def _binary(name: str, classes: tuple[Label, ...], info: Json) -> Target:
     require(len(classes) == 2, "the classes do not match the leaf values")
     threshold = float(info.get("binclass_probability_threshold", 0.5))
     require(0 <= threshold <= 1, "the probability threshold is no probability")
-    odds_against = 1 / threshold - 1 if threshold else math.inf
-    cut = max(-math.log(odds_against), -LARGEST) + 0.0 if odds_against else LARGEST
     note = "" if threshold == 0.5 else f"{classes[1]} wins above a probability of {threshold}"
-    return Target.linked(name, classes, link="logistic", decision=Decision(1, cut, note))
+    return Target.linked(
+        name, classes, link="logistic", decision=Decision(1, _logit(threshold), note)
+    )
+
+
+def _logit(probability: float) -> float:
+    """Find the raw score of a probability as CatBoost does, but keep it finite."""
+    if probability == 0:
+        return -LARGEST
+    odds_against = 1 / probability - 1
+    if odds_against == 0:
+        return LARGEST
+    return max(-math.log(odds_against), -LARGEST) + 0.0  # adding zero turns -0.0 into 0.0
 
 
 def _classes(info: Json, n_scored: int) -> tuple[list[Label], list[int]]:

@@ -48,7 +48,7 @@ def read_forest(document: Json, splits: Splits) -> Forest:
 
 
 def _symmetric(trees: list[Json], splits: Splits) -> _Nodes:
-    """Split k sets bit k of a leaf's number, so the last one is the root of the full tree."""
+    """Unfold symmetric trees. Split k sets bit k of a leaf's number, so the last is the root."""
     tests = [[splits.row_of(split) for split in tree["splits"] or []] for tree in trees]
     n_leaves = [2 ** len(levels) for levels in tests]
     width = max(len(trees[0]["leaf_values"]) // n_leaves[0], 1)

@@ -73,7 +73,7 @@ def _fields(block: str) -> dict[str, str]:
 
 
 def _coded(infos: list[str], ending: str) -> set[int]:
-    """Only the parameters tell the kind of a column that training found no use for."""
+    """Find the category columns. Only the parameters show those that training had no use for."""
     declared = re.search(r"^\[categorical_feature: ([\d,]+)\]$", ending, re.MULTILINE)
     listed = set(declared[1].split(",") if declared else ())
     return {
@@ -84,7 +84,7 @@ def _coded(infos: list[str], ending: str) -> set[int]:
 
 
 def _vocabularies(ending: str, has_parameters: bool) -> list[tuple[Label, ...]]:
-    """They come last, so a file that is cut off after its trees must not pass for one without."""
+    """Read the category names. They come last, so a file that lacks them may be cut off."""
     last = ending.rstrip().rpartition("\n")[2]
     if last.startswith(_VOCABULARIES):
         lists = json.loads(last.removeprefix(_VOCABULARIES)) or []

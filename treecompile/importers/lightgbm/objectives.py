@@ -41,7 +41,10 @@ _LAST_LOSING_SCORE = {"identity": 0.5, "logistic": 1.5 * 2.0**-53}
 
 
 def output_of(document: Document, classes: Sequence[Any] | None, hints: Hints) -> Output:
-    """`classes` are a wrapper's, and empty for a regressor. With None, the objective decides."""
+    """Read what the sums mean.
+
+    `classes` are a wrapper's, and empty for a regressor. With None, the objective decides.
+    """
     n_raw = document.n_raw
     name, link, slope = _objective(document)
     if name in _MULTICLASS:

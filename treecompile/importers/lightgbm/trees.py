@@ -25,7 +25,7 @@ _TINY = float(np.float32(1e-35))  # LightGBM takes numbers up to this size for z
 
 
 def draft_of(document: Document, features: Sequence[Feature], sparse: bool) -> Draft:
-    """Every column is a number here. The nodes are all the splits, and then all the leaves."""
+    """Read the trees, with every column as a number. All splits come before all leaves."""
     trees = document.trees
     check_known((key for tree in trees for key in tree), _TREE_FIELDS)
     n_leaves = np.array([int(tree["num_leaves"]) for tree in trees], np.int64)
@@ -79,7 +79,7 @@ def draft_of(document: Document, features: Sequence[Feature], sparse: bool) -> D
 
 
 def _lists(trees: Sequence[dict[str, str]], field: str, dtype: type) -> Ragged:
-    """A list for each tree. A tree leaves out the fields that it has no use for."""
+    """Read a list from each tree. A tree leaves out the fields that it has no use for."""
     return Ragged.of([tree.get(field, "").split() for tree in trees], dtype)
 
 
@@ -88,23 +88,23 @@ def _each(trees: Sequence[dict[str, str]], field: str, dtype: type, lengths: Int
 
 
 def _flushed(thresholds: Floats) -> Floats:
-    """In dense rows, tiny values become zero before they are compared."""
+    """Move tiny thresholds, since tiny values in dense rows become zero before any test."""
     is_tiny = (thresholds >= -_TINY) & (thresholds < _TINY)
     edges = np.where(thresholds < 0, math.nextafter(-_TINY, -math.inf), _TINY)
     return np.where(is_tiny, edges, thresholds)
 
 
 def _last_below(codes: Ints) -> Floats:
-    """Numbers are truncated, so everything above -1 is at least code 0."""
+    """Find the last number below each code. Numbers are truncated, so for code 0 that is -1."""
     return np.where(codes == 0, -1.0, np.nextafter(codes.astype(np.float64), -np.inf))
 
 
 def _members(trees: Sequence[dict[str, str]], set_numbers: Ragged) -> Ragged:
-    """The codes that each category split sends left, from bit sets in 32-bit words."""
+    """List the codes that each category split sends left, from bit sets in 32-bit words."""
     n_sets = set_numbers.lengths
     bounds = _lists(trees, "cat_boundaries", np.int64)
     words = _lists(trees, "cat_threshold", np.uint32)
-    checked_items(bounds, n_sets + (n_sets > 0), "cat_boundaries")
+    checked_items(bounds, np.where(n_sets > 0, n_sets + 1, 0), "cat_boundaries")
     ends = (bounds.items + words.starts[bounds.owners])[bounds.places > 0]
     check_consistent(
         np.array_equal(set_numbers.items, set_numbers.places)
@@ -121,7 +121,7 @@ def _members(trees: Sequence[dict[str, str]], set_numbers: Ragged) -> Ragged:
 
 
 def _counts(trees: Sequence[dict[str, str]], n_leaves: Ints) -> Floats:
-    """The training rows at each node. A tree that is one leaf may not say."""
+    """Count the training rows at each node. A tree that is one leaf may not say."""
     at_splits = _each(trees, "internal_count", np.float64, n_leaves - 1)
     counts = [{"leaf_count": tree.get("leaf_count") or "0"} for tree in trees]
     return np.concatenate([at_splits, _each(counts, "leaf_count", np.float64, n_leaves)])

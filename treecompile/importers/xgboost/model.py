@@ -68,4 +68,5 @@ def float32_rounding(model: Model, is_weighted: bool) -> float:
     so_far = start + pd.Series(largest).groupby(forest.first_score).cumsum()
     sums = so_far.groupby(forest.first_score).sum().max()
     # DART adds the start to each leaf and takes it off again. The link rounds too, near 1.
-    return float(sums * (3 if is_weighted else 1) + start + 2) * 2.0**-24
+    additions_per_tree = 3 if is_weighted else 1
+    return float(sums * additions_per_tree + start + 2) * 2.0**-24

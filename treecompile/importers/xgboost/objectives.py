@@ -47,7 +47,7 @@ _LEAST_PROBABILITY = np.float32(1e-6)
 def output_of(
     document: Document, is_classifier: bool | None, classes: Sequence[Label] | None, hints: Hints
 ) -> Output:
-    """Where no wrapper says whether this is a classifier, the objective does."""
+    """Read what the sums mean. Without a wrapper, the objective says if this is a classifier."""
     objective, n_raw = document.objective, len(document.base_score)
     require(objective in _LINKS, f"XGBoost's objective {objective!r} is not supported.")
     require(
@@ -76,7 +76,7 @@ def output_of(
 
 
 def _base_margin(document: Document, link: Link) -> Array:
-    """The base score, taken back through the link in float32."""
+    """Take the base score back through the link, in float32."""
     score = document.base_score
     is_old_logit = document.objective == "binary:logitraw" and document.version < (1, 3, 1)
     if link == "logistic" or is_old_logit:
@@ -87,5 +87,5 @@ def _base_margin(document: Document, link: Link) -> Array:
 
 
 def _float32_log(singles: Array) -> Array:
-    """numpy's own float32 logarithm is less exact than C's."""
+    """Take a logarithm as C does, which is more exact than numpy's own for float32."""
     return np.log(singles.astype(np.float64)).astype(np.float32)

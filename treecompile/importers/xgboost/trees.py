@@ -36,24 +36,24 @@ class _Nodes:
         check_consistent(self.left.lengths.tolist() == declared and all(declared), "node counts")
 
     def lists(self, field: str, dtype: type) -> Ragged:
-        """A list for each tree. Older versions leave out the fields that they have no use for."""
+        """Read a list from each tree. Older versions leave out the fields that they do not use."""
         return Ragged.of([tree.get(field, ()) for tree in self.trees], dtype)
 
     def each(self, field: str, dtype: type, default: float | None = None) -> Array:
-        """A value for each node."""
+        """Read a value for each node."""
         if default is not None and not any(field in tree for tree in self.trees):
             return np.full(len(self.left.items), default, dtype)
         return checked_items(self.lists(field, dtype), self.left.lengths, field)
 
     def position(self, indices: Ints, counts: Ints) -> Ints:
-        """From each node's index into a list of its tree, one into all the lists. -1 if outside."""
+        """Turn each node's index into its tree's list into one into all lists, or -1 if outside."""
         tree = self.left.owners
         is_inside = (indices >= 0) & (indices < counts[tree])
         return np.where(is_inside, indices + (np.cumsum(counts) - counts)[tree], -1)
 
 
 def draft_of(document: Document, n_trees: int, features: Sequence[Feature]) -> Draft:
-    """The first `n_trees`, with every column as a number."""
+    """Read the first `n_trees`, with every column as a number."""
     nodes = _Nodes(document.trees[:n_trees])
     is_split = nodes.left.items != -1
     column, right = nodes.each("split_indices", np.int64), nodes.each("right_children", np.int64)
@@ -90,7 +90,7 @@ def draft_of(document: Document, n_trees: int, features: Sequence[Feature]) -> D
 
 
 def with_missing(draft: Draft, sentinel: float, sparse: bool) -> Draft:
-    """Missing is also whatever rounds to the sentinel, and what a sparse matrix leaves out."""
+    """Treat as missing whatever rounds to the sentinel, and the zeros of sparse rows."""
     splits = np.flatnonzero(draft.feature != LEAF)
     if not math.isnan(sentinel):
         single = np.array([sentinel], np.float32)
@@ -105,7 +105,7 @@ def _last_below(thresholds: Array) -> Floats:
 
 
 def _members(nodes: _Nodes, is_by_set: Bools) -> Ragged:
-    """The codes that each category split sends right."""
+    """List the codes that each category split sends right."""
     owners = Ragged(nodes.left.lengths, nodes.left.places).filtered(is_by_set)
     listed, sizes, segments = (
         checked_items(nodes.lists(field, np.int64), owners.lengths, field)
@@ -125,7 +125,7 @@ def _members(nodes: _Nodes, is_by_set: Bools) -> Ragged:
 
 
 def _values(nodes: _Nodes, thresholds: Array, right: Ints, is_split: Bools) -> Array:
-    """A row of float32 for each node, which counts only at leaves."""
+    """Read a row of float32 for each node. Only those of leaves count."""
     widths = {max(int(tree["tree_param"]["size_leaf_vector"]), 1) for tree in nodes.trees}
     require(len(widths) == 1, "The model mixes trees for one target with trees for several.")
     (width,) = widths

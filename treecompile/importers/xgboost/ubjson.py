@@ -19,7 +19,7 @@ _NUMBERS = {
 
 
 def parse(content: bytes) -> Any:
-    """Raises ValueError if the content is not one whole value."""
+    """Parse one whole value, or raise ValueError."""
     reader = _Reader(content)
     value = reader.value()
     if reader.position < len(content):
