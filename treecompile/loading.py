@@ -86,7 +86,7 @@ def load(
 def _listed(values: Any, keyword: str) -> tuple[Any, ...]:
     """Give the plain values in a list, an array or an index. A set has no order, so is refused."""
     require(
-        isinstance(values, Iterable) and not isinstance(values, str | bytes | set | frozenset),
+        isinstance(values, Iterable) and not isinstance(values, set | frozenset),
         f"{option(keyword)} takes names in a list, in order, not {reprlib.repr(values)}.",
     )
     names = plain_labels(list(values))

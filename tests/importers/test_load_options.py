@@ -135,7 +135,7 @@ def test_catboost_knows_every_category_of_training_and_not_only_those_it_tests(t
 @pytest.mark.parametrize(
     "options",
     [
-        {"feature_names": "abc"},
+        {"feature_names": "a,b,c"},
         {"feature_names": [1, 2, 3]},
         {"feature_names": {"a", "b", "c"}},
         {"categories": ["a"]},
