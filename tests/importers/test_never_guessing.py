@@ -73,6 +73,15 @@ def test_a_slice_that_has_lost_its_names():
         np.testing.assert_allclose(model.predict(frame), whole[:2].inplace_predict(frame), 1e-6)
 
 
+@xgboost.since(3, 2)
+def test_codes_that_look_like_lost_names_are_their_own_names():
+    frame = pd.DataFrame({"children": CHILDREN})
+    estimator = xgboost.regressor(feature_types=["c"], enable_categorical=True).fit(frame, AMOUNT)
+    with pytest.raises(tc.TreecompileError, match="trained on codes, list those"):
+        tc.load(estimator)
+    assert_same(tc.load(estimator, categories={"children": range(5)}), estimator, frame)
+
+
 def test_a_sparse_sample_means_sparse():
     rows = csr_matrix(_random.integers(0, 2, (300, 4)).astype(float))
     estimator = xgboost.regressor().fit(rows, rows @ np.arange(1, 5))

@@ -43,7 +43,8 @@ def named_features(document: Document, names: Sequence[str], hints: Hints) -> tu
                 features[index].is_category,
                 f"The model has lost the names of the categories of {names[index]!r}, as XGBoost's "
                 "slices and save_best=True do. Name them in order of code, with "
-                f"{how_to_name(names[index])}, or load the whole model with {option('rounds')}.",
+                f"{how_to_name(names[index])}, or load the whole model with {option('rounds')}. "
+                "If it was trained on codes, list those as the names: 0, 1, 2 and so on.",
             )
     return tuple(
         replace(f, sparse_absent="folded" if hints.sparse else "missing") for f in features
