@@ -11,15 +11,23 @@ from sklearn.tree import DecisionTreeRegressor
 
 import treecompile as tc
 from tests.support.models import Split, chain, model_of
+from tests.support.programs import (
+    COLUMN_OPERATORS,
+    STEPPED_TARGETS,
+    derived_model,
+    operator_model,
+    ratio_model,
+    special_rows,
+    stepped_model,
+)
 from tests.support.random_models import random_model
 from tests.support.tables import classes_of, mixed_table
-from treecompile.formatting import number
 from treecompile.ir import Feature, Link, Target, reference
 from treecompile.ir.inputs import refused_cells
 from treecompile.probing import make_probes
-from treecompile.showing import report
-from treecompile.showing.measures import importances
-from treecompile.showing.tree import Tree
+from treecompile.showing.data.measures import importances
+from treecompile.showing.report import page as report
+from treecompile.showing.words.tree import Tree
 
 TYPE_ROWS = """(rows) => rows.map((row) => {
   row.forEach((text, index) => (document.getElementById(`feature-${index}`).value = text));
@@ -35,12 +43,18 @@ UNFOLD_FIRST_TREE = """() => {
 }"""
 
 
-def check_form(page, model, n_rows):
-    rows = make_probes(model, n_rows).encoded
+def as_typed(feature, value):
+    if np.isnan(value):
+        return ""
+    return str(np.datetime64(round(value * 1e6), "us")) if feature.is_date else str(value)
+
+
+def check_form(page, model, n_rows, rows=None):
+    rows = make_probes(model, n_rows).encoded if rows is None else rows
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, n_rows).astype(int))]
-    typed = [["" if np.isnan(value) else number(value) for value in row] for row in rows]
+    typed = [list(map(as_typed, model.features, row)) for row in rows]
     answers = page.evaluate(TYPE_ROWS, typed)
-    is_refused = refused_cells(model.features, rows).any(axis=1)
+    is_refused = refused_cells(model.columns, rows).any(axis=1)
     assert [not predictions for predictions, _ in answers] == is_refused.tolist()
     predictions, probabilities = (
         np.array([list(map(float, answer[part])) for answer in answers if answer[0]])
@@ -65,9 +79,9 @@ def as_printed(words):
     return list(map(respelled, words.split()))
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_page_answers_and_words_as_the_model_does(opened, seed):
-    model = random_model(seed)[0]
+    model = random_model(seed)[0] if seed < 24 else derived_model(seed)
     page = opened(model)
     check_form(page, model, 80)
     page.evaluate(UNFOLD_FIRST_TREE)
@@ -85,6 +99,36 @@ def test_every_link(opened, link):
     target = Target.linked("y", ("a", "b"), 2, link, link_scale=1.5)
     model = model_of(Split(0, [0.1], [-2, 0.5], [3, -0.25]), target=target)
     check_form(opened(model), model, 20)
+
+
+@pytest.mark.parametrize("name", STEPPED_TARGETS)
+def test_answer_steps(opened, name):
+    check_form(opened(stepped_model(name)), stepped_model(name), 60)
+
+
+@pytest.mark.parametrize("name", COLUMN_OPERATORS)
+def test_every_operator(opened, name):
+    model = operator_model(name)
+    rows = np.vstack([model.encode(special_rows()), make_probes(model, 0).encoded[:40]])
+    check_form(opened(model), model, len(rows), rows)
+
+
+def test_the_form_takes_raw_inputs_and_shows_what_is_computed(opened):
+    page = opened(ratio_model(limits=(-1e300, 1e300)))
+    assert page.locator("#row input").count() == 2
+    page.get_by_label("debt").fill("30")
+    page.get_by_label("income").fill("120")
+    assert (page.inner_text("#derived-2"), page.inner_text(".prediction")) == ("0.25", "1")
+    assert page.locator("#trees .words").first.inner_text() == "debt / income <= 0.35?"
+    page.get_by_label("income").fill("0")
+    assert "debt / income is infinite, which the model refuses" in page.inner_text("#answer")
+
+
+@pytest.mark.parametrize("text", ["2023-02-30", "30/12/2023", "2023-01-01T00:00Z", "5"])
+def test_the_form_refuses_what_is_no_plain_date(opened, text):
+    page = opened(operator_model("month"))
+    page.get_by_label("when").fill(text)
+    assert page.inner_text("#answer").startswith("No answer: when takes a date")
 
 
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost"])

@@ -61,6 +61,15 @@ def operator_model(name):
     return with_derived(trees, features, [(Feature("result"), value)])
 
 
+def ratio_model(**refusals):
+    """One tree over debt, income and their ratio."""
+    debt, income = Derived.builder(2).inputs
+    features, column = [Feature("debt"), Feature("income")], Feature("ratio", **refusals)
+    tree = Split(2, [0.35], Split(0, [100], 1, 2), 4, missing_right=True)
+    trees = model_of(tree, features=[*features, column])
+    return with_derived(trees, features, [(column, debt / income)])
+
+
 def special_rows():
     """Rows for `operator_model`, with every pair of special numbers."""
     return [[a, b, None] for a in SPECIAL_NUMBERS for b in SPECIAL_NUMBERS]

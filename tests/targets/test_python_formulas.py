@@ -18,6 +18,7 @@ from tests.support.programs import (
     applied,
     derived_model,
     operator_model,
+    ratio_model,
     stepped_model,
     with_derived,
 )
@@ -27,14 +28,6 @@ from treecompile.ir import Derived, Feature
 from treecompile.ir.program import OPERATORS
 
 every_layout = pytest.mark.parametrize("back_end", ["python", "python-tables"])
-
-
-def ratio_model(**refusals):
-    debt, income = Derived.builder(2).inputs
-    features, column = [Feature("debt"), Feature("income")], Feature("ratio", **refusals)
-    tree = Split(2, [0.35], Split(0, [100], 1, 2), 4, missing_right=True)
-    trees = model_of(tree, features=[*features, column])
-    return with_derived(trees, features, [(column, debt / income)])
 
 
 @pytest.mark.parametrize("name", [name for name in COLUMN_OPERATORS if name not in DATE_PARTS])

@@ -1,4 +1,4 @@
-"""`show`."""
+"""The `show` command."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ import click
 from treecompile.cli import options as shared
 from treecompile.cli.console import progress, result
 from treecompile.cli.options import PATH, pick
-from treecompile.errors import TreecompileError
+from treecompile.errors import NoSuchColumn, TreecompileError
 
 if TYPE_CHECKING:
     from treecompile.ir import Model
@@ -65,15 +65,16 @@ def show(model: Path, force: bool, **options: Any) -> None:
 
 
 def _labelled_frame(model: "Model", view: "View", options: Mapping[str, Any]) -> object:
+    """Read the features of --data, with its true answers and its weights."""
     from treecompile.cli.opening import open_data
-    from treecompile.showing import label_columns, weight_columns
+    from treecompile.showing import label_columns, label_remedy, weight_columns
 
     labels, weights = label_columns(model, view.label_names), weight_columns(model, view.weight)
     try:
         if view.weight is None:
             return open_data(model, options, labels, optional=weights)
         return open_data(model, options, [*labels, *weights])
-    except TreecompileError as error:
-        if view.label or not any(f"no column {label.name!r}" in str(error) for label in labels):
+    except NoSuchColumn as error:
+        if view.label or error.column not in {label.name for label in labels}:
             raise
-        raise TreecompileError(f"{error} Name the column of true answers with --label.") from None
+        raise TreecompileError(f"{error} {label_remedy()}") from None

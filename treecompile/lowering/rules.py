@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time, timedelta
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from treecompile.formatting import number, plain
-from treecompile.ir import LEAF, Feature, Model
+from treecompile.ir import LEAF, Feature, Label, Model
 from treecompile.lowering.conditions import Bound, Interval, bounded_side_is_right, side_condition
 from treecompile.lowering.formula_words import named_by_formulas
 
@@ -73,10 +74,28 @@ def branch_clauses(model: Model) -> dict[int, str]:
 
 def category_list(feature: Feature, codes: Sequence[int], most: int | None) -> str:
     """List categories as `a, b or c`, and count those past the first `most`."""
-    words = [plain(str(feature.categories[code])) or "''" for code in codes[:most]]
+    words = [category_word(feature.categories[code]) for code in codes[:most]]
     if len(codes) > len(words):
         words.append(f"{len(codes) - len(words):,} others")
     return _alternatives(words)
+
+
+def category_word(category: Label) -> str:
+    """Write a category with no quotes, unless it is empty."""
+    return plain(str(category)) or "''"
+
+
+def value_words(feature: Feature) -> Callable[[float], str]:
+    """Choose how a feature's numbers are written: as themselves, or as the dates that they are."""
+    return _date_words if feature.is_date else number
+
+
+def _date_words(seconds: float) -> str:
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+    except OverflowError:
+        return number(seconds)
+    return str(moment.date() if moment.time() == time.min else moment)
 
 
 def _alternatives(words: Sequence[str]) -> str:
@@ -179,7 +198,7 @@ def _clause(feature: Feature, values: _Values, rounded: Rounding | None, most: i
     extras = ["missing"] if values.missing else []
     members, others = values.codes & ~unknown, accepted.codes & ~values.codes
     if not feature.is_category:
-        spans = [_span(name, rounded(span) if rounded else span) for span in values.intervals]
+        spans = [_span(feature, rounded(span) if rounded else span) for span in values.intervals]
         text = spans[0] if len(spans) == 1 else f"({' or '.join(spans)})"
     elif not members:
         text = f"{name} is unseen"
@@ -192,11 +211,12 @@ def _clause(feature: Feature, values: _Values, rounded: Rounding | None, most: i
     return f"{text} (or {_alternatives(extras)})" if extras else text
 
 
-def _span(name: str, interval: Interval) -> str:
+def _span(feature: Feature, interval: Interval) -> str:
+    name, literal = plain(feature.name), value_words(feature)
     low, high = interval
     if low and high:
         if low.value == high.value:
-            return f"{name} = {number(low.value)}"
-        name = f"{number(low.value)} <{low.or_equal} {name}"
+            return f"{name} = {literal(low.value)}"
+        name = f"{literal(low.value)} <{low.or_equal} {name}"
         interval = Interval(None, high)
-    return interval.comparisons(name, number)[0]
+    return interval.comparisons(name, literal)[0]

@@ -1,4 +1,7 @@
-"""Models as people look at them."""
+"""Models as people look at them.
+
+`view` takes the options. Read on in this order: `words`, `pictures`, `data` and `report`.
+"""
 
 import sys
 from dataclasses import fields
@@ -8,10 +11,10 @@ from typing import Any
 from treecompile.atomic import write_files
 from treecompile.errors import require, suggestion
 from treecompile.ir import Model
-from treecompile.showing.observations import label_columns, weight_columns
+from treecompile.showing.data.observations import label_columns, label_remedy, weight_columns
 from treecompile.showing.view import View
 
-__all__ = ["View", "display", "label_columns", "weight_columns"]
+__all__ = ["View", "display", "label_columns", "label_remedy", "weight_columns"]
 
 
 def display(model: Model, **options: Any) -> None:
@@ -30,7 +33,7 @@ def display(model: Model, **options: Any) -> None:
 
 
 def _in_notebook() -> bool:
-    """A notebook has imported IPython already, and its shell has a kernel, unlike a terminal's."""
+    """Tell a notebook, which has imported IPython and whose shell has a kernel."""
     if "IPython.display" not in sys.modules:
         return False
     return hasattr(sys.modules["IPython"].get_ipython(), "kernel")

@@ -8,8 +8,8 @@ import numpy as np
 
 from treecompile.ir import Model, Target, reference
 from treecompile.ir.arrays import Floats, Ints
-from treecompile.showing.observations import Observations
-from treecompile.showing.tree import amount, node_values
+from treecompile.showing.data.observations import Observations
+from treecompile.showing.words.tree import amount, node_values
 
 _MOST_CLASSES = 30
 _MOST_POINTS = 2000
@@ -37,6 +37,7 @@ class Score(NamedTuple):
 
 
 def scores(model: Model, seen: Observations) -> list[Score]:
+    """Score each target on the rows."""
     output, weights = model.output, repeat(seen.weights)
     raw = reference.raw_scores(model.forest, output, seen.encoded)
     if output.is_classifier:
@@ -46,7 +47,7 @@ def scores(model: Model, seen: Observations) -> list[Score]:
 
 
 def importances(model: Model) -> Floats:
-    """Each feature's share of the fall in impurity, or else in the variance of the leaf values."""
+    """Find each column's share of the fall in impurity, or else in the leaf values' variance."""
     forest = model.forest
     splits, weight = forest.splits, forest.weight
     left, right = forest.left[splits], forest.left[splits] + 1
@@ -59,7 +60,7 @@ def importances(model: Model) -> Floats:
     else:
         total = weight * forest.impurity
         gains = total[splits] - total[left] - total[right]
-    by_feature = np.bincount(forest.feature[splits], gains, len(model.features)).clip(0)
+    by_feature = np.bincount(forest.feature[splits], gains, len(model.columns)).clip(0)
     return by_feature / (by_feature.sum() or 1)
 
 

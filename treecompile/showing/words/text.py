@@ -3,23 +3,25 @@
 from collections.abc import Iterator
 
 from treecompile.lowering.rules import node_rules
-from treecompile.showing.rounding import readable
-from treecompile.showing.tree import Tree
+from treecompile.showing.words.rounding import readable
+from treecompile.showing.words.tree import Tree
 
 
 def tree_lines(tree: Tree, max_depth: int | None) -> Iterator[str]:
+    """Write a line for each node, indented under its parent."""
     trunks: list[str] = []
-    for node, depth, answer, is_cut in tree.walk(max_depth):
+    for node, depth, branch, is_cut in tree.walk(max_depth):
         lead = ""
-        if depth:
-            twig, trunk = ("├─", "│  ") if answer.startswith("yes") else ("└─", "   ")
-            lead = f"{''.join(trunks[: depth - 1])}{twig} {answer}: "
+        if branch:
+            twig, trunk = ("├─", "│  ") if branch.is_yes else ("└─", "   ")
+            lead = f"{''.join(trunks[: depth - 1])}{twig} {branch.answer}: "
             trunks[depth - 1 :] = [trunk]
         words = tree.question(node) if tree.is_split(node) else tree.outcome(node)
-        yield f"{lead}{words}  ({', '.join(tree.statistics(node))}){' ...' * is_cut}"
+        yield f"{lead}{words}  ({', '.join(tree.statistics(node))}){' ...' if is_cut else ''}"
 
 
 def rule_lines(tree: Tree, max_depth: int | None) -> Iterator[str]:
+    """Write a line for each leaf: its rule, and what it concludes."""
     last_depth = None if max_depth is None else tree.start_depth + max_depth
     rules = dict(node_rules(tree.model, 0, last_depth, readable))
     for visit in tree.walk(max_depth):

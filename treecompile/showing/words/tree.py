@@ -12,30 +12,50 @@ from treecompile.formatting import number as spelled
 from treecompile.formatting import plain
 from treecompile.ir import LEAF, Draft, Forest, Model
 from treecompile.ir.arrays import Floats, Ints
+from treecompile.lowering.formula_words import column_formulas, named_by_formulas
 from treecompile.lowering.rules import node_rules
-from treecompile.showing.questions import question, yes_is_right
-from treecompile.showing.rounding import readable
-from treecompile.showing.sentinels import sentinels_of, without_sentinel_cuts
+from treecompile.showing.words.questions import question, yes_is_right
+from treecompile.showing.words.rounding import readable
+from treecompile.showing.words.sentinels import sentinels_of, without_sentinel_cuts
 
 _MOST_SCORES = 5
+_MOST_DEFINITIONS = 12
+
+
+class Branch(NamedTuple):
+    child: int
+    is_yes: bool
+    takes_missing: bool
+
+    @property
+    def yes_or_no(self) -> str:
+        return "yes" if self.is_yes else "no"
+
+    @property
+    def answer(self) -> str:
+        return f"{self.yes_or_no} or missing" if self.takes_missing else self.yes_or_no
 
 
 class Visit(NamedTuple):
     node: int
     depth: int  # below the node that the walk starts from
-    answer: str  # to the question above: "yes", or "no or missing"
+    branch: Branch | None  # that leads to it, unless the walk starts here
     is_cut: bool  # it has children, which the walk leaves out
 
 
 class Tree:
-    """People count trees from 1, and nodes from 1 as they read a picture: row by row, yes first."""
+    """One tree of a model, seen from one of its nodes, with derived columns as their formulas.
+
+    People count trees from 1, and nodes from 1 as they read a picture: row by row, yes first.
+    """
 
     def __init__(self, model: Model, number: int = 1, start: int = 1) -> None:
         require(
             1 <= number <= model.forest.n_trees,
             f"There is no tree {number}: the model has {model.size}.",
         )
-        self.whole, self.number = without_sentinel_cuts(model), number
+        self.whole, self.number = without_sentinel_cuts(named_by_formulas(model)), number
+        self._source = model
         self.model = with_trees(self.whole, np.array([number - 1]))
         self.forest = self.model.forest
         require(
@@ -51,36 +71,34 @@ class Tree:
         self._counts_rows = counts_rows(model)
 
     def children(self, splits: Ints) -> Ints:
-        """Those of each split, yes first."""
+        """List the children of each split, yes first."""
         left, swapped = self.forest.left[splits], self._yes_is_right[splits]
         return np.stack([left + swapped, left + ~swapped], axis=1).ravel()
 
     def levels_from(self, node: int) -> Iterator[Ints]:
+        """Yield the nodes at each depth below a node, in reading order."""
         level = np.array([node])
         while level.size:
             yield level
             level = self.children(level[self.forest.feature[level] != LEAF])
 
     def walk(self, max_depth: int | None) -> Iterator[Visit]:
-        """From the start, with each node before its children."""
-        pending = [(self.start, 0, "")]
+        """Visit the nodes from the start, each before its children."""
+        pending: list[tuple[int, int, Branch | None]] = [(self.start, 0, None)]
         while pending:
-            node, depth, answer = pending.pop()
+            node, depth, branch = pending.pop()
             is_split = self.is_split(node)
-            yield Visit(node, depth, answer, is_cut=is_split and depth == max_depth)
+            yield Visit(node, depth, branch, is_cut=is_split and depth == max_depth)
             if is_split and depth != max_depth:
-                pending += [(c, depth + 1, word) for c, word in reversed(self.branches(node))]
+                pending += [(each.child, depth + 1, each) for each in reversed(self.branches(node))]
 
-    def branches(self, split: int) -> list[tuple[int, str]]:
-        """Each child, and the answer that leads to it."""
+    def branches(self, split: int) -> list[Branch]:
+        """List the two branches of a split, yes first."""
         forest = self.forest
         takes_missing = not self.model.features[forest.feature[split]].refuses_missing
         for_missing = forest.left[split] + forest.missing_right[split] if takes_missing else None
-        children = self.children(np.array([split])).tolist()
-        return [
-            (child, answer + " or missing" * bool(child == for_missing))
-            for child, answer in zip(children, ("yes", "no"), strict=True)
-        ]
+        yes, no = self.children(np.array([split])).tolist()
+        return [Branch(child, child == yes, bool(child == for_missing)) for child in (yes, no)]
 
     def is_split(self, node: int) -> bool:
         return bool(self.forest.feature[node] != LEAF)
@@ -99,6 +117,7 @@ class Tree:
             lines.append(f"Tree {self.number:,} of {whole.forest.n_trees:,}{role}")
         if values := sorted(sentinels_of(self.whole)):
             lines.append(f"{' or '.join(map(spelled, values))} counts as missing")
+        lines += self._definitions()
         if self.start:
             rule = dict(node_rules(self.model, 0, self.start_depth, readable))[self.start]
             lines.append(f"Node {self.node_numbers[self.start]}, where {rule}")
@@ -110,7 +129,7 @@ class Tree:
     def rows(self, node: int) -> str:
         weight = float(self.forest.weight[node])
         if self._counts_rows:
-            return f"{weight:,.0f} row{'s' * (weight != 1)}"
+            return "1 row" if weight == 1 else f"{weight:,.0f} rows"
         return f"weight {amount(weight)}"
 
     def statistics(self, node: int) -> list[str]:
@@ -120,11 +139,11 @@ class Tree:
         return [self.rows(node), f"{plain(forest.criterion)} {forest.impurity[node] + 0.0:.3g}"]
 
     def shares(self, node: int) -> list[Floats]:
-        """For each target, the share of each class. Only for a tree that `has_shares`."""
+        """Give each target's share of each class. Only for a tree that `has_shares`."""
         return [self.values[node, span] for span in self.model.output.raw_spans]
 
     def winners(self, node: int) -> list[tuple[str, float]]:
-        """For each target, the class that wins and its share."""
+        """Give each target's winning class, and its share."""
         output = self.model.output
         indices = output.class_indices(self.values[None, node])[0]
         return [
@@ -135,10 +154,12 @@ class Tree:
         ]
 
     def outcome(self, node: int) -> str:
-        """What a leaf gives, or a split's leaves on average."""
+        """Say what a leaf gives, or a split's leaves on average."""
         if self.has_shares:
-            winners = self.winners(node)
-            return ", ".join(label + f" {share:.1%}" * (share < 1) for label, share in winners)
+            return ", ".join(
+                f"{label} {share:.1%}" if share < 1 else label
+                for label, share in self.winners(node)
+            )
         plain_value = ", ".join(f"{value:.6g}" for value in self.values[node])
         linear, row = self.forest.linear, self.forest.value_row[node]
         if linear is None or self.is_split(node):
@@ -148,34 +169,52 @@ class Tree:
             f" {'-' if factor < 0 else '+'} {abs(factor):.6g} * {name}"
             for name, factor in zip(names, linear.coefficients[row], strict=True)
         ]
-        fallback = f" ({plain_value} if one is missing)" * bool(terms)
+        fallback = f" ({plain_value} if one is missing)" if terms else ""
         return f"{linear.constant[row]:.6g}{''.join(terms)}{fallback}"
 
+    def _definitions(self) -> list[str]:
+        """Give the formula of each derived column that this tree has to call by its name."""
+        source, used = self._source, set(self.forest.used_features)
+        formulas = enumerate(column_formulas(source), len(source.features))
+        lines = [
+            f"{plain(source.columns[index].name)} = {formula}"
+            for index, formula in formulas
+            if index in used and self.model.features[index].name != formula
+        ]
+        if len(lines) > _MOST_DEFINITIONS:
+            lines[_MOST_DEFINITIONS:] = [f"and {len(lines) - _MOST_DEFINITIONS:,} more formulas"]
+        return lines
+
     def _score_name(self) -> str:
+        output = self.model.output
+        if output.has_members:
+            which = f"raw score {self.forest.first_score[0] + 1:,} of {output.n_raw:,}"
+            return "the raw scores" if self.forest.width > 1 else which
         names = [
             f"{plain(target.name)} = {plain(str(label))}" if target.classes else plain(target.name)
             for target in self.model.output.targets
             for label in target.classes[-target.n_raw :] or [""]
         ]
         if self.forest.width > 1:
-            listed = names[:_MOST_SCORES] + ["..."] * (len(names) > _MOST_SCORES)
-            return f"the raw scores of {', '.join(listed)}"
+            more = ", ..." if len(names) > _MOST_SCORES else ""
+            return f"the raw scores of {', '.join(names[:_MOST_SCORES])}{more}"
         return f"the raw score of {names[self.forest.first_score[0]]}"
 
 
 def amount(value: float) -> str:
-    """Four digits or so, with no exponent on a number of everyday size."""
+    """Write four digits or so, with no exponent on a number of everyday size."""
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
 
 
 def with_trees(model: Model, trees: Ints) -> Model:
+    """Keep only these trees."""
     forest = model.forest
     draft = replace(Draft.of(forest), roots=trees, first_score=forest.first_score[trees])
     return replace(model, forest=draft.finish())
 
 
 def adds_up(model: Model) -> bool:
-    """Whether a leaf is one term of a score, as in boosting, and no prediction by itself."""
+    """Tell whether a leaf is one term of a score, as in boosting, and no prediction by itself."""
     forest, output = model.forest, model.output
     is_mean = (
         output.divisor == forest.n_trees and output.scale == 1 and forest.width == output.n_raw
@@ -184,19 +223,20 @@ def adds_up(model: Model) -> bool:
 
 
 def has_shares(model: Model) -> bool:
-    """Whether the leaves hold the share of each class."""
+    """Tell whether the leaves hold the share of each class."""
     is_mean_of_classes = model.output.is_classifier and not adds_up(model)
     return is_mean_of_classes and bool(model.forest.values.min() >= 0)
 
 
 def counts_rows(model: Model) -> bool:
+    """Tell whether the weights of the nodes are counts of rows."""
     weight = model.forest.weight
     is_weighted = model.weight_column or model.has_class_weights
     return not is_weighted and bool((weight == np.floor(weight)).all())
 
 
 def node_values(forest: Forest) -> Floats:
-    """A leaf's values, and for a split the mean of its leaves' by their weights."""
+    """Give each leaf its values, and each split the mean of its leaves' by their weights."""
     values = forest.values[forest.value_row]
     for splits in reversed(forest.splits_by_level):
         left = forest.left[splits]

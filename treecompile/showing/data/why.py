@@ -1,6 +1,7 @@
 """Why a node splits as it does: each feature's best question, and what it gains."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 from treecompile.formatting import plain
 from treecompile.ir import Feature, Model, Target
 from treecompile.ir.arrays import Array, Floats, Ints
-from treecompile.showing.observations import Observations
-from treecompile.showing.tree import Tree, adds_up, amount
+from treecompile.showing.data.observations import Observations
+from treecompile.showing.words.tree import Tree, adds_up, amount
 from treecompile.train import DecisionTreeClassifier, DecisionTreeRegressor
 
 
@@ -20,6 +21,7 @@ class _Trial(NamedTuple):
 
 
 def why_lines(tree: Tree, seen: Observations, criterion: str | None) -> Iterator[str]:
+    """Explain the split that the tree starts from, on the rows that reach it."""
     rows = _rows_at_start(tree, seen.encoded)
     yield f"{len(rows):,} of the data's {len(seen.encoded):,} rows reach this node."
     yield from filter(None, [seen.weighing])
@@ -34,7 +36,9 @@ def why_lines(tree: Tree, seen: Observations, criterion: str | None) -> Iterator
         for target, actual in zip(tree.model.output.targets, seen.actual[rows].T, strict=True):
             search = _Search(target, actual, weights[rows], criterion or _criterion(tree.model))
             yield from search.lines(tree, seen.encoded[rows], unit)
-    if adds_up(tree.whole):
+    if tree.whole.output.has_members:
+        yield "These gains are for the label. This tree is one part of a model made of several."
+    elif adds_up(tree.whole):
         yield "These gains are for the label. A boosted tree chose by the errors left before it."
     elif tree.whole.forest.n_trees > 1:
         yield "A tree of a forest saw a sample of the rows or features, and may choose otherwise."
@@ -52,8 +56,9 @@ class _Search:
         if (self._actual == self._actual[0]).all():
             yield "They all have the same label, so no question can gain anything."
             return
-        columns = map(_column, tree.model.features, encoded.T)
-        trials = sorted(map(self._trial, columns), key=lambda trial: -trial.gain)
+        trials = sorted(
+            map(self._trial, tree.model.features, encoded.T), key=lambda trial: -trial.gain
+        )
         name = self._criterion
         header = [
             "best question",
@@ -69,9 +74,12 @@ class _Search:
         if not tree.is_split(tree.start):
             yield f"The tree stops here, and gives {tree.outcome(tree.start)}."
             return
-        sides = pd.Series(_child_taken(tree, tree.start, encoded), name="side")
-        ways = [f"{word} to node {tree.node_numbers[c]}" for c, word in tree.branches(tree.start)]
-        gain = self._figure(max(self._trial(sides).gain, 0))
+        sides = _child_taken(tree, tree.start, encoded).astype(np.float64)
+        ways = [
+            f"{branch.answer} to node {tree.node_numbers[branch.child]}"
+            for branch in tree.branches(tree.start)
+        ]
+        gain = self._figure(max(self._trial(Feature("side"), sides).gain, 0))
         yield f"The tree asks {tree.question(tree.start)} That gains {gain}: {', '.join(ways)}."
 
     def _summary(self) -> str:
@@ -80,19 +88,24 @@ class _Search:
         counts = zip(self._target.classes, np.bincount(self._actual, self._weights), strict=False)
         return ", ".join(f"{plain(str(label))} in {amount(n)}" for label, n in counts if n)
 
-    def _trial(self, column: "pd.Series[Any]") -> _Trial:
+    def _trial(self, feature: Feature, values: Floats) -> _Trial:
+        column = _column(feature, values)
         kind = DecisionTreeClassifier if self._target.classes else DecisionTreeRegressor
         estimator = kind(criterion=self._criterion, max_depth=1, random_state=0)
-        stump = Tree(estimator.fit(column.to_frame(), self._actual, self._weights).model_)
+        model = estimator.fit(column.to_frame(), self._actual, self._weights).model_
+        stump = Tree(replace(model, features=(feature,)) if feature.is_date else model)
         weight, impurity = stump.forest.weight, np.asarray(stump.forest.impurity)
         if not stump.is_split(0):
             why = "cannot split these rows" if column.count() else "has no value the model knows"
             return _Trial(-np.inf, [f"{plain(str(column.name))} {why}"])
-        (yes, _), (no, _) = branches = stump.branches(0)
+        branches = stump.branches(0)
+        yes, no = (branch.child for branch in branches)
         after = np.average(impurity[[yes, no]], weights=weight[[yes, no]])
         gain = max(impurity[0] - after, 0)
-        gaps = [f" (missing: {word.split()[0]})" for _, word in branches if "missing" in word]
-        asked = stump.question(0) + "".join(gaps) * column.hasnans
+        asked = stump.question(0)
+        for branch in branches:
+            if branch.takes_missing and column.hasnans:
+                asked += f" (missing: {branch.yes_or_no})"
         sides = [cell for n in (yes, no) for cell in (amount(weight[n]), self._figure(impurity[n]))]
         return _Trial(gain, [asked, *sides, *map(self._figure, (impurity[0], after, gain))])
 
@@ -101,7 +114,7 @@ class _Search:
 
 
 def _in_mix_of_root(tree: Tree, seen: Observations) -> Floats:
-    """A model does not keep its class weights, but its root shows what they added up to."""
+    """Weight the rows so that each class has the total weight that it has at the root."""
     classes, shares = seen.actual[:, 0].astype(np.int64), tree.shares(0)[0]
     totals = np.bincount(classes, seen.weights, len(shares))
     return seen.weights * (tree.forest.weight[0] * shares / np.where(totals, totals, 1))[classes]
@@ -136,7 +149,7 @@ def _column(feature: Feature, values: Floats) -> "pd.Series[Any]":
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    """The first column to the left, and the numbers to the right."""
+    """Align the first column to the left, and the numbers to the right."""
     full = [row for row in rows if len(row) > 1]
     first_width, *widths = (max(map(len, column)) for column in zip(*full, strict=True))
     for first, *numbers in rows:

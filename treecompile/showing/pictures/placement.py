@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from treecompile.showing.cards import Card
+from treecompile.showing.pictures.cards import Card
 
 FONT_SIZE, LINE_HEIGHT, PADDING, BAR_HEIGHT = 12, 15, 7, 7
 ROW_GAP, _COLUMN_GAP = 46, 12
@@ -25,7 +25,7 @@ class Box:
     y: float = 0  # of the top
 
 
-class _Outline(NamedTuple):
+class _Contour(NamedTuple):
     root: Box
     edges: list[tuple[float, float]]  # a subtree's left and right at each depth, the deepest first
     shift: float  # to add to them, for their distance from the root
@@ -39,7 +39,10 @@ def text_width(text: str, bold: bool = False) -> float:
 
 
 def place(cards: list[Card]) -> dict[int, Box]:
-    """By card number. The leftmost edge is at 0, and each parent is midway above its children."""
+    """Give each card a box, by its number, with each parent midway above its children.
+
+    This is the tidy layout of Reingold and Tilford. The leftmost edge is at 0.
+    """
     boxes = {card.number: _sized(card) for card in cards}
     _centre_on_parents(list(boxes.values()))
     heights = [0.0] * (max(card.depth for card in cards) + 1)
@@ -66,13 +69,15 @@ def _sized(card: Card) -> Box:
     widths = [text_width(line, bold=True) for line in card.title]
     widths += map(text_width, [*card.details, card.answer])
     n_lines = len(card.title) + len(card.details)
-    height = n_lines * LINE_HEIGHT + 2 * PADDING + (BAR_HEIGHT + 3) * bool(card.mix)
+    height = n_lines * LINE_HEIGHT + 2 * PADDING
+    if card.mix:
+        height += BAR_HEIGHT + 3
     return Box(card, round(max(widths) + 2 * PADDING), height)
 
 
 def _centre_on_parents(boxes: list[Box]) -> None:
     """Set each `x` relative to the parent's, by pushing sibling subtrees apart until they clear."""
-    subtrees: list[_Outline] = []  # those that are finished
+    subtrees: list[_Contour] = []  # those that are finished
     for box in reversed(boxes):
         edges, shift = list[tuple[float, float]](), 0.0
         if subtrees and subtrees[-1].root.card.parent == box.card.number:
@@ -81,11 +86,11 @@ def _centre_on_parents(boxes: list[Box]) -> None:
             half = (max(right - left for (_, right), (left, _) in facing) + _COLUMN_GAP) / 2
             yes.root.x, no.root.x = -half, half
             # Only the levels that the two share are rewritten, so a deep tree takes linear time.
-            short, long = sorted((yes, no), key=lambda outline: len(outline.edges))
+            short, long = sorted((yes, no), key=lambda contour: len(contour.edges))
             edges, shift = long.edges, long.shift + long.root.x
             offset = short.root.x - shift
             for depth, (left, right) in enumerate(short.from_top()):
-                known_left, known_right = edges[~depth]
-                edges[~depth] = min(known_left, left + offset), max(known_right, right + offset)
+                known_left, known_right = edges[-1 - depth]
+                edges[-1 - depth] = min(known_left, left + offset), max(known_right, right + offset)
         edges.append((-box.width / 2 - shift, box.width / 2 - shift))
-        subtrees.append(_Outline(box, edges, shift))
+        subtrees.append(_Contour(box, edges, shift))

@@ -1,11 +1,11 @@
 """A split as a yes-or-no question in plain words."""
 
-from treecompile.formatting import number, plain
+from treecompile.formatting import plain
 from treecompile.ir import Forest, Model
 from treecompile.ir.arrays import Bools
 from treecompile.lowering.conditions import bounded_side_is_right, side_condition
-from treecompile.lowering.rules import category_list
-from treecompile.showing.rounding import readable
+from treecompile.lowering.rules import category_list, value_words
+from treecompile.showing.words.rounding import readable
 
 MOST_MEMBERS = 12
 
@@ -25,5 +25,5 @@ def question(model: Model, split: int) -> str:
     condition = side_condition(model, split, right=bool(bounded_side_is_right(forest, split)))
     if feature.is_category:
         return f"{name} is {category_list(feature, condition.codes, MOST_MEMBERS)}?"
-    spans = [readable(span).comparisons(name, number) for span in condition.intervals]
+    spans = [readable(span).comparisons(name, value_words(feature)) for span in condition.intervals]
     return " or ".join(map(" and ".join, spans)) + "?"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.formatting import plain
-from treecompile.showing.tree import Tree, adds_up, amount
+from treecompile.showing.words.tree import Tree, adds_up, amount
 
 # Okabe and Ito's palette, with grey for their black.
 PALETTE = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#777777")
@@ -23,7 +23,7 @@ def class_colour(index: int) -> str:
 
 
 class ByClass:
-    """The first target's winning class, the deeper the further it leads an even mix."""
+    """Colours a node by the first target's winning class, the deeper the purer the node is."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -41,7 +41,7 @@ class ByClass:
 
 
 class ByValue:
-    """Blue below and orange above the tree's mean, or zero where leaves are terms of a sum."""
+    """Colours a node blue below the tree's mean and orange above; in boosting, about zero."""
 
     def __init__(self, tree: Tree, shown: list[int]) -> None:
         self._values = tree.values[:, 0]

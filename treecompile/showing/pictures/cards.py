@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.formatting import plain
-from treecompile.showing.colours import ByClass, ByValue, class_colour
-from treecompile.showing.tree import Tree, Visit, amount
+from treecompile.showing.pictures.colours import ByClass, ByValue, class_colour
+from treecompile.showing.words.tree import Tree, Visit, amount
 
 _LINE_LENGTH, _WRAP_LENGTH = 26, 32  # of packed items, and of running text
 _MOST_LINES = 5  # of a question or an outcome
@@ -60,14 +60,17 @@ class Deck:
             details += [] if is_leaf and _is_pure(tree, node) else _class_counts(tree, node)
         elif not is_leaf:
             details += _wrapped(f"mean {_values(tree, node)}")
-        n_hidden = sum(map(len, tree.levels_from(node))) - 1 if visit.is_cut else 0
+        n_hidden = 0
+        if visit.is_cut:
+            n_hidden = sum(map(len, tree.levels_from(node))) - 1
+            details.append(f"{n_hidden:,} more nodes below")
         return Card(
             number=int(tree.node_numbers[node]),
             parent=int(tree.node_numbers[tree.forest.parent[node]]) if visit.depth else None,
             depth=visit.depth,
-            answer=visit.answer,
+            answer=visit.branch.answer if visit.branch else "",
             title=_leaf_title(tree, node) if is_leaf else _wrapped(tree.question(node)),
-            details=details + [f"{n_hidden:,} more nodes below"] * visit.is_cut,
+            details=details,
             mix=_mix(tree, node) if tree.has_shares else [],
             fill=self.colours.fill(node),
             is_leaf=is_leaf,
@@ -93,7 +96,7 @@ def _leaf_title(tree: Tree, node: int) -> list[str]:
     return [
         line
         for target, (label, _) in zip(targets, tree.winners(node), strict=True)
-        for line in _wrapped(f"{plain(target.name)} = " * needs_name + label)
+        for line in _wrapped(f"{plain(target.name)} = {label}" if needs_name else label)
     ]
 
 
@@ -106,7 +109,7 @@ def _is_pure(tree: Tree, node: int) -> bool:
 
 
 def _class_counts(tree: Tree, node: int) -> list[str]:
-    """The largest classes of each target, by name."""
+    """Count the largest classes of each target, by name."""
     targets, lines = tree.model.output.targets, []
     for target, shares in zip(targets, tree.shares(node), strict=True):
         counts = shares * tree.forest.weight[node]
@@ -115,7 +118,7 @@ def _class_counts(tree: Tree, node: int) -> list[str]:
         items = [f"{prefix}{plain(str(target.classes[i]))}: {amount(counts[i])}" for i in present]
         if len(items) > _MOST_CLASSES:
             items[_MOST_CLASSES - 1 :] = [f"{len(items) - _MOST_CLASSES + 1:,} more classes"]
-        lines += _packed([plain(target.name)] * (len(targets) > 1) + items)
+        lines += _packed([plain(target.name), *items] if len(targets) > 1 else items)
     return lines
 
 
@@ -127,7 +130,7 @@ def _mix(tree: Tree, node: int) -> list[Slice]:
 
 
 def _wrapped(text: str) -> list[str]:
-    """A comparison stays on the line of its number."""
+    """Break text into lines, keeping each comparison on the line of its number."""
     glued = re.sub("(?<=[<>=]) ", "\N{NO-BREAK SPACE}", text)
     lines = textwrap.wrap(
         glued, _WRAP_LENGTH, max_lines=_MOST_LINES, placeholder=" …", break_on_hyphens=False
@@ -136,7 +139,7 @@ def _wrapped(text: str) -> list[str]:
 
 
 def _packed(items: list[str]) -> list[str]:
-    """As many items on each line as fit."""
+    """Put as many items on each line as fit."""
     lines: list[str] = []
     for item in items:
         if lines and len(joined := f"{lines[-1]} · {item}") <= _LINE_LENGTH:

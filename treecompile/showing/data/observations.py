@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.containers import converted_frame
-from treecompile.errors import TreecompileError, listing, require
+from treecompile.containers import named_frame
+from treecompile.errors import TreecompileError, listing, option, require
 from treecompile.ir import Feature, Model, inputs
 from treecompile.ir.arrays import Floats
 from treecompile.ir.binding import bind
@@ -25,11 +25,12 @@ class Observations:
 
 
 def label_columns(model: Model, names: Sequence[str]) -> list[Feature]:
-    """The true answers as columns to read. With no `names`, they are called as the targets are."""
+    """Describe the columns of true answers. With no `names`, they are called as the targets."""
     targets = model.output.targets
     require(
         len(names) in (0, len(targets)),
-        f"Give one --label for each of the model's targets: {listing(t.name for t in targets)}.",
+        f"Give one {option('label')} for each of the model's targets: "
+        f"{listing(target.name for target in targets)}.",
     )
     return [
         Feature(
@@ -42,8 +43,13 @@ def label_columns(model: Model, names: Sequence[str]) -> list[Feature]:
     ]
 
 
+def label_remedy() -> str:
+    """Say what to do about data that lacks the label."""
+    return f"Name the column of true answers with {option('label')}."
+
+
 def weight_columns(model: Model, name: str | None) -> list[Feature]:
-    """The column of weights, if there is one. With no `name`, it is the one that training took."""
+    """Describe the column of weights, if any. With no `name`, it is the one that training took."""
     name = name or model.weight_column
     return [Feature(name)] if name else []
 
@@ -51,8 +57,10 @@ def weight_columns(model: Model, name: str | None) -> list[Feature]:
 def observe(
     model: Model, data: Any, label_names: Sequence[str], weight: str | None
 ) -> Observations:
-    require(hasattr(data, "columns"), "data must be a frame, with the labels among its columns.")
-    frame = converted_frame(data)
+    """Read the labelled rows of a frame, with their weights."""
+    frame = named_frame(data)
+    if frame is None:
+        raise TreecompileError("data= must be a frame, with the labels among its columns.")
     columns = label_columns(model, label_names)
     names = [column.name for column in columns]
     if taken := set(names) & set(model.feature_names):
@@ -60,7 +68,7 @@ def observe(
     is_label = frame.columns.map(str).isin(names)
     require(
         is_label.any(),
-        f"The data has no column {listing(names)}. Name the column of true answers with label=.",
+        f"The data has no column {listing(names)}. {label_remedy()}",
     )
     actual = inputs.encode(columns, bind(columns, frame))
     for column, values in zip(columns, actual.T, strict=True):
@@ -73,9 +81,9 @@ def observe(
     weights, weighing = _weights(model, frame, weight)
     others = {column.name for column in weight_columns(model, weight)} - {*model.feature_names}
     encoded = model.encode(frame.loc[:, ~(is_label | frame.columns.map(str).isin(others))])
-    for feature, values in zip(model.features, encoded.T, strict=True):
-        values[np.isin(values, feature.sentinels)] = np.nan
-    inputs.check_accepted(model.features, encoded)
+    inputs.check_accepted(model.columns, encoded)
+    for column, values in zip(model.columns, encoded.T, strict=True):
+        values[np.isin(values, column.sentinels)] = np.nan
     is_labelled = ~np.isnan(actual).any(axis=1)
     require(is_labelled.any(), "The data has no row with a label.")
     is_weighted = weights is not None

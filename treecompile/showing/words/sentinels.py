@@ -12,7 +12,7 @@ def sentinels_of(model: Model) -> set[float]:
 
 
 def without_sentinel_cuts(model: Model) -> Model:
-    """The same model, for rows in which the sentinels have been made missing."""
+    """Give the same model, for rows in which the sentinels have been made missing."""
     if not (sentinels := sentinels_of(model)):
         return model
     cuts = model.forest.cuts

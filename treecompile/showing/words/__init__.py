@@ -1,0 +1,1 @@
+"""One tree in words: its questions, outcomes and rules. Every other view builds on `tree`."""
