@@ -19,14 +19,6 @@ class TreecompileError(ValueError):
     """A refusal. Its message names the cause and, where there is one, the remedy."""
 
 
-class NoSuchColumn(TreecompileError):
-    """A table lacks a column that was asked for."""
-
-    def __init__(self, message: str, column: str = "") -> None:
-        super().__init__(message)
-        self.column = column
-
-
 class Unavailable(TreecompileError):
     """This machine lacks what would run the code."""
 

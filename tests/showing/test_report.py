@@ -46,7 +46,11 @@ UNFOLD_FIRST_TREE = """() => {
 def as_typed(feature, value):
     if np.isnan(value):
         return ""
-    return str(np.datetime64(round(value * 1e6), "us")) if feature.is_date else str(value)
+    return (
+        str(np.datetime64(round(value * 1e6), "us"))
+        if feature.is_date
+        else str(value).removesuffix(".0")
+    )
 
 
 def check_form(page, model, n_rows, rows=None):

@@ -10,7 +10,6 @@ import click
 from treecompile.cli import options as shared
 from treecompile.cli.console import progress, result
 from treecompile.cli.options import PATH, pick
-from treecompile.errors import NoSuchColumn, TreecompileError
 
 if TYPE_CHECKING:
     from treecompile.ir import Model
@@ -67,14 +66,13 @@ def show(model: Path, force: bool, **options: Any) -> None:
 def _labelled_frame(model: "Model", view: "View", options: Mapping[str, Any]) -> object:
     """Read the features of --data, with its true answers and its weights."""
     from treecompile.cli.opening import open_data
-    from treecompile.showing import label_columns, label_remedy, weight_columns
+    from treecompile.showing import label_columns, weight_columns
 
     labels, weights = label_columns(model, view.label_names), weight_columns(model, view.weight)
-    try:
-        if view.weight is None:
-            return open_data(model, options, labels, optional=weights)
-        return open_data(model, options, [*labels, *weights])
-    except NoSuchColumn as error:
-        if view.label or error.column not in {label.name for label in labels}:
-            raise
-        raise TreecompileError(f"{error} {label_remedy()}") from None
+    # A column that the user did not name may be absent: the view then says how to name one. But
+    # columns that bind by position must all be there to be counted.
+    required = list(labels) if view.label or model.positional else []
+    if view.weight is not None:
+        required += weights
+    optional = [column for column in [*labels, *weights] if column not in required]
+    return open_data(model, options, required, optional)

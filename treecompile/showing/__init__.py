@@ -11,10 +11,10 @@ from typing import Any
 from treecompile.atomic import write_files
 from treecompile.errors import require, suggestion
 from treecompile.ir import Model
-from treecompile.showing.data.observations import label_columns, label_remedy, weight_columns
+from treecompile.showing.data.observations import label_columns, weight_columns
 from treecompile.showing.view import View
 
-__all__ = ["View", "display", "label_columns", "label_remedy", "weight_columns"]
+__all__ = ["View", "display", "label_columns", "weight_columns"]
 
 
 def display(model: Model, **options: Any) -> None:

@@ -43,11 +43,6 @@ def label_columns(model: Model, names: Sequence[str]) -> list[Feature]:
     ]
 
 
-def label_remedy() -> str:
-    """Say what to do about data that lacks the label."""
-    return f"Name the column of true answers with {option('label')}."
-
-
 def weight_columns(model: Model, name: str | None) -> list[Feature]:
     """Describe the column of weights, if any. With no `name`, it is the one that training took."""
     name = name or model.weight_column
@@ -68,7 +63,8 @@ def observe(
     is_label = frame.columns.map(str).isin(names)
     require(
         is_label.any(),
-        f"The data has no column {listing(names)}. {label_remedy()}",
+        f"The data has no column {listing(names)}. "
+        f"Name the column of true answers with {option('label')}.",
     )
     actual = inputs.encode(columns, bind(columns, frame))
     for column, values in zip(columns, actual.T, strict=True):
