@@ -53,7 +53,9 @@ def assert_does_without_c(monkeypatch):
     report = tc.verify(MODEL, targets="c")
     assert (report.skipped, report.mismatched) == (["c"], [])
     monkeypatch.setattr(chunks, "_WALKS_PER_BUILD", 0)
-    assert chunks.ChunkScorer(MODEL).raw_scores(np.array([[5.0]])).tolist() == [[2]]
+    scorer = chunks.ChunkScorer(MODEL)
+    scorer.expect(1)
+    assert scorer.raw_scores(np.array([[5.0]]), 0).tolist() == [[2]]
 
 
 @pytest.mark.parametrize("fault", COMPILERS)

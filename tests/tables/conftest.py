@@ -1,6 +1,13 @@
 import pytest
 
+from treecompile.errors import command_line
 from treecompile.tables import ReadOptions, read_training_table
+
+
+@pytest.fixture
+def messages_name_flags():
+    with command_line():
+        yield
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ def test_numbers_are_rounded_correctly(read, decimal, unit):
 @pytest.mark.parametrize("numbers", [["1", "2"], MANY], ids=["early", "late"])
 def test_a_stray_word_is_refused_with_both_remedies(read, numbers):
     content = column([*numbers, "lots"])
-    message = f"Line {len(numbers) + 2} has 'lots' in the column 'x'.*--na lots.*categorical=..x"
+    message = f"Line {len(numbers) + 2} has 'lots' in the column 'x'.*na=.*lots.*categorical=..x"
     with pytest.raises(TreecompileError, match=message):
         read(content)
     assert values(read(content, na=("lots",)).features["x"])[-2:] == [2, None]
@@ -78,7 +78,7 @@ def test_a_stray_word_is_refused_with_both_remedies(read, numbers):
 )
 def test_an_unclear_decimal_mark_is_refused(read, cell, sep, point, comma):
     content = column(["2", cell], sep=sep)
-    with pytest.raises(TreecompileError, match=f"Line 3 has '{cell}'.*--decimal"):
+    with pytest.raises(TreecompileError, match=f"Line 3 has '{cell}'.*decimal="):
         read(content)
     assert read(content, decimal=".").features["x"][1] == point
     assert read(content, decimal=",").features["x"][1] == comma
@@ -90,7 +90,7 @@ def test_another_column_settles_the_decimal_mark(read):
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [(["12%", "0.12"], "same unit"), (["$1", "€1"], "same unit"), (["1.5", "2,5"], "--decimal")],
+    [(["12%", "0.12"], "same unit"), (["$1", "€1"], "same unit"), (["1.5", "2,5"], "decimal=")],
 )
 def test_mixed_spellings_are_refused(read, cells, message):
     with pytest.raises(TreecompileError, match=message):
@@ -159,7 +159,7 @@ def test_ordered(read):
     assert (x.cat.ordered, x.cat.codes.tolist()) == (True, [2, 0, -1])
     x = read(column(["1", "3.0"]), ordered={"x": ["3", "1"]}).features["x"]
     assert (x.cat.categories.tolist(), x.cat.codes.tolist()) == ([3, 1], [1, 0])
-    with pytest.raises(TreecompileError, match="Line 2 has 'high'.*--ordered gives only"):
+    with pytest.raises(TreecompileError, match="Line 2 has 'high'.*ordered= gives only"):
         read(content, ordered={"x": ["low", "mid"]})
     with pytest.raises(TreecompileError, match="each value of 'x' once"):
         read(content, ordered={"x": ["low", "high", "low"]})

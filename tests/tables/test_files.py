@@ -1,5 +1,6 @@
 """The same table, saved in many ways."""
 
+import csv
 import gzip
 import io
 import re
@@ -12,6 +13,8 @@ import pytest
 
 from treecompile.errors import TreecompileError
 from treecompile.tables import ReadOptions, example_table, read_training_table
+
+pytestmark = pytest.mark.usefixtures("messages_name_flags")
 
 HEADER = "size,colour,ripe,grade\n"
 BODY = "1.5,red,true,good\n1200.25,green,false,bad\n-3,red,true,bad\n"
@@ -172,7 +175,6 @@ def test_standard_input(monkeypatch, content):
 
 
 def test_parquet(tmp_path):
-    pytest.importorskip("pyarrow")
     path, frame = tmp_path / "table.parquet", pd.read_csv(io.StringIO(CLEAN))
     frame.astype({"colour": "category"}).to_parquet(path)
     assert_clean(read_training_table(path, ReadOptions()))
@@ -184,7 +186,6 @@ def test_parquet(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY"])
 def test_parquet_text_without_a_dictionary(tmp_path, encoding):
-    pytest.importorskip("pyarrow")
     path, frame = tmp_path / "table.parquet", pd.read_csv(io.StringIO(CLEAN))
     frame.to_parquet(path, use_dictionary=False, column_encoding={"colour": encoding})
     assert_clean(read_training_table(path, ReadOptions()))
@@ -212,14 +213,41 @@ def test_excel(tmp_path):
     assert_clean(read_training_table(path, ReadOptions(sheet="offset")))
 
 
-@pytest.mark.parametrize(
-    ("name", "module", "extra"),
-    [("t.parquet", "pyarrow", "parquet"), ("t.xlsx", "openpyxl", "excel")],
-)
-def test_an_absent_extra_is_named(monkeypatch, save, name, module, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(TreecompileError, match=rf"treecompile\[{extra}\]"):
-        read_training_table(save(b"", name), ReadOptions())
+def test_an_absent_extra_is_named(monkeypatch, save):
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(TreecompileError, match=r"treecompile\[excel\]"):
+        read_training_table(save(b"", "t.xlsx"), ReadOptions())
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_schema_gives_the_kinds(tmp_path, is_saved):
+    sizes = pd.Categorical(["S", "L", None, "S"], ["S", "M", "L"], ordered=True)
+    columns = {"digits": ["1", "2", "1", None], "size": sizes, "n": [1, 2, 2, 4], "y": list("abab")}
+    frame = pd.DataFrame(columns, index=[9, 3, 5, 1])
+    frame.to_parquet(path := tmp_path / "table.parquet")
+    table = read_training_table(path if is_saved else frame, ReadOptions())
+    assert table.labels.name == "y"
+    assert table.features["digits"].cat.categories.tolist() == ["1", "2"]
+    assert table.features["size"].dtype == sizes.dtype
+    assert table.features["n"].dtype == float
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.parquet"])
+def test_whole_numbers_that_doubles_would_merge_stay_text(tmp_path, name):
+    near, apart = [2**53, 2**53 + 1] * 2, [2**53, 2**60 + 1] * 2
+    frame = pd.DataFrame({"near": near, "apart": apart, "y": list("abab")})
+    (frame.to_csv if name == "table.csv" else frame.to_parquet)(tmp_path / name, index=False)
+    table = read_training_table(tmp_path / name, ReadOptions())
+    assert table.features.to_dict("list") == {
+        "near": [*map(str, near)],
+        "apart": [*map(float, apart)],
+    }
+    assert "doubles would merge" in table.notes[-1]
+
+
+def test_a_long_cell_leaves_the_limit_of_the_csv_module_alone(read):
+    assert len(read(f'x,y\n"{"a" * 200_000}",a\nb,b\n').features) == 2
+    assert csv.field_size_limit() < 200_000
 
 
 def test_the_example():

@@ -17,6 +17,8 @@ from treecompile.tables import ReadOptions, read_rows, read_training_table
 from treecompile.tables.delimited import checking
 from treecompile.tables.files import source
 
+pytestmark = pytest.mark.usefixtures("messages_name_flags")
+
 X = Feature("x")
 CODE = Feature("code", "category", ("020", "1", "a"))
 FLAG = Feature("flag", "category", (False, True))
@@ -32,7 +34,7 @@ def assert_reads_again_alike(path, options, table):
     features = [
         Feature(name, "category", tuple(column.cat.categories.tolist()))
         if column.dtype == "category"
-        else Feature(name)
+        else Feature(name, full_percentage=table.full_percentages[name])
         for name, column in table.features.items()
     ]
     expected = encode(features, bind(features, table.features))
@@ -46,6 +48,8 @@ def assert_reads_again_alike(path, options, table):
         ("code,x\nNA,NA\n?,1\nother,2\n", [X, CODE], [[np.nan, np.nan], [1, np.nan], [2, 3]]),
         ("flag,x\nTRUE,true\n,false\n", [FLAG, X], [[1, 1], [np.nan, 0]]),
         ("a\nTRUE\nFALSE\n", [Feature("a", "category", ("TRUE", "maybe"))], [[0], [2]]),
+        ("x,y\n0.5,a\ntrue,a\n", [X], [[0.5], [1]]),
+        ("x,a;b;c\n1,a;b;d\n", [X], [[1]]),
         ("flag\n0\n1\n", [FLAG], [[0], [1]]),
         ('x\n1,5\n""\n2\n', [X], [[1.5], [np.nan], [2]]),
         ("c\nNew York\nSan Jose\n", [Feature("c", "category", ("San Jose",))], [[1], [0]]),
@@ -62,7 +66,8 @@ def test_columns_take_the_kinds_of_the_model(save, content, features, expected):
 @pytest.mark.parametrize(
     ("content", "features", "message"),
     [
-        ("X,code\n1,a\n", [X], "no column 'x'.*Did you mean 'X'"),
+        ("codes,x\n1,a\n", [CODE], "no column 'code'.*Did you mean 'codes'"),
+        ("Code,CODE\n1,a\n", [CODE], "no column 'code'"),
         ("x,x\n1,2\n", [X], "same name"),
         ("x,code\nlots,a\n", [X], "Line 2 has 'lots'.*--na lots"),
         ("x,code\n1,20\n", [CODE], "Line 2 has '20'.*knows '020'"),
@@ -87,7 +92,8 @@ def test_binds_by_position_only_when_no_name_matches(save):
 def test_kept_columns_keep_their_text_and_float32_is_narrowed(save):
     path = save("id,x\n007,0.10\nNA,\n")
     [chunk] = read_rows(path, DEFAULTS, [replace(X, dtype="float32")], keep=["x", "id"])
-    assert chunk.kept.to_dict("list") == {"x": ["0.10", ""], "id": ["007", "NA"]}
+    kept = {name: cells.to_pylist() for name, cells in chunk.kept.items()}
+    assert kept == {"x": ["0.10", None], "id": ["007", "NA"]}
     pd.testing.assert_series_equal(
         chunk.features["x"], pd.Series([0.1, None], None, "float32", "x")
     )
@@ -122,7 +128,9 @@ def test_text_keeps_its_spelling_in_a_block_that_has_only_digits(monkeypatch, sa
     cells = [cell for cell in ("a", "020", "", "TRUE") for _ in range(1000)]
     path = save("code,x\n" + "".join(f"{cell},1\n" for cell in cells))
     chunks = read_rows(path, DEFAULTS, [CODE], keep=["code"])
-    assert [cell for chunk in chunks for cell in chunk.kept["code"]] == cells
+    assert [
+        cell for chunk in chunks for cell in chunk.kept["code"].fill_null("").to_pylist()
+    ] == cells
 
 
 WORDS = st.text("abé\"',;|\t\n 0.", max_size=5).map("w{}w".format)

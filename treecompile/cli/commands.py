@@ -111,18 +111,23 @@ def emit(model: Path, save_model: bool, **options: Any) -> None:
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
 @click.option("--raw", is_flag=True, help="Add the scores before the link.")
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column of DATA. May repeat.")
-@click.option("-o", "--out", type=PATH, help="[default: standard output]")
+@click.option(
+    "-o", "--out", type=PATH, help="A .csv, .csv.gz, .parquet or .xlsx. [default: standard output]"
+)
+@click.option(
+    "--jobs", "n_jobs", type=int, default=1, metavar="N", help="Threads; -1 is all. [default: 1]"
+)
 @shared.force
 @shared.loading
 @shared.reading
 def predict(model: Path, data: Path, out: Path | None, force: bool, **options: Any) -> None:
-    """Write CSV with one prediction for each row of a table."""
+    """Write a prediction for each row of a table."""
     from treecompile.cli.opening import open_model
-    from treecompile.cli.predicting import Columns, write_predictions
+    from treecompile.cli.predicting import Prediction, write_predictions
     from treecompile.tables import ReadOptions
 
-    columns, reading = shared.pick(Columns, options), shared.pick(ReadOptions, options)
-    write_predictions(open_model(model, options), data, reading, columns, out, force)
+    asked, reading = shared.pick(Prediction, options), shared.pick(ReadOptions, options)
+    write_predictions(open_model(model, options), data, reading, asked, out, force)
 
 
 @treecompile.command()

@@ -58,7 +58,7 @@ def open_data(
         [*model.features, *required],
         optional=optional,
         positional=model.positional,
-        streams=False,
+        most_rows=None,
     )
     for line in rows.notes:
         note(line)

@@ -101,6 +101,13 @@ reading = group(
     ),
     click.option("--sep", metavar="MARK", help="The separator, or tab or space. [default: found]"),
     click.option("--decimal", metavar=".|,", help="The decimal mark. [default: found]"),
+    click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y. [default: found]"),
+    click.option(
+        "--full-percentage",
+        type=int,
+        metavar="100|1",
+        help="What 100% is to a model that learnt plain numbers.",
+    ),
     click.option("--encoding", metavar="NAME", help="The file's encoding. [default: UTF-8]"),
     click.option("--na", multiple=True, metavar="TEXT", help="Also means missing. May repeat."),
     click.option("--skip-lines", type=int, metavar="N", help="Lines above the table."),

@@ -1,121 +1,155 @@
-"""`predict`: a table in and CSV out, a chunk at a time."""
+"""`predict`: a table in and a table out, a block at a time."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from treecompile.atomic import replacing
 from treecompile.cli.console import note, write_output
 from treecompile.compiled.chunks import ChunkScorer
+from treecompile.compiled.native import count_threads
 from treecompile.errors import listing, require
-from treecompile.ir import Model, Output, shapes
-from treecompile.ir.arrays import Array
-from treecompile.tables import ReadOptions, read_rows
+from treecompile.ir import Label, Model, Output, shapes
+from treecompile.ir.arrays import Floats
+from treecompile.tables import ReadOptions
+from treecompile.tables.files.writing import CsvWriter, Writer, writer_for
+from treecompile.tables.rows import PendingRows, Rows, pending_rows
+from treecompile.tables.tally import Tally
 
-_ANSWERS_PER_PART = 250_000
-_NEEDS_QUOTES = re.compile('[",\r\n]')
+_ANSWERS_PER_BLOCK = 2**20
+_MOST_JOBS = 64
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
-class Columns:
+class Prediction:
+    """The options of `predict`."""
+
     proba: bool = False
     raw: bool = False
     keep: tuple[str, ...] = ()
+    n_jobs: int = 1
 
 
 def write_predictions(
-    model: Model, data: Path, reading: ReadOptions, columns: Columns, out: Path | None, force: bool
+    model: Model, data: Path, reading: ReadOptions, asked: Prediction, out: Path | None, force: bool
 ) -> None:
-    parts = _csv_parts(model, data, reading, columns)
+    """Score a table, write the answers, and end with notes on the cells that were not as known."""
+    names, tally = _column_names(model, asked), Tally()
+    writer: Writer
     if out is None or str(out) == "-":
-        for part in parts:
-            write_output(part)
-        return
+        writer = CsvWriter(names)
+        for text in writer.with_header(_blocks(model, data, reading, asked, writer, tally)):
+            write_output(text.decode())
+    else:
 
-    def check_room() -> None:
-        require(force or not out.exists(), f"{out} exists. Choose another file, or pass --force.")
+        def check_room() -> None:
+            is_free = force or not out.exists()
+            require(is_free, f"{out} exists. Choose another file, or pass --force.")
 
-    check_room()
-    with (
-        replacing(out, check_room) as staged,
-        staged.open("w", encoding="utf-8", newline="") as file,
-    ):
-        file.writelines(parts)
+        writer = writer_for(out, names)
+        check_room()
+        with replacing(out, check_room) as staged:
+            writer.write(staged, _blocks(model, data, reading, asked, writer, tally))
+    for line in [*writer.notes(), *tally.notes()]:
+        note(line)
 
 
-def _csv_parts(model: Model, data: Path, reading: ReadOptions, columns: Columns) -> Iterator[str]:
-    speller, scorer = _Speller(), ChunkScorer(model)
-    header = speller.lines([np.array([name], object) for name in _header(model, columns)])
-    n_rows = _ANSWERS_PER_PART // model.output.n_outputs + 1
-    for rows in read_rows(
-        data, reading, model.features, keep=columns.keep, positional=model.positional
-    ):
-        kept = [rows.kept[name].to_numpy(object) for name in columns.keep]
-        for start in range(0, len(rows.features) or 1, n_rows):
-            part = slice(start, start + n_rows)
-            answers = _answers(
-                model.output, scorer.raw_scores(model.binder.rows(rows.features[part])), columns
-            )
-            # The header waits for the first answers, so that a refusal leaves no output.
-            yield header + speller.lines([*(cells[part] for cells in kept), *answers])
-            header = ""
-        for line in rows.notes:
+def _blocks(
+    model: Model, data: Path, reading: ReadOptions, asked: Prediction, writer: Writer, tally: Tally
+) -> Iterator[Any]:
+    """Give the blocks of the output in order, as the writer has prepared them."""
+    scorer, names = ChunkScorer(model), _column_names(model, asked)
+
+    def score(block: PendingRows, first_row: int) -> tuple[Any, list[str], Tally]:
+        rows = block.read()
+        answers = _answers(model.output, scorer.raw_scores(rows.features, first_row), asked)
+        return writer.prepare(_output_table(rows, answers, names)), rows.notes, rows.tally
+
+    def tasks() -> Iterator[Callable[[], tuple[Any, list[str], Tally]]]:
+        first_row = 0
+        for block in pending_rows(
+            data,
+            reading,
+            model.features,
+            keep=asked.keep,
+            positional=model.positional,
+            most_rows=_ANSWERS_PER_BLOCK // max(model.output.n_raw, model.output.n_outputs) + 1,
+        ):
+            scorer.expect(first_row + block.n_rows)
+            yield partial(score, block, first_row)
+            first_row += block.n_rows
+
+    for prepared, notes, counted in _in_order(tasks(), count_threads(asked.n_jobs, _MOST_JOBS)):
+        yield prepared
+        tally.add(counted)
+        for line in notes:
             note(line)
-    if speller.formula is not None:
-        note(f"Cells such as {speller.formula!r} begin with ' so that no spreadsheet runs them.")
 
 
-def _header(model: Model, columns: Columns) -> list[str]:
+def _in_order(tasks: Iterator[Callable[[], _Result]], n_threads: int) -> Iterator[_Result]:
+    """Run tasks on threads, only a few ahead of whoever takes their results."""
+    if n_threads == 1:
+        yield from (task() for task in tasks)
+        return
+    running: deque[Future[_Result]] = deque()
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        for task in tasks:
+            running.append(pool.submit(task))
+            if len(running) > n_threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _column_names(model: Model, asked: Prediction) -> list[str]:
     require(
-        model.output.is_classifier or not columns.proba,
+        model.output.is_classifier or not asked.proba,
         "--proba is for classifiers, and this model predicts a number.",
     )
     predictions, probabilities = shapes.column_names(model.output)
-    n_raw = model.output.n_raw
-    raw = ["raw"] if n_raw == 1 else [f"raw_{k}" for k in range(n_raw)]
-    header = [*columns.keep, *predictions, *probabilities * columns.proba, *raw * columns.raw]
-    repeated = [name for name, count in Counter(header).items() if count > 1]
+    names = [*asked.keep, *predictions]
+    if asked.proba:
+        names += probabilities
+    if asked.raw:
+        n_raw = model.output.n_raw
+        names += ["raw"] if n_raw == 1 else [f"raw_{k}" for k in range(n_raw)]
+    repeated = [name for name, count in Counter(names).items() if count > 1]
     require(not repeated, f"--keep would give two columns named {listing(repeated)}.")
-    return header
+    return names
 
 
-def _answers(output: Output, raw: Array, columns: Columns) -> list[Array]:
-    answers = []
+def _answers(output: Output, raw: Floats, asked: Prediction) -> list[Any]:
+    """Give the columns that follow the kept ones."""
+    columns: list[Any] = []
     if output.is_classifier:
-        pairs = zip(output.targets, output.class_indices(raw).T, strict=True)
-        answers += [target.labels[indices] for target, indices in pairs]
-    if columns.proba or not output.is_classifier:
-        answers += list(output.outputs(raw).T)
-    return answers + list(raw.T) * columns.raw
+        for target, indices in zip(output.targets, output.class_indices(raw).T, strict=True):
+            codes = indices.astype(np.int32)
+            columns.append(pa.DictionaryArray.from_arrays(codes, _labels(target.classes)))
+    if asked.proba or not output.is_classifier:
+        columns += list(output.outputs(raw).T)
+    if asked.raw:
+        columns += list(raw.T)
+    return columns
 
 
-class _Speller:
-    """Writes CSV. Answers repeat, so spelling each just once is far quicker than `to_csv`."""
+def _labels(classes: tuple[Label, ...]) -> Any:
+    try:
+        return pa.array(classes)
+    except (OverflowError, pa.ArrowInvalid):  # whole numbers that no type of Arrow's holds
+        return pa.array(list(map(str, classes)))
 
-    formula: str | None = None  # one that was disarmed
 
-    def lines(self, columns: list[Array]) -> str:
-        cells = list(map(self._column, columns))
-        if len(cells) == 1:
-            lines = [cell or '""' for cell in cells[0]]
-        else:
-            lines = list(map(",".join, zip(*cells, strict=True)))
-        return "\n".join([*lines, ""])
-
-    def _column(self, cells: Array) -> list[str]:
-        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        spell = repr if cells.dtype.kind in "biuf" else self._text
-        return np.array(list(map(spell, distinct.tolist())), object)[codes].tolist()
-
-    def _text(self, cell: Any) -> str:
-        safe = shapes.spreadsheet_safe(cell)
-        if safe is not cell:
-            self.formula = cell
-        text = str(safe)
-        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+def _output_table(rows: Rows, answers: list[Any], names: list[str]) -> Any:
+    return pa.table([*rows.kept.values(), *answers], names=names)

@@ -11,7 +11,6 @@ from treecompile.containers.few_rows import table_of_one_row
 from treecompile.errors import require
 from treecompile.ir import Model, inputs, shapes
 from treecompile.ir.arrays import Array
-from treecompile.ir.binding import CELLS_PER_BLOCK
 from treecompile.targets.c.options import COptions
 from treecompile.toolchain.library import within_targets
 
@@ -126,8 +125,8 @@ class CompiledModel:
             return results
         table = table_of_one_row(data, self.feature_names)
         if table is None:
-            return self._run_blocks(data, wanted, n_jobs)
-        return self._run_blocks(table, wanted, n_jobs)[0]
+            return self._native.run_data(data, wanted, n_jobs)
+        return self._native.run_data(table, wanted, n_jobs)[0]
 
     def _run_array(self, array: Array, wanted: int, n_jobs: int | None) -> Array | None:
         if array.shape == self._row_shape:
@@ -152,12 +151,3 @@ class CompiledModel:
             return None
         results = self._native.run_bytes(cells, _DOUBLE, wanted, n_jobs)
         return results[0] if is_alone and results is not None else results
-
-    def _run_blocks(self, data: Any, wanted: int, n_jobs: int | None) -> Array:
-        # Threads are worth starting only for a larger block.
-        n_cells = CELLS_PER_BLOCK * (1 if n_jobs in (None, 1) else 8)
-        parts, first_row = [], 0
-        for rows in self.model.binder.blocks(data, n_cells):
-            parts.append(self._native.answers(rows, wanted, n_jobs, first_row))
-            first_row += len(rows)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -11,6 +11,7 @@ import numpy as np
 from treecompile.errors import Unavailable, option, require
 from treecompile.ir import Model, inputs
 from treecompile.ir.arrays import Array
+from treecompile.ir.binding import CELLS_PER_BLOCK
 from treecompile.targets.c.emit import emit_c
 from treecompile.targets.c.options import COptions
 from treecompile.templating import render
@@ -74,12 +75,17 @@ class Native:
             for dtype, real in _REALS.items()
         }
 
-    def answers(self, rows: Array, wanted: int, n_jobs: int | None, first_row: int) -> Array:
-        """Give the results for numeric rows, or say which row the model refuses and why."""
-        results, is_answered = self._spread(rows, wanted, n_jobs, self.calls[rows.dtype].rows)
-        if not is_answered:
-            inputs.check_accepted(self._model.columns, self._model.encode_rows(rows), first_row)
-        return results
+    def run_data(self, data: Any, wanted: int, n_jobs: int | None, first_row: int = 0) -> Array:
+        """Give the results for any container, or say which row the model refuses and why."""
+        model, parts = self._model, []
+        # Threads are worth starting only for a larger block.
+        for rows in model.binder.blocks(data, CELLS_PER_BLOCK * (1 if n_jobs in (None, 1) else 8)):
+            results, is_answered = self._spread(rows, wanted, n_jobs, self.calls[rows.dtype].rows)
+            if not is_answered:
+                inputs.check_accepted(model.columns, model.encode_rows(rows), first_row)
+            parts.append(results)
+            first_row += len(rows)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def run_array(self, rows: Array, wanted: int, n_jobs: int | None) -> Array | None:
         """Give the results for a user's float array, or None if some row needs a closer look."""

@@ -40,6 +40,26 @@ def converted_frame(data: Any) -> pd.DataFrame:
     return frame
 
 
+def arrow_table(data: Any) -> Any:
+    """Convert a container that must have names to an Arrow table, with no index of pandas."""
+    if not isinstance(data, pd.DataFrame | pd.Series) and arrow.offers_stream(data):
+        return arrow.stream_of(data).read_all()
+    frame = converted_frame(data)
+    names = list(map(str, frame.columns))
+    return pa.table([_to_arrow(str(name), cells) for name, cells in frame.items()], names=names)
+
+
+def _to_arrow(name: str, column: "pd.Series[Any]") -> Any:
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        kinds = " and ".join(sorted({type(value).__name__ for value in column.dropna()}))
+        raise TreecompileError(
+            f"The column {name!r} holds {kinds} values. Convert it to all numbers, all text, all "
+            "booleans or all dates."
+        ) from None
+
+
 def _from_arrow(table: Any) -> pd.DataFrame:
     for place, field in enumerate(table.schema):
         column = table.column(place)

@@ -92,25 +92,26 @@ class Model(ModelParts):
 
     def predict(self, data: Any) -> Array:
         """Predict a label or a number for each row, in a column for each target if several."""
-        raw = self._raw_scores(data)
+        raw = self.raw_scores(data)
         if self.output.is_classifier:
             return shapes.labels(self.output, self.output.class_indices(raw))
         return shapes.squeezed(self.output.outputs(raw))
 
     def predict_proba(self, data: Any) -> Floats | list[Floats]:
         """Predict a probability for each class, in a list of tables for several targets."""
-        return shapes.probabilities(self.output, self.output.outputs(self._raw_scores(data)))
+        return shapes.probabilities(self.output, self.output.outputs(self.raw_scores(data)))
 
     def predict_raw(self, data: Any) -> Floats:
         """Predict the raw scores, which come before the link."""
-        return shapes.squeezed(self._raw_scores(data))
+        return shapes.squeezed(self.raw_scores(data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `treecompile.load` opens in every later release."""
         write_files({Path(path): storage.to_json(self)})
 
-    def _raw_scores(self, data: Any) -> Floats:
-        parts, first_row = [], 0
+    def raw_scores(self, data: Any, first_row: int = 0) -> Floats:
+        """Give a column for each raw score. A refusal counts the rows from `first_row`."""
+        parts = []
         for rows in self.binder.blocks(data):
             encoded = self.encode_rows(rows)
             inputs.check_accepted(self.columns, encoded, first_row)

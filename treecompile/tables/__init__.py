@@ -1,8 +1,8 @@
 """From files as people save them to typed columns.
 
-`source` gives text, `lines` and `records` split it, `layout` finds the separator and the header,
-`checking` refuses ragged rows, and `table` has pandas parse the others into `Column`s. `training`
-then decides each column's kind with `kinds` and `labels`, while `rows` takes them from a model.
+`files` opens a table of any format, with the help of `delimited` for text, and gives its columns as
+`cells`. `training` then decides each column's kind, with `kinds`, `labels` and `identifiers`.
+`rows` takes the kinds from a model instead.
 """
 
 from treecompile.tables.example import EXAMPLE_CREDIT, example_table

@@ -23,7 +23,7 @@ _STANDARD_ERRORS = 2.75  # which a column of noise passes about once in 200 tabl
 
 def is_free_text(column: Column) -> bool:
     """Tell whether a column of text holds names, codes or remarks that hardly ever repeat."""
-    n_words, n_values = len(column.words), sum(column.words.values())
+    n_words, n_values = len(column.words), column.words.n_cells
     is_unique = n_words == n_values >= len(column.lines) - 1
     has_id_name = bool(_ID_NAME.fullmatch(column.name))
     return kinds.is_mostly_distinct(n_words, n_values) or (is_unique and has_id_name)

@@ -1,7 +1,6 @@
 """What a training column holds, judged from its cells."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -10,17 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import listing, require
+from treecompile.errors import listing, option, require
+from treecompile.formatting import number
 from treecompile.ir.arrays import Floats
-from treecompile.ir.cell_words import MISSING_WORDS
+from treecompile.ir.cell_words import MISSING_WORDS, folded
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 from treecompile.tables.cells.column import MOST_STRAY_WORDS, Column
 from treecompile.tables.cells.numbers import CODE, NONE_WORDS, is_plain_number
 from treecompile.tables.cells.percents import full_percentage
-from treecompile.tables.wording import option
+from treecompile.tables.wording import option_listing
 
 FEWEST_ROWS_TO_JUDGE = 20
-MOST_WORDS_TO_JUDGE = 10_000
+MOST_WORDS_TO_JUDGE = 2000
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -40,15 +40,25 @@ class Typed:
 
 
 def infer(column: Column, other_remedy: str) -> Typed:
-    """`other_remedy` tells how to have a number column with stray words read as text."""
+    """Read a column as its schema says or, with none, as the kind that its cells spell.
+
+    `other_remedy` tells how to have a number column with stray words read as text.
+    """
+    if column.declared_order is not None:
+        return _as_ordered(column, column.declared_order)
+    if column.has_category_type:
+        return as_categories(column)
     if is_text(column):
         return _as_text(column)
     return _as_booleans(column) if column.is_boolean else as_numbers(column, other_remedy)
 
 
 def is_text(column: Column) -> bool:
+    """Tell whether a column holds words, or digits that a number would not keep."""
     if column.is_parsed or column.is_boolean:
         return False
+    if column.has_text_type or column.merges_whole_numbers:
+        return True
     return not column.is_mostly_numbers or bool(_leading_zero_code(column))
 
 
@@ -63,13 +73,13 @@ def as_numbers(column: Column, other_remedy: str = "") -> Typed:
         if dressed:
             notes.append(f"{dressed} is the number {column.values[dressed]:.15g}")
     if column.sentinels:
-        spellings = (repr(value).removesuffix(".0") for value in column.sentinels)
+        spellings = (number(value) for value in column.sentinels)
         notes.append(f"{' or '.join(spellings)} means missing")
     return Typed(values, "; ".join(notes), _gap_remarks(column), full_percentage(column))
 
 
 def as_categories(column: Column, order: Sequence[str] | None = None) -> Typed:
-    """Numbers stay numbers unless that would lose digits."""
+    """Read a column as categories, which stay numbers unless that would lose digits."""
     if order is not None:
         return _as_ordered(column, [word.strip() for word in order])
     if column.is_boolean:
@@ -102,12 +112,13 @@ def holds_dates(column: Column) -> bool:
 
 
 def _leading_zero_code(column: Column) -> str | None:
-    if any("." in word or "," in word for word in column.words):
-        return None
-    return next(filter(CODE.fullmatch, column.words), None)
+    code = column.words.first_matching(f"^{CODE.pattern}$")
+    return None if code is None or column.words.first_matching("[.,]") else code
 
 
 def _are_exact_numbers(column: Column) -> bool:
+    if column.has_text_type:
+        return False
     exact = (abs(value) < LARGEST_EXACT_INTEGER for value in column.values.values())
     return bool(column.values) and all(exact) and not _leading_zero_code(column)
 
@@ -138,14 +149,15 @@ def _as_ordered(column: Column, order: list[str]) -> Typed:
     ranks = [float(word) for word in order] if is_numeric else []
     require(
         all(order) and len(set(ranks or order)) == len(order),
-        f"--ordered must name each value of {column.name!r} once, but gives {listing(order)}.",
+        f"{option('ordered')} must name each value of {column.name!r} once, "
+        f"but gives {listing(order)}.",
     )
     for word in column.values if is_numeric else column.words:
         if word not in order and column.values.get(word) not in ranks:
             raise column.refusal(
                 word,
-                f"but --ordered gives only {listing(order)}. Add it there, or add "
-                f"{option('--na', word)} if it means missing.",
+                f"but {option('ordered')} gives only {listing(order)}. Add it there, or add "
+                f"{option_listing('na', word)} if it means missing.",
             )
     if is_numeric:
         return Typed(
@@ -158,13 +170,13 @@ def _as_text(column: Column) -> Typed:
     words = sorted(column.words)
     code = _leading_zero_code(column)
     remarks = [
-        f"{word} is a category; {option('--na', word)} makes it missing"
+        f"{word} is a category; {option_listing('na', word)} makes it missing"
         for word in words
         if word in MISSING_WORDS
     ]
     first_spelling: dict[str, str] = {}
     for word in words:
-        first = first_spelling.setdefault(unicodedata.normalize("NFKC", word).casefold(), word)
+        first = first_spelling.setdefault(folded(word), word)
         if first != word:
             remarks.append(f"{first!r} and {word!r} are different categories")
             break
@@ -172,4 +184,6 @@ def _as_text(column: Column) -> Typed:
     if measure and all(word.endswith(measure[1]) for word in words if word not in MISSING_WORDS):
         remarks.append(f"{words[0]!r} is text; remove the unit to have it read as a number")
     caller_note = f"codes such as {code} are text, with their leading zeros" if code else ""
+    if not column.has_text_type and column.merges_whole_numbers:
+        caller_note = "these whole numbers are text, since doubles would merge some of them"
     return Typed(pd.Series(column.categories(words)), caller_note, remarks)

@@ -1,9 +1,11 @@
 """What a user can say about a file. Each field is the command-line option of the same name."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from treecompile.errors import require
+from treecompile.errors import option, require
 from treecompile.ir.cell_words import ALWAYS_MISSING
+from treecompile.tables.cells.dates import check_date_format
 
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
 
@@ -17,20 +19,34 @@ class ReadOptions:
     encoding: str | None = None
     na: tuple[str, ...] = ()
     decimal: str | None = None
+    date_format: str | None = None  # as `strptime` takes it
+    full_percentage: int | None = None  # what 100% is to a model that does not say
     skip_lines: int | None = None  # lines above the table
     sheet: str | None = None
     skip_unlabelled: bool = False  # train without the rows that have no label
 
     def __post_init__(self) -> None:
         sep = self.separator
-        require(not (self.header and self.no_header), "Give --header or --no-header, not both.")
-        require(self.decimal in (None, ".", ","), f"--decimal is . or , but not {self.decimal!r}.")
-        require((self.skip_lines or 0) >= 0, "--skip-lines cannot be negative.")
+        require(
+            not (self.header and self.no_header),
+            f"Give {option('header', True)} or {option('no_header', True)}, not both.",
+        )
+        require(
+            self.decimal in (None, ".", ","),
+            f"{option('decimal')} is . or , but not {self.decimal!r}.",
+        )
+        require((self.skip_lines or 0) >= 0, f"{option('skip_lines')} cannot be negative.")
         require(
             sep is None
             or (len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'),
-            f"--sep is one punctuation mark, 'tab' or 'space', but not {sep!r}.",
+            f"{option('sep')} is one punctuation mark, 'tab' or 'space', but not {sep!r}.",
         )
+        require(
+            self.full_percentage in (None, 1, 100),
+            f"{option('full_percentage')} is 100 or 1, but not {self.full_percentage!r}.",
+        )
+        if self.date_format is not None:
+            check_date_format(self.date_format)
 
     @property
     def separator(self) -> str | None:
@@ -41,7 +57,7 @@ class ReadOptions:
     def has_header(self) -> bool:
         return self.header or not (self.no_header or self.names)
 
-    @property
+    @cached_property
     def gaps(self) -> frozenset[str]:
         """The cells that are missing in a column of any kind."""
         return ALWAYS_MISSING.union(map(str.strip, self.na))

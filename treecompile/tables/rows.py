@@ -1,100 +1,178 @@
-"""A file as rows for a model, each column read as the kind that the model takes."""
+"""A file as rows for a model, with each column read as the kind that the model takes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from treecompile.containers.names import name_in
-from treecompile.errors import listing
+from treecompile.formatting import number
 from treecompile.ir import Feature
-from treecompile.ir.cell_words import MISSING_WORDS, TRUTH_PAIRS
-from treecompile.ir.inputs import unpadded_codes
+from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.cell_words import folded
+from treecompile.ir.inputs import known_numbers
 from treecompile.tables.cells.column import Column
+from treecompile.tables.cells.matching import Matcher
 from treecompile.tables.cells.percents import on_the_scale_of
-from treecompile.tables.files.table import open_table
+from treecompile.tables.files.contents import PendingBlock
+from treecompile.tables.files.table import Table, open_table
 from treecompile.tables.kinds import boolean_series
 from treecompile.tables.options import ReadOptions
+from treecompile.tables.tally import Tally
+
+MOST_ROWS = 2**20
 
 
 @dataclass(frozen=True)
 class Rows:
+    """One block of a file."""
+
     features: pd.DataFrame
-    kept: pd.DataFrame
-    notes: list[str]  # lines for the user, on what was skipped since the chunk before
+    kept: dict[str, Any]  # Arrow arrays, as the file has them
+    notes: list[str]  # lines for the user, on what was skipped since the block before
+    tally: Tally = field(default_factory=Tally)
+
+
+class PendingRows(NamedTuple):
+    """A block whose reading is put off, so that any thread can do it."""
+
+    n_rows: int
+    read: Callable[[], Rows]
 
 
 def read_rows(
-    path: Path,
+    data: Any, options: ReadOptions, features: Sequence[Feature], **choices: Any
+) -> Iterator[Rows]:
+    """Read the blocks of `pending_rows` one after another."""
+    return (block.read() for block in pending_rows(data, options, features, **choices))
+
+
+def pending_rows(
+    data: Any,
     options: ReadOptions,
     features: Sequence[Feature],
     *,
     keep: Sequence[str] = (),
     optional: Sequence[Feature] = (),
     positional: bool = False,
-    streams: bool = True,
-) -> Iterator[Rows]:
-    """With `positional`, a file with a column per feature, under other names, binds in order.
+    most_rows: int | None = MOST_ROWS,
+) -> Iterator[PendingRows]:
+    """Go through a file in blocks of about `most_rows` or fewer, or with None in just one.
 
-    The `optional` features are read if the file has them. Unless it `streams`, there is one chunk.
+    The `optional` features are read if the file has them. With `positional`, a file that has a
+    column for each feature, under other names, binds in order.
     """
-    names = [feature.name.strip() for feature in features]
-    with open_table(path, options, names) as table:
-        names = [name_in(table.places, name) for name in names]
-        in_order = positional and len(table.names) == len(names) and not {*names} & {*table.names}
-        places = range(len(names)) if in_order else list(map(table.place, names))
-        feature_at = list(zip(places, features, strict=True))
-        feature_at += [(table.place(f.name), f) for f in optional if f.name in table.places]
+    with open_table(data, options, [feature.name.strip() for feature in features]) as table:
+        places, notes = _feature_places(table, features, positional)
+        readers = [_FeatureReader(f, place) for f, place in zip(features, places, strict=True)]
+        readers += [
+            _FeatureReader(f, table.place(f.name)) for f in optional if f.name in table.places
+        ]
         kept_at = {name: table.place(name) for name in keep}
-        as_text = {*kept_at.values(), *(p for p, f in feature_at if f.is_text or f.is_boolean)}
-        wanted = {*dict(feature_at), *as_text}
-        for block, notes in table.blocks(wanted, as_text, streams=streams, keeps_gaps=True):
-            frame = pd.DataFrame(
-                {f.name: _values(f, block[place]) for place, f in feature_at}, copy=False
-            )
-            kept = {name: block[place].cells for name, place in kept_at.items()}
-            yield Rows(frame, pd.DataFrame(kept, index=frame.index), notes)
+        wanted = sorted({*(reader.place for reader in readers), *kept_at.values()})
+        for block in table.contents.pending_blocks(wanted, most_rows=most_rows, keeps_gaps=True):
+            yield PendingRows(block.n_rows, partial(_read_block, block, readers, kept_at, notes))
+            notes = []
 
 
-def _values(feature: Feature, column: Column) -> "pd.Series[Any]":
-    if feature.is_text:
-        return _text(feature, column)
-    is_boolean = column.is_boolean
-    if feature.is_boolean:
-        for word, value in column.values.items():
-            if not is_boolean and value not in (0, 1):
-                raise column.refusal(word, "where the model takes true or false.")
-    numbers = (
-        column.booleans() if is_boolean else on_the_scale_of(feature, column, column.numbers())
-    )
-    if feature.is_boolean:
-        return boolean_series(numbers)
-    dtype = np.dtype(feature.dtype)
+def _feature_places(
+    table: Table, features: Sequence[Feature], positional: bool
+) -> tuple[Sequence[int], list[str]]:
+    """Find each feature's column, and write a note on those whose names differ."""
+    names = [name_in(table.places, feature.name.strip()) for feature in features]
+    absent = [index for index, name in enumerate(names) if name not in table.places]
+    own_places = range(table.contents.n_index_columns, len(table.names))
+    if positional and len(absent) == len(names) == len(own_places):
+        return own_places, []
+    spare = list(table.places.keys() - set(names)) if absent else []
+    n_fits = Counter(map(folded, [*spare, *(names[index] for index in absent)]))
+    spelled, notes = {folded(name): name for name in spare}, []
+    for index in absent:
+        key = folded(names[index])
+        if key in spelled and n_fits[key] == 2:  # that column and this feature alone
+            notes.append(f"Read the column {spelled[key]!r} as {names[index]!r}.")
+            names[index] = spelled[key]
+    return list(map(table.place, names)), notes
+
+
+def _read_block(
+    block: PendingBlock,
+    readers: Sequence["_FeatureReader"],
+    kept_at: Mapping[str, int],
+    notes: list[str],
+) -> Rows:
+    columns, tally = block.read(), Tally()
+    values = {each.feature.name: each.read(columns[each.place], tally) for each in readers}
+    kept = {name: _as_kept(columns[place]) for name, place in kept_at.items()}
+    return Rows(pd.DataFrame(values, copy=False), kept, [*notes, *block.notes], tally)
+
+
+def _as_kept(column: Column) -> Any:
+    return column.array if column.is_typed else pc.ascii_ltrim(column.array, " ")
+
+
+class _FeatureReader:
+    """Reads one feature from its column in each block."""
+
+    def __init__(self, feature: Feature, place: int) -> None:
+        self.feature, self.place = feature, place
+        self._matcher = Matcher(feature)
+
+    def read(self, column: Column, tally: Tally) -> Any:
+        feature = self.feature
+        if feature.is_text:
+            return self._text(column, tally)
+        if feature.is_date:
+            return column.dates()
+        if feature.is_boolean:
+            return boolean_series(_flags(column)).array
+        numbers = on_the_scale_of(feature, column, column.numbers(takes_booleans=True))
+        if feature.is_category:
+            unseen = numbers[~(np.isin(numbers, known_numbers(feature)) | np.isnan(numbers))]
+            tally.add_unseen(feature.name, len(unseen), map(number, pd.unique(unseen)))
+        return _in_dtype(feature, column, numbers)
+
+    def _text(self, column: Column, tally: Tally) -> pd.Categorical:
+        name, (codes, spellings) = self.feature.name, column.distinct
+        code_of: dict[str, int] = {}
+        table = np.full(len(spellings) + 1, -1)  # the last is for null
+        used = np.flatnonzero(column.counts)  # a Parquet dictionary may hold others too
+        cells, counts = spellings.take(used).to_pylist(), column.counts[used].tolist()
+        for place, cell, n_cells in zip(used.tolist(), cells, counts, strict=True):
+            text, is_unseen, is_respelled = self._matcher.match(cell, column)
+            if text is not None:
+                table[place] = code_of.setdefault(text, len(code_of))
+            if is_unseen:
+                tally.add_unseen(name, n_cells, [repr(text)])
+            elif is_respelled:
+                tally.add_respelled(name, n_cells, [f"{cell.strip()!r} as {text!r}"])
+        if not column.is_typed and "" in self.feature.code_of:  # a text file has no other null
+            table[-1] = code_of.setdefault("", len(code_of))
+        dtype = pd.CategoricalDtype(pd.Index(list(code_of), dtype=object))
+        return pd.Categorical.from_codes(table.take(codes), dtype=dtype, validate=False)
+
+
+def _flags(column: Column) -> Floats:
+    """Read a column of true and false, or of 1 and 0."""
+    for word, value in column.values.items():
+        if value not in (0, 1) and word.lower() not in ("true", "false"):
+            raise column.refusal(word, "where the model takes true or false.")
+    return column.numbers(takes_booleans=True)
+
+
+def _in_dtype(feature: Feature, column: Column, numbers: Floats) -> Array:
+    """Hold numbers as a schema says or, from text, as they were held in training."""
     with np.errstate(over="ignore", invalid="ignore"):
-        narrowed = numbers.astype(dtype, copy=False)
-    is_narrow = dtype.kind == "f" or (feature.dtype_matters and (narrowed == numbers).all())
-    return pd.Series(narrowed if is_narrow else numbers, copy=False)
-
-
-def _text(feature: Feature, column: Column) -> "pd.Series[Any]":
-    known = list(map(str, feature.categories))
-    # A word such as NA is a category only to a model that was trained with it as one.
-    unseen = sorted(column.words.keys() - map(str.strip, known) - MISSING_WORDS)
-    if unseen and column.is_boolean and _spell_booleans(known):
-        raise column.refusal(
-            unseen[0], f"but the model knows the text {listing(known)}. Write it that way."
-        )
-    for word in filter(column.words.__contains__, unpadded_codes(feature)):
-        code = next(code for code in known if code.lstrip("0") == word.lstrip("0"))
-        raise column.refusal(
-            word, f"but the model knows {code!r}. Save the column as text, with its zeros."
-        )
-    return pd.Series(column.categories(known + unseen))
-
-
-def _spell_booleans(categories: list[str]) -> bool:
-    words = {word.strip().lower() for word in categories}
-    return any(pair <= words for pair in TRUTH_PAIRS)
+        if column.has_number_type:
+            stored = column.stored_dtype
+            is_kept = feature.dtype_matters and (stored.kind == "f" or not np.isnan(numbers).any())
+            return numbers.astype(stored) if is_kept and stored.itemsize < 8 else numbers
+        narrowed = numbers.astype(feature.dtype, copy=False)
+    if narrowed.dtype.kind == "f" or (feature.dtype_matters and (narrowed == numbers).all()):
+        return narrowed
+    return numbers

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import TreecompileError, listing, on_command_line, option, require
+from treecompile.errors import TreecompileError, listing, option, require
 from treecompile.ir import Feature
-from treecompile.tables import identifiers, kinds, wording
+from treecompile.tables import identifiers, kinds
 from treecompile.tables.cells.column import Column
 from treecompile.tables.cells.numbers import is_number
 from treecompile.tables.files.table import Table, open_table
 from treecompile.tables.labels import Task, read_labels, settle
 from treecompile.tables.options import ReadOptions
-from treecompile.tables.wording import count
+from treecompile.tables.wording import count, option_listing
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum)\W*", re.IGNORECASE)
 _DUTIES = {"weight": "gives each row its weight", "group": "says which rows are held out together"}
@@ -91,7 +91,7 @@ def read_training_table(
         f"Read {count(n_rows, 'row')} of {count(len(table.names), 'column')} from {table.source}."
     ]
     notes += skipped
-    if table.layout.decimal == ",":
+    if table.decimal == ",":
         notes.append("The decimal mark is the comma.")
     _refuse_total_row(list(columns.values()))
 
@@ -191,7 +191,7 @@ def _read_features(
             continue
         else:
             typed = kinds.infer(
-                column, f", or {naming_column('categorical', name)} if the column is text"
+                column, f", or {option_listing('categorical', name)} if the column is text"
             )
             is_alone = len(columns) == 1  # then it is what the user wants to learn from
             if not is_alone and identifiers.identifies_rows(
@@ -204,13 +204,6 @@ def _read_features(
         else:
             left_out["no values"].append(name)
     return features, [f"Left out {listing(names)}: {why}." for why, names in left_out.items()]
-
-
-def naming_column(keyword: str, name: str) -> str:
-    """Spell an option that lists columns, with one of them, as its user would type it."""
-    if on_command_line():
-        return wording.option(option(keyword), name)
-    return option(keyword, [name])
 
 
 def _label_notes(

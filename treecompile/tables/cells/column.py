@@ -1,117 +1,270 @@
-"""One column of a file, read as text, numbers or booleans. Training and prediction share these."""
+"""One column of a file, read as text, numbers, booleans or dates, for training and prediction."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from treecompile.errors import TreecompileError
+from treecompile.containers.columns import is_arrow_text
+from treecompile.containers.dates import MICROSECONDS
+from treecompile.errors import TreecompileError, option
 from treecompile.ir.arrays import Array, Bools, Floats, Ints
 from treecompile.ir.cell_words import BOOLEANS, MISSING_WORDS
-from treecompile.tables.cells.numbers import UNIT, is_number, parse_number, proven_decimals
-from treecompile.tables.wording import option
+from treecompile.ir.feature import LARGEST_EXACT_INTEGER
+from treecompile.tables.cells import arrow_text, dates
+from treecompile.tables.cells.arrow_text import TEXT, Words
+from treecompile.tables.cells.numbers import (
+    NONE_WORDS,
+    UNIT,
+    is_number,
+    parse_number,
+    proven_decimals,
+)
+from treecompile.tables.options import ReadOptions
+from treecompile.tables.wording import option_listing, option_with
 
 MOST_STRAY_WORDS = 5
+
+_MOST_WORDS_TO_JUDGE = 2000
+_MOST_DATES_TO_JUDGE = 20
 
 
 @dataclass(frozen=True)
 class Column:
+    """The cells of one column, as the file has them. Each method reads them as one kind."""
+
     name: str
-    cells: "pd.Series[Any]"  # the file's text, or numbers where pandas found only plain ones
-    lines: Ints
-    gaps: frozenset[str]
-    file_decimal: str | None
-    holds_shares: bool  # a workbook displays its 0.12 as 12%
+    array: Any  # Arrow's. From a text file it is text, with null for an empty cell
+    lines: Ints  # where each cell is in the file
+    options: ReadOptions
+    file_decimal: str | None = "."
+    is_typed: bool = False  # a schema gave its type, and `lines` are the numbers of rows
+    holds_shares: bool = False  # a workbook displays its 0.12 as 12%
+    keeps_spelling: bool = False  # the caller wants its words, even if they are numbers
+
+    # What it holds
 
     @property
+    def gaps(self) -> frozenset[str]:
+        return self.options.gaps
+
+    @property
+    def has_number_type(self) -> bool:
+        return bool(pa.types.is_integer(self._type) or pa.types.is_floating(self._type))
+
+    @property
+    def has_integer_type(self) -> bool:
+        return bool(pa.types.is_integer(self._type))
+
+    @property
+    def stored_dtype(self) -> np.dtype[Any]:
+        """The dtype of a column that `has_number_type`."""
+        return np.dtype(self._type.to_pandas_dtype())
+
+    @property
+    def has_category_type(self) -> bool:
+        return bool(pa.types.is_dictionary(self.array.type))
+
+    @property
+    def declared_order(self) -> list[str] | None:
+        """Its categories from first to last, if a schema says that they have an order."""
+        if not (self.has_category_type and self.array.type.ordered):
+            return None
+        categories = arrow_text.whole(self.array).dictionary.cast(TEXT).to_pylist()
+        return [word for word in map(str.strip, categories) if word not in self.gaps]
+
+    @property
+    def has_text_type(self) -> bool:
+        """Whether a schema says that it is text, whatever its cells spell."""
+        return self.is_typed and is_arrow_text(self._type)
+
+    @cached_property
     def is_parsed(self) -> bool:
-        return self.cells.dtype.kind == "f"
+        """Whether it is plain numbers, which tell all that their spelling does."""
+        if self.keeps_spelling or self.has_text_type or (numbers := self._plain_numbers) is None:
+            return False
+        if self.merges_whole_numbers:
+            return False
+        has_fractions = (numbers[:100] > np.floor(numbers[:100])).any()
+        return self.is_typed or bool(has_fractions) or not arrow_text.has_padded_code(self.text)
 
     @cached_property
-    def words(self) -> dict[str, int]:
-        """How often each text occurs, without the spaces around it. Gaps are not words."""
-        codes, spellings = self._distinct
-        words: dict[str, int] = {}
-        for word, n in zip(map(str.strip, spellings), np.bincount(codes).tolist(), strict=True):
-            if word not in self.gaps:
-                words[word] = words.get(word, 0) + n
-        return words
-
-    @cached_property
-    def values(self) -> dict[str, float]:
-        """The number that each word spells, or NaN. Words such as NA are left out."""
-        return {
-            word: parse_number(word, self._decimal or ".")
-            for word in self.words
-            if word not in MISSING_WORDS
-        }
-
-    @property
-    def strays(self) -> list[str]:
-        return [word for word, value in self.values.items() if math.isnan(value)]
+    def merges_whole_numbers(self) -> bool:
+        """Whether it has two different whole numbers that are one double."""
+        if pa.types.is_floating(self._type) or (numbers := self._plain_numbers) is None:
+            return False
+        extremes = (ufunc.reduce(numbers, initial=0) for ufunc in (np.fmin, np.fmax))
+        if max(map(abs, extremes)) < LARGEST_EXACT_INTEGER:
+            return False
+        large = pc.ascii_trim(self.text.filter(np.abs(numbers) >= LARGEST_EXACT_INTEGER), " +")
+        digits = large.filter(pc.match_substring_regex(large, r"^-?\d+$"))
+        return len(digits.unique()) > len(digits.cast(pa.float64()).unique())
 
     @property
     def is_boolean(self) -> bool:
-        if self.is_parsed or self.words.keys() <= MISSING_WORDS:
+        if self.is_parsed or self.has_text_type or self.words.keys() <= MISSING_WORDS:
             return False
         return all(word.lower() in BOOLEANS or word in MISSING_WORDS for word in self.words)
 
     @cached_property
     def is_mostly_numbers(self) -> bool:
-        n_cells = sum(self.words.values()) - sum(self.words.get(word, 0) for word in MISSING_WORDS)
-        strays = (
-            n for word, n in self.words.items() if not (word in MISSING_WORDS or is_number(word))
-        )
+        sample = self.words.sample(_MOST_WORDS_TO_JUDGE)
+        counts = {word: n for word, n in sample.items() if word not in MISSING_WORDS}
+        n_cells = sum(counts.values())
+        strays = (n for word, n in counts.items() if not is_number(word))
         # Many different words among the numbers are codes, as on tickets.
         return all(
             n_stray_cells < n_cells * (0.5 if n_strays <= MOST_STRAY_WORDS else 0.1)
             for n_strays, n_stray_cells in enumerate(accumulate(strays), 1)
         )
 
-    def select(self, rows: Bools) -> "Column":
-        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
+    @cached_property
+    def is_dates(self) -> bool:
+        """Whether most of its first words are dates. `dates` may still find fault with one."""
+        if self._has_date_type or self.is_parsed:
+            return self._has_date_type
+        present = (word for word in self.words if word not in MISSING_WORDS)
+        first = list(islice(present, _MOST_DATES_TO_JUDGE))
+        is_date = (dates.looks_like_date(word, self.options.date_format) for word in first)
+        return 2 * sum(is_date) > len(first)
+
+    # As text
+
+    @cached_property
+    def text(self) -> Any:
+        """The cells as Arrow text."""
+        try:
+            return self.array.cast(TEXT)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            raise TreecompileError(
+                f"The column {self.name!r} holds values of the type {self._type}, which are no "
+                "numbers, text or dates. Leave it out."
+            ) from None
+
+    @cached_property
+    def cells(self) -> "pd.Series[Any]":
+        """Its numbers if it `is_parsed`, and else its text, which is empty for null."""
+        if self.is_parsed:
+            return pd.Series(self._plain_numbers, copy=False)
+        text = self.text if self.is_typed else pc.ascii_ltrim(self.text, " ")
+        return pd.Series(pd.arrays.ArrowExtensionArray(text.fill_null("")), copy=False)
+
+    @cached_property
+    def distinct(self) -> tuple[Array, Any]:
+        """Each cell's position among the distinct texts, or -1 for null, and those texts."""
+        is_coded = self.has_category_type and is_arrow_text(self._type)
+        return arrow_text.distinct_cells(self.array if is_coded else self.text)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How often each of the `distinct` texts occurs."""
+        codes, spellings = self.distinct
+        return np.bincount(codes.astype(np.intp) + 1, minlength=len(spellings) + 1)[1:]
+
+    @cached_property
+    def words(self) -> Words:
+        """How often each text occurs, without the spaces around it. Gaps are not words."""
+        return Words(self.distinct[1], self.counts, self.gaps)
 
     def categories(self, known: list[str], ordered: bool = False) -> pd.Categorical:
-        """Cells that are not `known`, with or without the spaces around them, are missing."""
-        code_of = {word.strip(): code for code, word in enumerate(known)}
-        code_of |= {word: code for code, word in enumerate(known)}
-        codes, spellings = self._distinct
-        found = [code_of.get(cell, code_of.get(cell.strip(), -1)) for cell in spellings]
+        """Read it as the `known` words. Any other cell is missing."""
+        codes, spellings = self.distinct
+        found = pc.index_in(pc.utf8_trim_whitespace(spellings), arrow_text.texts(known))
+        table = np.append(found.fill_null(-1).to_numpy(), -1)
         dtype = pd.CategoricalDtype(known, ordered)
-        return pd.Categorical.from_codes(np.array(found, np.int64)[codes], dtype=dtype)
+        return pd.Categorical.from_codes(table.take(codes), dtype=dtype, validate=False)
 
-    def booleans(self) -> Floats:
-        return self._spread({word: BOOLEANS[word.lower()] for word in self.values})
+    # As numbers, booleans and dates
 
-    def numbers(self, other_remedy: str = "") -> Floats:
-        if self.is_parsed:
-            numbers = self.cells.to_numpy(np.float64)
-        else:
-            self._refuse_strays(other_remedy)
-            self._refuse_unclear_decimal()
-            self._refuse_mixed_units()
-            numbers = self._spread(self.values)
-        gaps = list(_gap_numbers(self.gaps, self.file_decimal))
-        return np.where(np.isin(numbers, gaps), np.nan, numbers) if gaps else numbers
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """The number that each word spells, or NaN. Words such as NA are left out."""
+        decimal = self._decimal or "."
+        return {w: parse_number(w, decimal) for w in self.words if w not in MISSING_WORDS}
+
+    @property
+    def strays(self) -> list[str]:
+        """The words that spell no number."""
+        return [word for word, value in self.values.items() if math.isnan(value)]
 
     @property
     def sentinels(self) -> list[float]:
         """The gaps that a model can be taught to take for missing."""
         return sorted(filter(math.isfinite, _gap_numbers(self.gaps, self.file_decimal)))
 
-    def refusal(self, word: str, problem: str) -> TreecompileError:
-        """An error about the first cell that holds `word`."""
-        line = self.lines[np.argmax(self._spread({word: 1}) == 1)]
-        return TreecompileError(f"Line {line} has {word!r} in the column {self.name!r}, {problem}")
+    @property
+    def has_percent_signs(self) -> bool:
+        return self._plain_numbers is None and any("%" in word for word in self.words)
+
+    def numbers(self, other_remedy: str = "", *, takes_booleans: bool = False) -> Floats:
+        """Read it as numbers, or refuse a cell. `other_remedy` ends the message about a word."""
+        if (numbers := self._plain_numbers) is None:
+            values = self.values
+            if takes_booleans:
+                values = {word: BOOLEANS.get(word.lower(), n) for word, n in values.items()}
+            self._refuse_strays(values, other_remedy)
+            self._refuse_unclear_decimal()
+            self._refuse_mixed_units()
+            numbers = self._spread(values)
+        gaps = list(_gap_numbers(self.gaps, self.file_decimal))
+        return np.where(np.isin(numbers, gaps), np.nan, numbers) if gaps else numbers
+
+    def booleans(self) -> Floats:
+        """Read a column that `is_boolean` as 0, 1 and NaN."""
+        return self._spread({word: BOOLEANS[word.lower()] for word in self.values})
+
+    def dates(self) -> Array:
+        """Read it as `datetime64[us]` with NaT for missing, or refuse a cell."""
+        if self._has_date_type:
+            return self.array.to_numpy(zero_copy_only=False).astype(MICROSECONDS)
+        has_options = self.options.date_format or self.options.na
+        if not has_options and (found := dates.iso_dates(self.text)) is not None:
+            return found
+        words = [word for word in self.words if word not in MISSING_WORDS and word != "NaT"]
+        try:
+            found = dates.read_dates(words, self.options.date_format)
+        except dates.UnclearDate as fault:
+            raise self.refusal(fault.word, fault.problem) from None
+        places = self._spread({word: place for place, word in enumerate(words)})
+        with_gap = np.append(found, np.datetime64("NaT", "us"))
+        return with_gap[np.nan_to_num(places, nan=-1).astype(np.intp)]
+
+    def select(self, rows: Bools) -> "Column":
+        return replace(self, array=self.array.filter(rows), lines=self.lines[rows])
+
+    def refusal(self, word: str, problem: str, *, exactly: bool = False) -> TreecompileError:
+        """Make an error about the first cell that holds `word`, with or without spaces."""
+        codes, spellings = self.distinct
+        fits = pc.equal(spellings if exactly else pc.utf8_trim_whitespace(spellings), word)
+        line = self.lines[np.argmax(np.append(fits.to_numpy(zero_copy_only=False), False)[codes])]
+        place = f"{'Row' if self.is_typed else 'Line'} {line}"
+        return TreecompileError(f"{place} has {word!r} in the column {self.name!r}, {problem}")
+
+    @property
+    def _type(self) -> Any:
+        return self.array.type.value_type if self.has_category_type else self.array.type
+
+    @property
+    def _has_date_type(self) -> bool:
+        kind = self.array.type
+        return bool(pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and kind.tz is None))
 
     @cached_property
-    def _distinct(self) -> tuple[Array, list[str]]:
-        codes, spellings = pd.factorize(self.cells)
-        return codes, spellings.tolist()
+    def _plain_numbers(self) -> Floats | None:
+        if self.has_number_type:
+            return self.array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if self._has_date_type:
+            return None
+        # "None" is left to the slower way, after which training remarks on it.
+        gaps = (MISSING_WORDS - NONE_WORDS) | self.gaps
+        return arrow_text.plain_numbers(self.text, gaps, self.file_decimal)
 
     @cached_property
     def _decimal(self) -> str | None:
@@ -120,24 +273,27 @@ class Column:
         proven = proven_decimals(self.words)
         return proven.pop() if len(proven) == 1 else None
 
-    def _spread(self, value_of: dict[str, float]) -> Floats:
-        codes, spellings = self._distinct
-        return np.array([value_of.get(cell.strip(), np.nan) for cell in spellings], float)[codes]
+    def _spread(self, value_of: Mapping[str, float]) -> Floats:
+        """Give each cell the value of its word, or NaN."""
+        codes, spellings = self.distinct
+        values = [value_of.get(cell.strip(), np.nan) for cell in spellings.to_pylist()]
+        return np.array([*values, np.nan], float)[codes]
 
-    def _refuse_strays(self, other_remedy: str) -> None:
-        if strays := self.strays:
-            word = strays[0]
-            if is_number(word):
-                raise self.refusal(
-                    word,
-                    f"but the decimal mark is {self._decimal or '.'!r} elsewhere. Correct "
-                    f"the cell, or name the mark with --decimal{other_remedy}.",
-                )
+    def _refuse_strays(self, values: Mapping[str, float], other_remedy: str) -> None:
+        word = next((word for word, value in values.items() if math.isnan(value)), None)
+        if word is None:
+            return
+        if is_number(word):
             raise self.refusal(
                 word,
-                f"where a number is expected. Correct the cell, or add {option('--na', word)} "
-                f"if it means missing{other_remedy}.",
+                f"but the decimal mark is {self._decimal or '.'!r} elsewhere. Correct "
+                f"the cell, or name the mark with {option('decimal')}{other_remedy}.",
             )
+        raise self.refusal(
+            word,
+            f"where a number is expected. Correct the cell, or add {option_listing('na', word)} "
+            f"if it means missing{other_remedy}.",
+        )
 
     def _refuse_unclear_decimal(self) -> None:
         if self._decimal is None:
@@ -145,8 +301,8 @@ class Column:
                 if abs((other := parse_number(word, ",")) - value) > 0:
                     raise self.refusal(
                         word,
-                        f"which is {value:g} with --decimal . and {other:g} with --decimal , "
-                        "so add one of the two.",
+                        f"which is {value:g} with {option_with('decimal', '.')} and {other:g} with "
+                        f"{option_with('decimal', ',')} so add one of the two.",
                     )
 
     def _refuse_mixed_units(self) -> None:
@@ -165,5 +321,5 @@ class Column:
 
 @cache
 def _gap_numbers(gaps: frozenset[str], decimal: str | None) -> frozenset[float]:
-    """`--na -200` also covers -200.0."""
+    """Give the numbers among the gaps, so that `--na -200` also covers -200.0."""
     return frozenset(parse_number(gap, decimal or ".") for gap in gaps if is_number(gap))

@@ -1,5 +1,5 @@
-"""From delimited text to rows of cells.
+"""From delimited text to columns of cells.
 
-`lines` and `records` split the text, `layout` finds its separator and header, and `checking`
-refuses ragged rows.
+`lines` and `records` split the text, `layout` finds its separator and header, `checking` refuses
+ragged rows, and `parsing` has Arrow read the others.
 """

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, option
 from treecompile.ir.arrays import Ints
 from treecompile.tables import limits
 from treecompile.tables.delimited.layout import Layout
@@ -17,6 +18,7 @@ from treecompile.tables.delimited.records import (
     SPACES,
     Record,
     filled_records,
+    plain_text,
     read_record,
 )
 from treecompile.tables.wording import count
@@ -26,11 +28,15 @@ BLOCK_BYTES = 2**23
 
 @dataclass
 class CheckedRows:
+    """A block of rows, each with as many cells as the layout's `widest`."""
+
     layout: Layout
     keeps_gaps: bool
     empty_lines: list[int] = field(default_factory=list)  # of only separators, since the last row
     skipped: Counter[str] = field(default_factory=Counter)
+    n_rows: int = 0
     n_bytes: int = 0
+    has_quoted_breaks: bool = False
     # Runs of rows that take a line each, or single rows. The last row is always a run of its own.
     texts: list[bytes] = field(default_factory=list)
     _first_lines: list[int] = field(default_factory=list)
@@ -53,6 +59,7 @@ class CheckedRows:
     def add(self, line: int, text: str) -> None:
         self.add_run(line, 1, text.encode())
         self._last_row = text
+        self.has_quoted_breaks |= "\n" in text[:-1]
 
     def add_run(self, line: int, n_rows: int, text: bytes) -> None:
         if self.empty_lines:
@@ -60,10 +67,11 @@ class CheckedRows:
         self._first_lines.append(line)
         self._n_rows.append(n_rows)
         self.texts.append(text)
+        self.n_rows += n_rows
         self.n_bytes += len(text)
 
     def continued(self) -> "CheckedRows":
-        """The next block. It takes over what may be a title, which only a later header shows."""
+        """Start the next block. It takes over what may be a title, which only a later header shows."""
         following = CheckedRows(self.layout, self.keeps_gaps)
         if self.ends_in_title:
             line = self.drop_last()
@@ -73,50 +81,54 @@ class CheckedRows:
         return following
 
     def drop_last(self) -> int:
-        """Gives the line that it started on."""
+        """Take the last row away, and give the line that it started on."""
         del self.texts[-1], self._n_rows[-1]
+        self.n_rows -= 1
         return self._first_lines.pop()
 
     def end_section(self) -> None:
-        """Empty rows before another title or header, or at the end, are only spacing."""
+        """Drop the empty rows before another title or header, or at the end."""
         self.empty_lines += self._take_last_gaps()
         self._settle_empty_rows(are_kept=False)
         self._last_row = ""
 
-    @property
+    @cached_property
     def _row_of_gaps(self) -> bytes:
-        return f'"" {self.layout.sep * (len(self.layout.names) - 1)}\n'.encode()
+        """The text of a row that was only separators. No other row is this very object."""
+        return f'""{self.layout.sep * (self.layout.widest - 1)}\n'.encode()
 
     def _take_last_gaps(self) -> list[int]:
         lines = []
-        while self.keeps_gaps and self.texts[-1:] == [self._row_of_gaps]:
+        while self.texts and self.texts[-1] is self._row_of_gaps:
             lines.append(self.drop_last())
         return lines[::-1]
 
     def _settle_empty_rows(self, are_kept: bool) -> None:
         lines, self.empty_lines = self.empty_lines, []
-        self.skipped["empty row"] += 0 if are_kept else len(lines)
-        for line in lines * are_kept:
+        if not are_kept:
+            self.skipped["empty row"] += len(lines)
+            return
+        for line in lines:
             self.add_run(line, 1, self._row_of_gaps)
 
 
 def checked_rows(
-    lines: Lines, layout: Layout, *, streams: bool, keeps_gaps: bool
+    lines: Lines, layout: Layout, *, most_rows: int | None, keeps_gaps: bool
 ) -> Iterator[CheckedRows]:
-    """One block or, if it `streams`, one or more of about BLOCK_BYTES.
+    """Give blocks of about BLOCK_BYTES and `most_rows` or less, or with None just one block.
 
     With `keeps_gaps`, an empty row before the last full one is a row of missing values.
     """
     rows, last_kept = CheckedRows(layout, keeps_gaps), lines.number
-    while batch := lines.peek():
-        if streams and rows.n_bytes >= BLOCK_BYTES:
+    while batch := lines.peek(most_rows):
+        if most_rows and (rows.n_bytes >= BLOCK_BYTES or rows.n_rows >= most_rows):
             full, rows = rows, rows.continued()
             yield full
         n_bytes = rows.n_bytes
         _add_batch(rows, batch, lines)
         last_kept = lines.number if rows.n_bytes > n_bytes else last_kept
         limits.SKIPPED_LINES.check(lines.number - last_kept, "The table")
-        if not streams:
+        if most_rows is None:
             limits.BYTES.check(rows.n_bytes, "The table")
             limits.LINES.check(lines.number - 1, "The table")
             limits.CELLS.check((last_kept - layout.first_line) * layout.widest, "The table")
@@ -130,7 +142,7 @@ def _add_batch(rows: CheckedRows, batch: str, lines: Lines) -> None:
         if n_lines > 1:
             rows.add_run(lines.number, n_lines - 1, batch[:last_start].encode())
         rows.add(lines.number + n_lines - 1, batch[last_start:])
-        lines.skip_batch(n_lines)
+        lines.skip(batch, n_lines)
         return
     end = lines.number + batch.count("\n")
     while lines.number < end:
@@ -138,13 +150,17 @@ def _add_batch(rows: CheckedRows, batch: str, lines: Lines) -> None:
 
 
 def _count_if_ordinary(batch: str, layout: Layout) -> int:
-    """A quick proof that every line is one full row, for the usual file. It gives 0 for others."""
-    sep, width, header, text = layout.sep, len(layout.names), layout.header, "\n" + batch
-    if sep == SPACES or layout.widest > width or (header and f"\n{header.text}" in text):
+    """Count the lines if each is plainly one full row, as in the usual file, and else give 0."""
+    sep, width, header, text = layout.sep, layout.widest, layout.header, "\n" + batch
+    if sep == SPACES or (header and f"\n{header.text}" in text):
+        return 0
+    padding = sep * (width - len(layout.names))
+    if padding and batch.count(padding + "\n") != batch.count("\n"):
         return 0
     if re.search(f'\n[{re.escape(FILLER + sep)}"]*?\n', text):
         return 0
-    if n_lines := _count_if_even(batch, sep, width):
+    has_spaced_quote = '"' in batch and ' "' in batch
+    if not has_spaced_quote and (n_lines := _count_if_even(batch, sep, width)):
         return n_lines
     # Quoted cells may hold separators. Once they are gone, any quote that is left is an odd one.
     border = f"[{re.escape(sep)}\n]"
@@ -170,9 +186,10 @@ def _add(rows: CheckedRows, record: Record, rest: Lines) -> None:
             rows.drop_last()
         rows.end_section()
     elif not extent and not (width == 1 and '"' in record.text):  # there "" is a missing value
-        rows.empty_lines += [record.line] * (max(n_cells, 1) >= width)
+        if max(n_cells, 1) >= width:
+            rows.empty_lines.append(record.line)
     elif extent <= width <= n_cells <= layout.widest:
-        rows.add(record.line, record.text)
+        rows.add(record.line, plain_text(record, layout.sep, layout.widest))
     elif extent == 1 and _is_header(next(filled_records(rest, layout.sep), None), layout):
         rows.skipped.update(["title line", "repeated header"])
         rows.end_section()
@@ -180,7 +197,8 @@ def _add(rows: CheckedRows, record: Record, rest: Lines) -> None:
         raise TreecompileError(
             f"Line {record.line} has {count(n_cells, 'cell')}, but the table has "
             f"{count(width, 'column')}: {record.text.strip()[:60]!r}. Correct the line, or give "
-            "--sep or --skip-lines if the separator or the header was mistaken."
+            f"{option('sep')} or {option('skip_lines')} if the separator or the header was "
+            "mistaken."
         )
 
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from treecompile.errors import TreecompileError, listing, require
-from treecompile.ir.cell_words import BOOLEANS, MISSING_WORDS
+from treecompile.errors import TreecompileError, listing, option, require
+from treecompile.ir.cell_words import MISSING_WORDS, folded
 from treecompile.tables import limits
-from treecompile.tables.cells.numbers import CODE, is_number, is_plain_number, proven_decimals
+from treecompile.tables.cells.numbers import is_number, proven_decimals
 from treecompile.tables.delimited.records import (
     FILLER,
     NO_SEPARATOR,
@@ -19,11 +19,13 @@ from treecompile.tables.delimited.records import (
     filled_records,
 )
 from treecompile.tables.options import ReadOptions
+from treecompile.tables.wording import names_option
 
 Head = Sequence[tuple[int, str]]
 
 _SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely inside a cell
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n')
+_INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
 
 @dataclass(frozen=True)
@@ -34,24 +36,25 @@ class Layout:
     header: Record | None
     first_line: int  # where the data starts
     decimal: str | None  # None where each column has to prove its own
-    plain_columns: frozenset[int]  # those that start with plain numbers only
-    worded_columns: frozenset[int]  # those that start with a few words, often repeated
+    n_index_columns: int  # at the start, which pandas saved beside a frame's own
     n_titles: int
 
 
 def find_layout(head: Head, options: ReadOptions, expected: Collection[str], source: str) -> Layout:
-    """A first row that has all the `expected` names is the header, whatever it looks like."""
+    """Judge a file by its first lines. A row that has all the `expected` names is the header."""
     sep = options.separator
     if head and (declared := _EXCEL_SEPARATOR_LINE.fullmatch(head[0][1])):
         sep, head = sep or declared[1], head[1:]
-    sep = sep or _separator(head, expected)
+    is_plain = options.has_header and sep in (None, ",") and _is_plain_header(head, expected)
+    sep = "," if is_plain else sep or _separator(head, expected)
     records = _sample(head, sep)
     if not records:
         next(filled_records(iter(head), sep), None)  # an open quote is the better explanation
         raise TreecompileError(f"There is no table in {source}: it is empty.")
 
     limits.COLUMNS.check(max(len(record.cells) for record in records), "The table")
-    n_titles = _count_titles(records) if options.has_header and options.skip_lines is None else 0
+    may_have_titles = options.has_header and options.skip_lines is None and not is_plain
+    n_titles = _count_titles(records) if may_have_titles else 0
     records = records[n_titles:]
     first = records[0]
     header = first if options.has_header or tuple(first.trimmed) == options.names else None
@@ -60,12 +63,14 @@ def find_layout(head: Head, options: ReadOptions, expected: Collection[str], sou
     usual_width = _commonest(len(record.cells) for record in rows or records)
     names = _names(header, rows, usual_width, options)
     columns = _present_cells(rows, len(names), options.gaps | MISSING_WORDS)
-    is_trusted = options.header or options.names or (expected and set(expected) <= set(names))
+    has_expected = expected and set(map(folded, expected)) <= set(map(folded, names))
+    is_trusted = options.header or options.names or has_expected
     if header and not is_trusted and _looks_like_data(header.trimmed, columns):
         raise TreecompileError(
             f"Line {header.line} of {source} looks like data, not like column names: "
-            f"{listing(header.trimmed, 4)}. Name the columns with --names a,b,c, number them with "
-            "--no-header, or add --header if these are the names."
+            f"{listing(header.trimmed, 4)}. Name the columns with {names_option()}, number "
+            f"them with {option('no_header', True)}, or add {option('header', True)} if these are "
+            "the names."
         )
 
     decimal = options.decimal or _decimal(columns, sep)
@@ -76,14 +81,19 @@ def find_layout(head: Head, options: ReadOptions, expected: Collection[str], sou
         header=header,
         first_line=header.line + header.text[:-1].count("\n") + 1 if header else first.line,
         decimal=decimal,
-        plain_columns=frozenset(
-            place for place, cells in enumerate(columns) if decimal and _are_plain(cells, decimal)
-        ),
-        worded_columns=frozenset(
-            place for place, cells in enumerate(columns) if _are_few_words(cells)
-        ),
+        n_index_columns=_count_index_columns(header.trimmed) if header and not options.names else 0,
         n_titles=n_titles,
     )
+
+
+def _is_plain_header(head: Head, expected: Collection[str]) -> bool:
+    """Tell whether the first line, split at commas, has several names and all that are expected."""
+    first = next(iter(_sample(head[:1], ",")), None)
+    return bool(expected and first and first.extent > 1 and set(expected) <= set(first.trimmed))
+
+
+def _count_index_columns(names: Sequence[str]) -> int:
+    return sum(1 for _ in takewhile(_INDEX_NAME.fullmatch, names))
 
 
 def _sample(head: Head, sep: str) -> list[Record]:
@@ -98,7 +108,7 @@ def _commonest(counts: Iterable[int]) -> int:
 
 
 def _separator(head: Head, expected: Collection[str]) -> str:
-    """The one that splits most lines into the same number of cells."""
+    """Find the separator that splits most lines into the same number of cells."""
     first = next((text.strip() for _, text in head if text.strip()), "")
 
     def agreement(sep: str) -> int:
@@ -117,7 +127,7 @@ def _separator(head: Head, expected: Collection[str]) -> str:
 
 
 def _count_titles(records: Sequence[Record]) -> int:
-    """Titles and remarks above the header leave most columns empty."""
+    """Count the titles and remarks above the header, which leave most columns empty."""
     usual = _commonest(record.extent for record in reversed(records))
 
     def is_title(record: Record) -> bool:
@@ -138,7 +148,8 @@ def _names(
     if options.names:
         require(
             width <= len(options.names) <= max(width, usual_width),
-            f"--names gives {len(options.names)} names, but the table has {width} columns.",
+            f"{option('names')} gives {len(options.names)} names, but the table has {width} "
+            "columns.",
         )
         given = [name.strip() for name in options.names]
     given += [""] * (width - len(given))
@@ -154,22 +165,12 @@ def _present_cells(rows: Sequence[Record], width: int, gaps: Collection[str]) ->
     return columns
 
 
-def _are_plain(cells: Sequence[str], decimal: str) -> bool:
-    return all(is_plain_number(cell, decimal) and not CODE.fullmatch(cell) for cell in set(cells))
-
-
-def _are_few_words(cells: Sequence[str]) -> bool:
-    words = set(cells)
-    is_word = (not is_number(word) and word.lower() not in BOOLEANS for word in words)
-    return 2 * len(words) < len(cells) and any(is_word)
-
-
 def _holds_numbers(cells: Sequence[str]) -> bool:
     return 2 * sum(map(is_number, cells)) > len(cells)
 
 
 def _looks_like_data(first: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
-    """Numbers, and words that come again below, are data. A word above numbers is a name."""
+    """Tell data from names. Numbers and words that recur are data, unlike a word above numbers."""
     numbers: list[str] = []
     n_recurring = n_above_numbers = n_above_categories = 0
     for cell, below in zip(first, columns, strict=False):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, option
 from treecompile.tables import limits
 
 
@@ -23,12 +23,15 @@ class Lines:
         self.number += 1
         return self.number - 1, self._batch[start : self._start]
 
-    def peek(self) -> str:
-        """The rest of the batch, which is empty only at the end of the file."""
-        return self._batch[self._start :] if self._has_more() else ""
+    def peek(self, most_lines: int | None = None) -> str:
+        """Give the next lines of the batch, of which there are none only at the end of the file."""
+        text = self._batch[self._start :] if self._has_more() else ""
+        if most_lines is None or len(text) <= most_lines or text.count("\n") <= most_lines:
+            return text
+        return text[: len(text) - len(text.split("\n", most_lines)[-1])]
 
-    def skip_batch(self, n_lines: int) -> None:
-        self._start, self.number = len(self._batch), self.number + n_lines
+    def skip(self, peeked: str, n_lines: int) -> None:
+        self._start, self.number = self._start + len(peeked), self.number + n_lines
 
     def put_back(self, texts: Sequence[str]) -> None:
         self._batch, self._start = "".join([*texts, self._batch[self._start :]]), 0
@@ -43,7 +46,7 @@ class Lines:
         if (zero := batch.find("\0")) >= 0:
             raise TreecompileError(
                 f"{self._line_at(batch, zero)} holds a zero byte, which is not text. If the file "
-                "is UTF-16, add --encoding utf-16-le."
+                f"is UTF-16, add {option('encoding', 'utf-16-le')}."
             )
         if not batch or batch.endswith("\n"):
             return batch
