@@ -192,7 +192,7 @@ def test_a_second_run_waits_for_the_first_to_finish_its_renames(cli):
     ("module", "step", "command", "name"),
     [
         (emitting.Emission, "generate", RETRAIN, "out/predict.h"),
-        (predicting, "read_rows", PREDICT, "out/answers.csv"),
+        (predicting, "pending_rows", PREDICT, "out/answers.csv"),
     ],
 )
 def test_a_file_that_arrives_during_the_run_is_kept(

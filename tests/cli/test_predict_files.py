@@ -21,6 +21,8 @@ from treecompile.compiled import chunks
 from treecompile.ir import Feature
 from treecompile.tables.files.csv_text import CsvSpeller
 
+pytestmark = pytest.mark.filterwarnings("ignore:The .float_precision. argument")
+
 UNSEEN, MISSING = "unseen", "missing"
 
 

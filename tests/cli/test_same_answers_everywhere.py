@@ -111,7 +111,7 @@ def test_an_import_replaces_only_what_could_be_its_earlier_self(cli, names, seco
     ("call", "message"),
     [
         (lambda model: model.predict([[10**400]]), "too large"),
-        (lambda model: model.predict([{"x": 1}, [1]]), "rows of 1 values"),
+        (lambda model: model.predict([{"x": 1}, [1]]), "Some rows have names"),
         (lambda model: tc.verify(model, "rows.csv"), "not a file's name"),
         (lambda model: tc.load(model, sample="rows.csv"), "a frame or an array"),
         (lambda model: tc.load(model, categories=["a"]), "maps each column"),

@@ -201,7 +201,7 @@ def test_a_saved_index_is_no_feature():
         (pa.table(COLUMNS | {"city": [b"Oslo"] * 4}), "'city' takes text"),
         (COLUMNS | {"age": np.ones(4, "m8[D]")}, "'age' takes numbers"),
         ([namedtuple("Other", "a b c")(1, "Oslo", 3)], "A row has no column 'age'"),
-        ([[10**400, "Oslo", 3]], "no float can"),
+        ([[10**400, "Oslo", 3]], "too large"),
         (sparse.csr_matrix((2, 4)), "rows of 3 values"),
         (None, "Expected a frame"),
     ],

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from treecompile.containers.names import Wanted
-from treecompile.errors import TreecompileError
+from treecompile.errors import TreecompileError, require
 
 _RENAMED = re.compile(r"_\d+")  # what `itertuples` calls a column such as "Monthly Charges"
 
@@ -51,7 +51,7 @@ def field_values(row: Any) -> Sequence[Any]:
 
 
 def values_in_order(rows: Iterable[Any], wanted: Wanted) -> list[Any]:
-    """Put the values of each row that has names in the wanted order. Others stay as they are."""
+    """Put the values of rows that have names in the wanted order. Others stay as they are."""
 
     @cache
     def places_of(names: tuple[Any, ...], is_mapping: bool) -> list[int]:
@@ -59,15 +59,17 @@ def values_in_order(rows: Iterable[Any], wanted: Wanted) -> list[Any]:
             return _places_in_row(names, Wanted(wanted.names))
         return _places_in_tuple(names, wanted)
 
-    ordered = []
+    ordered, n_unnamed = [], 0
     for row in rows:
         if type(row) is dict and all(map(row.__contains__, wanted.names)):
             ordered.append(list(map(row.__getitem__, wanted.names)))
         elif (names := field_names(row)) is None:
             ordered.append(row)
+            n_unnamed += 1
         else:
             places = places_of(names, isinstance(row, Mapping))
             ordered.append(list(map(field_values(row).__getitem__, places)))
+    require(n_unnamed in (0, len(ordered)), "Some rows have names and others have none.")
     return ordered
 
 

@@ -12,8 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from treecompile.containers import as_array as as_array
-from treecompile.containers import converted_frame as converted_frame
 from treecompile.containers.columns import Cells, Coded, Dates, Numbers
 from treecompile.containers.dates import seconds_of_date, seconds_of_dates
 from treecompile.errors import TreecompileError, listing, option
@@ -79,7 +77,7 @@ def _value_numbers(feature: Feature, cells: Coded) -> Floats:
     try:
         return np.array(values, np.float64)
     except (OverflowError, ValueError):
-        raise TreecompileError(f"{feature.name!r} holds a number that no float can.") from None
+        raise TreecompileError(f"{feature.name!r} holds a number too large for a float.") from None
 
 
 def _date_numbers(feature: Feature, cells: Coded) -> Floats:

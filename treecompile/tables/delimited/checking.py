@@ -71,7 +71,7 @@ class CheckedRows:
         self.n_bytes += len(text)
 
     def continued(self) -> "CheckedRows":
-        """Start the next block. It takes over what may be a title, which only a later header shows."""
+        """Start the next block, with what may be a title, as only a later header can show."""
         following = CheckedRows(self.layout, self.keeps_gaps)
         if self.ends_in_title:
             line = self.drop_last()
