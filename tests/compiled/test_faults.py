@@ -23,6 +23,10 @@ COMPILERS = {
     "writes nothing": "#!/bin/sh",
     "builds for another machine": "#!/bin/sh\necho junk > library.so",
     "is no program": "junk",
+    "has a damaged header": '#!/bin/sh\necho "not C" > math.h; exec cc -I. "$@"',
+    "insists on fast math": '#!/bin/sh\nexec cc -ffast-math "$@"',
+    "runs out of memory": '#!/bin/sh\nulimit -v 30000; exec cc "$@"',
+    "blames a line for its own crash": "#!/bin/sh\necho 'predict.c:1:1: error: lost' >&2; exit 1",
 }
 
 
@@ -62,6 +66,12 @@ def assert_does_without_c(monkeypatch):
 def test_a_broken_compiler_is_no_mismatch(use_compiler, monkeypatch, fault):
     use_compiler(COMPILERS[fault])
     assert_does_without_c(monkeypatch)
+
+
+def test_a_compiler_that_builds_an_empty_library_is_no_mismatch(use_compiler):
+    use_compiler("#!/bin/sh\nexec cc -shared -x c /dev/null -o library.so")
+    report = tc.verify(MODEL, targets="c")
+    assert (report.skipped, report.mismatched) == (["c"], [])
 
 
 def test_a_temporary_folder_that_cannot_be_written(tmp_path, monkeypatch):

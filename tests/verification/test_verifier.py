@@ -53,13 +53,16 @@ def test_changing_any_one_comparison_is_caught(back_end):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("DESCEND(place, tree, value.key)", "place += place + (value.key >= tree[place])"),
-        ("DESCEND(k3, tree, values[r + 3].key)", "k3 += k3 + (values[r + 3].key >= tree[k3])"),
-        ("above[p] | gaps[p]", "above[p] | (gaps[p] & 0)"),
+        ("(key > cuts[place])", "(key >= cuts[place])"),
+        ("key > cuts[k])", "key >= cuts[k])"),
+        ("(key[j] > cuts[place[j]])", "(key[j] >= cuts[place[j]])"),
+        ("above[p] ^ gaps[p]", "above[p] ^ (gaps[p] & 0)"),
     ],
 )
 def test_a_fault_in_one_kernel_is_caught(old, new):
-    assert check(TREE, "c-tables", lambda text: text.replace(old, new)).outcome == "MISMATCH"
+    # A batch searches among the many cuts of x, and compares with the one cut of y.
+    model = model_of(balanced(6), Split(1, [0.5], 0, 100), features=[Feature("x"), Feature("y")])
+    assert check(model, "c-tables", lambda text: text.replace(old, new)).outcome == "MISMATCH"
 
 
 def test_a_fault_in_the_python_tables_is_caught():

@@ -145,11 +145,24 @@ def _features_behind(model: Model, columns: Ints) -> Bools:
 
 
 def steady_rows(model: Model, encoded: Floats) -> Bools:
-    """Mark the rows that take the same paths whatever the last bits of `log` and its kin are."""
-    derived, forest, n_features = model.derived, model.forest, len(model.features)
+    """Mark the rows that take the same paths whatever the last bits of `log` and its kin are.
+
+    Some entry points take rows as float32, so that must hold of the rounded rows too.
+    """
+    if not model.derived.program.inexact_operators(model.derived.program.results):
+        return np.ones(len(encoded), bool)
+    with np.errstate(over="ignore"):
+        rounded = model.derive(encoded.astype(np.float32).astype(np.float64))
+    return _steady_rows(model, encoded) & _steady_rows(model, rounded)
+
+
+def _steady_rows(model: Model, encoded: Floats) -> Bools:
+    forest, n_features = model.forest, len(model.features)
+    # Within a composite such as 1 - exp2(z), the last bit of a part may be all of the result.
+    builder = model.derived.builder(n_features)
+    parts = builder.include(model.derived.program, builder.inputs, kept=())
+    derived = model.derived.of(model.derived.columns, parts)
     is_steady = np.ones(len(encoded), bool)
-    if not derived.program.inexact_operators(derived.program.results):
-        return is_steady
     random, cut_columns = np.random.default_rng(0), forest.feature[forest.cuts.owners]
     trials = [derived.compute(encoded[:, :n_features], random) for _ in range(_JITTER_TRIALS)]
     for index, column in enumerate(derived.columns):

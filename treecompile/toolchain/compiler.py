@@ -13,13 +13,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from treecompile.errors import CodeFailed, Unavailable
+from treecompile.templating import render
 from treecompile.toolchain.scratch import REMEDY, scratch_folder
 
 _LONGEST_COMPLAINT = 1500
 # A lack of headers, room or memory is a "fatal error", or else has no line number.
 _ERROR_IN_CODE = re.compile(r":\d+: error:")
 # Without the last, a library of the user's with the same names could answer for ours.
-_SHARED_FLAGS = ("-O2", "-shared", "-fPIC", "-fno-semantic-interposition")
+_SHARED_FLAGS = ("-O2", "-shared", "-fPIC", "-fvisibility=default", "-fno-semantic-interposition")
 
 
 @dataclass(frozen=True)
@@ -29,26 +30,39 @@ class Compiler:
 
     @contextmanager
     def built(self, files: Mapping[str, str], flags: Sequence[str]) -> Iterator[Path]:
-        """A temporary folder in which the C files were compiled."""
+        """Compile the C files in a temporary folder, and give that folder.
+
+        The code is blamed for a failure only if the compiler points at one of its lines, and can
+        build other code that is known to be sound.
+        """
         with scratch_folder() as folder:
-            for name, text in files.items():
-                (folder / name).write_text(text, encoding="utf-8")
-            sources = [name for name in files if name.endswith(".c")]
-            done = subprocess.run(
-                [*self.command, *sources, *flags],
-                cwd=folder,
-                # An interrupted compiler's own temporary files then go with the folder.
-                env=os.environ | {"TMPDIR": str(folder), "LC_ALL": "C"},
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-            )
-            if done.returncode != 0:
-                complaint = done.stderr[:_LONGEST_COMPLAINT].strip() or f"status {done.returncode}"
-                if _ERROR_IN_CODE.search(done.stderr):
-                    raise CodeFailed(f"{self.name} could not build the code:\n{complaint}")
-                raise Unavailable(f"The C compiler {self.name} failed: {complaint}\n{REMEDY}")
-            yield folder
+            complaint = self._complaint(folder, files, flags)
+            if complaint is None:
+                yield folder
+                return
+            shown = complaint[:_LONGEST_COMPLAINT]
+            if _ERROR_IN_CODE.search(complaint):
+                control = {"control.c": render("c/control.c.j2")}
+                if self._complaint(folder, control, flags) is None:
+                    raise CodeFailed(f"{self.name} could not build the code:\n{shown}")
+            raise Unavailable(f"The C compiler {self.name} failed: {shown}\n{REMEDY}")
+
+    def _complaint(
+        self, folder: Path, files: Mapping[str, str], flags: Sequence[str]
+    ) -> str | None:
+        """Run the compiler. Gives None if it succeeds, and else what it said."""
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        done = subprocess.run(
+            [*self.command, *(name for name in files if name.endswith(".c")), *flags],
+            cwd=folder,
+            # An interrupted compiler's own temporary files then go with the folder.
+            env=os.environ | {"TMPDIR": str(folder), "LC_ALL": "C"},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        return None if done.returncode == 0 else done.stderr.strip() or f"status {done.returncode}"
 
     def shared_library(self, files: Mapping[str, str]) -> bytes:
         with self.built(files, [*_SHARED_FLAGS, "-o", "library.so", "-lm"]) as folder:
@@ -61,7 +75,7 @@ def compiler_at(name: str, *flags: str) -> Compiler | None:
 
 
 def find_compiler() -> Compiler:
-    """`$CC`, which may carry flags; or a usual compiler on the PATH; or the ziglang package."""
+    """Find `$CC`, which may carry flags, or a usual compiler on the PATH, or else ziglang."""
     try:
         named = shlex.split(os.environ.get("CC", ""))
     except ValueError as error:

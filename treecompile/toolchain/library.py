@@ -22,8 +22,11 @@ class Library:
             path.write_bytes(binary)
             self._functions = self.ffi.dlopen(str(path))
 
+    def has(self, name: str) -> bool:
+        return hasattr(self._functions, name)
+
     def function(self, name: str) -> Any:
-        """It may be called for as long as this Library lives."""
+        """Look up a declared function, which may be called for as long as this Library lives."""
         try:
             return getattr(self._functions, name)
         except AttributeError:
@@ -36,7 +39,7 @@ class Library:
 
 
 def within_targets(output: Output, classes: Array) -> Array:
-    """C numbers the classes of all targets in one run, and the model numbers each from zero."""
+    """Number each target's classes from zero, where C numbers those of all targets in one run."""
     if len(output.targets) == 1:
         return classes
     firsts = np.array([span.start for span in output.output_spans])

@@ -15,7 +15,7 @@ REMEDY = (
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """What the system refuses in the block is the machine's fault, and says nothing of the code."""
+    """Make a temporary folder. What the system refuses in the block is the machine's fault."""
     try:
         with TemporaryDirectory(prefix="treecompile-", ignore_cleanup_errors=True) as folder:
             yield Path(folder)

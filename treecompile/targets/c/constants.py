@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from treecompile.ir import Forest
-from treecompile.ir.arrays import Array, Bools, Ints
-from treecompile.targets.c.reals import DOUBLE, FLOAT, Real
+from treecompile.ir.arrays import Array
+from treecompile.lowering.layouts.arrays import narrowest
+from treecompile.targets.c.reals import DOUBLE, FLOAT
 
 # Compilers read one string literal many times faster than a list of numbers.
 _MOST_LISTED_ITEMS = 8192
 _BYTES_PER_LINE = 256
+_LINE_LENGTH = 96
 # Digits are escaped too, or they would lengthen a short escape before them.
 _ESCAPES = [
     chr(byte) if 32 <= byte < 127 and byte not in b'"\\?01234567' else f"\\{byte:o}"
@@ -24,6 +23,7 @@ _REALS = {"float64": DOUBLE, "float32": FLOAT}
 class Constant:
     name: str
     items: Array
+    is_aligned: bool = False  # to a cache line
 
     @property
     def c_type(self) -> str:
@@ -35,47 +35,28 @@ class Constant:
         return self.items.size > _MOST_LISTED_ITEMS
 
     def lines(self) -> list[str]:
+        """Spell the items, as the pieces of a string or as the lines of a list."""
         if self.is_string:
             data = self.items.astype(self.items.dtype.newbyteorder("<")).tobytes().decode("latin-1")
             starts = range(0, len(data), _BYTES_PER_LINE)
             return [f'"{data[i : i + _BYTES_PER_LINE].translate(_ESCAPES)}"' for i in starts]
-        spell = _REALS.get(self.items.dtype.name) or (
-            "{}u".format if self.items.itemsize > 2 else str
-        )
-        # C has no empty arrays.
-        texts = list(map(spell, self.items.ravel().tolist())) or ["0"]
-        per_line = 96 // (max(map(len, texts)) + 2)
+        numbers = self.items.ravel().tolist() or [0]  # C has no empty arrays
+        if real := _REALS.get(self.items.dtype.name):
+            texts = list(map(real, numbers))
+        else:
+            suffix = "u" if self.items.itemsize > 2 else ""
+            texts = [f"{number}{suffix}" for number in numbers]
+        per_line = _LINE_LENGTH // (max(map(len, texts)) + 2)
         return [", ".join(texts[i : i + per_line]) + "," for i in range(0, len(texts), per_line)]
 
 
-def narrowed(numbers: Array) -> Array:
-    """The same whole numbers in the smallest unsigned type that holds them."""
-    return numbers.astype(np.min_scalar_type(int(numbers.max(initial=0))))
-
-
-def narrowed_constants(arrays: Mapping[str, Array], prefix: str = "") -> list[Constant]:
+def constants_of(arrays: Mapping[str, Array], prefix: str = "") -> list[Constant]:
+    """Name each array. Unsigned ones keep their type, and other integers take the narrowest."""
     return [
-        Constant(prefix + name, items if items.dtype.kind == "f" else narrowed(items))
+        Constant(prefix + name, items if items.dtype.kind == "u" else narrowest(items))
         for name, items in arrays.items()
     ]
 
 
-def as_words(bits: Bools) -> Array:
-    """32 to a word, from its lowest bit up."""
-    packed = np.packbits(bits, bitorder="little")
-    return np.pad(packed, (0, -len(packed) % 4)).view("<u4").astype(np.uint32)
-
-
-def leaf_constants(forest: Forest, rows: Ints | None, real: Real = DOUBLE) -> list[Constant]:
-    """The given rows of the leaf values, or else all of them."""
-    rows = np.arange(len(forest.values)) if rows is None else rows
-    constants = [Constant("leaf_values", forest.values[rows].astype(real.dtype))]
-    if forest.linear is not None:
-        linear = forest.linear.take(rows)
-        constants += [
-            Constant("linear_constants", linear.constant),
-            Constant("linear_starts", narrowed(linear.features.starts)),
-            Constant("linear_features", narrowed(linear.features.items)),
-            Constant("linear_coefficients", linear.coefficients.items),
-        ]
-    return constants
+def nonempty(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: items for name, items in arrays.items() if items.size}

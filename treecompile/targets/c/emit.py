@@ -2,10 +2,10 @@
 
 from treecompile.ir import Model
 from treecompile.lowering.header import header_lines
+from treecompile.targets.c.names import comment, string
 from treecompile.targets.c.options import COptions
 from treecompile.targets.c.plan import lower
-from treecompile.targets.c.spelling import comment, string
-from treecompile.templating import render
+from treecompile.templating import render, source
 
 
 def emit_c(model: Model, options: COptions) -> dict[str, str]:
@@ -21,7 +21,8 @@ def emit_c(model: Model, options: COptions) -> dict[str, str]:
         "real": plan.real.c_type,
         "literal": plan.real,
         "string": string,
-        "each": map,
+        "fixed": source,
+        "has_string_tables": plan.has_string_tables,
     }
     return {
         f"{options.name}.{suffix}": render(f"c/predict.{suffix}.j2", **values) for suffix in "ch"

@@ -1,16 +1,14 @@
 """Small models as nested ifs that people can read."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Literal
 
 from treecompile.ir import Model
 from treecompile.lowering.conditions import Condition
-from treecompile.lowering.outline import Outline, answer_tree, is_lone_tree
-from treecompile.targets.c.constants import Constant, leaf_constants
+from treecompile.lowering.layouts.leaves import Leaves, distinct_leaves
+from treecompile.lowering.outline import Outline, answer_tree, leaves_are_one_class
+from treecompile.targets.c.names import Enums
 from treecompile.targets.c.reals import Real
-from treecompile.targets.c.spelling import Enums
 
 _INDENT = "    "
 _DEEPEST_NESTING = 20  # C99 promises 127 levels, and each `if` with its block is two
@@ -18,81 +16,91 @@ _DEEPEST_NESTING = 20  # C99 promises 127 levels, and each `if` with its block i
 
 @dataclass(frozen=True)
 class NestedTree:
-    lines: list[str]  # the body of a function that returns the leaf's value, or its row of values
-    first_score: int
+    name: str
+    lines: list[str]  # the body of its function
 
 
 @dataclass(frozen=True)
 class Nested:
     trees: list[NestedTree]
-    returns: str  # "value", "row" of the leaf values, or "class"
-    tests_categories: bool
-    constants: list[Constant]
+    returns: Literal["class", "value", "leaf"]
+    leaves: Leaves | None  # if the trees return the number of a leaf
+    additions: list[str]  # statements that add each tree to `sums`
+    tests_missing: bool
 
 
 def lower_nested(model: Model, enums: Enums, real: Real) -> Nested:
-    forest = model.forest
-    if _gives_certain_classes(model):
+    """Lower a model that has no derived columns, or that is given them as features."""
+    forest, leaves = model.forest, None
+    returns: Literal["class", "value", "leaf"]
+    if leaves_are_one_class(model):
         model, returns = answer_tree(model), "class"
         results = [enums.classes[int(index)].name for index in model.forest.values[:, 0]]
     elif forest.width == 1 and forest.linear is None:
         returns, results = "value", list(map(real, forest.values[:, 0]))
     else:
-        returns, results = "row", list(map(str, range(len(forest.values))))
-    outline = Outline(model, _DEEPEST_NESTING)
-    trees = [
-        NestedTree(
-            _body(outline, tree, results, lambda c: _test(model, enums, real, c)), first_score
-        )
-        for tree, first_score in enumerate(model.forest.first_score.tolist())
-    ]
-    tests_categories = any("is(row[" in line for tree in trees for line in tree.lines)
-    constants = leaf_constants(forest, None, real) if returns == "row" else []
-    return Nested(trees, returns, tests_categories, constants)
+        returns, results = "leaf", list(map(str, range(len(forest.values))))
+        leaves = distinct_leaves(forest, real.dtype)
 
-
-def _gives_certain_classes(model: Model) -> bool:
-    """Whether each leaf is all one class, so that the tree can return classes by name."""
-    if not (is_lone_tree(model) and model.output.is_classifier):
-        return False
-    values, output = model.forest.values, model.output
-    winners = output.class_indices(output.raw_scores(np.array(output.start) + values))
-    return np.array_equal(values, winners == np.arange(output.n_raw))
-
-
-def _body(
-    outline: Outline, tree: int, results: list[str], test_of: Callable[[Condition], str]
-) -> list[str]:
-    """Every arm returns, so no `else` is needed, and a chain of any length stays flat."""
-    lines = []
-    for arm in outline.arms(tree):
-        indent = _INDENT * arm.depth
-        result = None if arm.value_row is None else f"return {results[arm.value_row]};"
-        if arm.condition is not None:
-            test = f"!({test_of(arm.condition)})" if arm.negated else test_of(arm.condition)
-            lines.append(f"{indent}if ({test}) {result or '{'}")
-        elif arm.is_first:
-            lines += ["(void)row;", f"{result}"]
+    printer = _TreePrinter(model, enums, real, results)
+    trees, additions = [], []
+    for index, score in enumerate(forest.first_score.tolist()):
+        name = "tree" if forest.n_trees == 1 else f"tree_{index + 1}"
+        trees.append(NestedTree(name, printer.body(index)))
+        if returns == "value":
+            additions.append(f"sums[{score}] += {name}(row);")
         else:
-            lines.append(f"{indent}{result}")
-            lines += [f"{indent[len(_INDENT) :]}}}"] * (arm.depth > 0)
-    return lines
+            sums, row = f"sums + {score}" if score else "sums", ", row" if forest.linear else ""
+            additions.append(f"add_leaf({sums}, (size_t){name}(row){row});")
+    return Nested(trees, returns, leaves, additions, printer.tests_missing)
 
 
-def _test(model: Model, enums: Enums, real: Real, condition: Condition) -> str:
-    feature = model.features[condition.feature]
-    value = f"row[{enums.features[condition.feature].name}]"
-    options = [
-        " && ".join(real.interval(span).comparisons(value, real)) for span in condition.intervals
-    ]
-    for code in condition.codes:
-        if feature.is_text:
-            options.append(f"is({value}, {enums.categories[condition.feature][code].name})")
-        else:
-            options.append(f"{value} == {real(float(feature.categories[code]))}")
-    options += [f"!IS_MISSING({value})"] * condition.present
-    options += [f"IS_MISSING({value})"] * condition.missing
-    bracket = len(options) > 1
-    return " || ".join(
-        f"({option})" if bracket and "&&" in option else option for option in options
-    )
+class _TreePrinter:
+    def __init__(self, model: Model, enums: Enums, real: Real, results: list[str]) -> None:
+        """`results` is what to return for each row of leaf values."""
+        self.tests_missing = False
+        self._model = model
+        self._enums = enums
+        self._real = real
+        self._results = results
+        self._outline = Outline(model, _DEEPEST_NESTING)
+
+    def body(self, tree: int) -> list[str]:
+        """Print a tree. Every arm returns, so no `else` is needed, and a long chain stays flat."""
+        lines = []
+        for arm in self._outline.arms(tree):
+            indent = _INDENT * arm.depth
+            then = "{" if arm.value_row is None else f"return {self._results[arm.value_row]};"
+            if arm.condition is not None:
+                test = self._test(arm.condition)
+                lines.append(f"{indent}if ({f'!({test})' if arm.negated else test}) {then}")
+            elif arm.is_first:
+                lines += ["(void)row;", then]
+            else:
+                lines.append(indent + then)
+                if arm.depth > 0:
+                    lines.append(_INDENT * (arm.depth - 1) + "}")
+        return lines
+
+    def _test(self, condition: Condition) -> str:
+        real, feature = self._real, self._model.features[condition.feature]
+        value = f"row[{self._enums.columns[condition.feature].name}]"
+        spans = [real.interval(span).comparisons(value, real) for span in condition.intervals]
+        options = []
+        for code in condition.codes:
+            if feature.is_text:  # C++ will not compare a number with an enum
+                category = self._enums.categories[condition.feature][code].name
+                options.append(f"{value} == ({real.c_type}){category}")
+            else:
+                options.append(f"{value} == {real(float(feature.categories[code]))}")
+        if condition.present:
+            options.append(f"!IS_MISSING({value})")
+        if condition.missing:
+            options.append(f"IS_MISSING({value})")
+        self.tests_missing |= condition.present or condition.missing
+        is_alone = len(spans) + len(options) == 1
+        ranges = [
+            " && ".join(span) if is_alone or len(span) == 1 else f"({' && '.join(span)})"
+            for span in spans
+        ]
+        return " || ".join(ranges + options)

@@ -1,28 +1,28 @@
-"""What the C templates print, and the choice between the three layouts."""
+"""What the C templates print, and the choice among the three layouts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treecompile.errors import require
-from treecompile.ir import Forest, Model
-from treecompile.lowering.layouts.linked import Explaining
+from treecompile.errors import option, require
+from treecompile.ir import Model
+from treecompile.lowering.layouts.compact import Compact, lower_compact
+from treecompile.lowering.layouts.ranked.numbering import is_symmetric
 from treecompile.passes import simplify
-from treecompile.targets.c.compact import Compact, lower_compact
-from treecompile.targets.c.constants import Constant
-from treecompile.targets.c.explain import explain_constants, explain_stack_bytes
-from treecompile.targets.c.layout import is_symmetric
+from treecompile.targets.c.constants import Constant, constants_of
+from treecompile.targets.c.explain import Explanation, lower_explanation
+from treecompile.targets.c.formulas import Answers, Statements
+from treecompile.targets.c.names import Enums, Texts, name_enums, name_texts
 from treecompile.targets.c.nested import Nested, lower_nested
 from treecompile.targets.c.options import COptions
 from treecompile.targets.c.reals import DOUBLE, FLOAT, Real, float_tolerance
-from treecompile.targets.c.rules import Rule, lower_rules
-from treecompile.targets.c.spelling import Enums, name_enums
+from treecompile.targets.c.refusals import Refusals, lower_refusals
 from treecompile.targets.c.tables import Tables, lower_tables
 
 MOST_NESTED_TESTS = 50_000  # compilers take minutes over more
 _MOST_READABLE_TESTS = 255
 _MOST_SMALLER_TESTS = 24  # past these, the compact tables and their walk take less flash
-_LONGEST_C99_STRING = 4095
+_MOST_NESTED_COLUMNS = 4096  # nested code copies a row to the stack
 _MOST_STACK_BYTES = 60_000  # the rest of the promised 64 KB is for the frames themselves
 
 
@@ -32,77 +32,158 @@ class Plan:
 
     model: Model
     real: Real
-    tolerance: float | None  # on raw scores, if they are added in floats
     enums: Enums
+    texts: Texts
+    tolerance: str | None  # on raw scores, if they are added in floats
+    derived: list[str]  # statements
+    refusals: Refusals | None
     nested: Nested | None
     tables: Tables | None
     compact: Compact | None
-    rules: list[Rule]
-    sorted_texts: list[tuple[int, str, int]]  # feature, category, code
-    constants: list[Constant]
-    has_long_strings: bool
-    needs_libm: bool
-    compares_scores: bool
-    has_categories: bool
-    explaining: Explaining | None
-    explained: Forest  # before the passes, which would change the weights that SHAP rests on
+    answers: Answers | None  # unless a lone tree gives the class itself
+    explanation: Explanation | None
+    statements: Statements
+
+    @property
+    def constants(self) -> list[Constant]:
+        """The arrays that go at the top of the file."""
+        constants = list(self.statements.constants)
+        if self.tables:
+            constants += self.tables.constants
+        elif self.compact:
+            constants += constants_of(self.compact.arrays)
+        elif self.nested and self.nested.leaves:
+            constants += constants_of(self.nested.leaves.arrays)
+        if self.has_start:
+            start = self.model.output.start
+            padded = [*start, *[0.0] * (self.n_sums - len(start))]
+            constants.append(Constant("start", np.array(padded, self.real.dtype)))
+        if self.refusals and self.refusals.known:
+            constants.append(self.refusals.known)
+        return constants + (self.explanation.constants if self.explanation else [])
+
+    @property
+    def needs(self) -> set[str]:
+        """The helpers that the code calls."""
+        needs = set(self.statements.needs)
+        if self.model.forest.linear:
+            needs |= {"rounded", "IS_MISSING"}
+        if self.refusals and self.refusals.known:
+            needs |= {"is_unknown", "IS_MISSING"}
+        checks_missing = self.refusals and self.refusals.tests_missing
+        if not self.nested or self.nested.tests_missing or checks_missing or self.explanation:
+            needs.add("IS_MISSING")
+        return needs
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The macros by which fixed code knows the model."""
+        model = self.model
+        return {
+            "N_COLUMNS": len(model.columns),
+            "N_DERIVED": len(model.derived.columns),
+            "N_RAW": model.output.n_raw,
+            "N_SUMS": self.n_sums,
+            "MAY_REFUSE": int(self.refusals is not None),
+        }
+
+    @property
+    def n_sums(self) -> int:
+        return self.tables.n_sums if self.tables else self.model.output.n_raw
+
+    @property
+    def has_start(self) -> bool:
+        """Whether the sums start from an array, and not from zeros or from one literal."""
+        output = self.model.output
+        return self.answers is not None and output.n_raw > 1 and any(output.start)
+
+    @property
+    def has_vectors(self) -> bool:
+        return bool(self.tables or self.explanation)
+
+    @property
+    def needs_sized_integers(self) -> bool:
+        return not self.nested or any(each.items.dtype.kind != "f" for each in self.constants)
+
+    @property
+    def has_string_tables(self) -> bool:
+        kernels = self.tables.kernels if self.tables else []
+        own = [constant for kernel in kernels for constant in kernel.constants]
+        return any(constant.is_string for constant in self.constants + own)
+
+    @property
+    def has_long_strings(self) -> bool:
+        return self.has_string_tables or self.texts.has_long_ones
+
+    @property
+    def takes_dates(self) -> bool:
+        return any(feature.is_date for feature in self.model.features)
+
+    @property
+    def stack_bytes(self) -> int:
+        """The most that a prediction keeps on the stack."""
+        model, size = self.model, self.real.size
+        n_numbers = self.n_sums + (len(model.columns) if model.derived else 0)
+        if self.nested:
+            n_numbers += len(model.features)
+        in_kernel = self.tables.stack_bytes if self.tables else 0
+        return size * n_numbers + in_kernel + self.statements.stack_bytes
 
 
 def lower(original: Model, options: COptions) -> Plan:
-    model = simplify(original)
     real = FLOAT if options.precision == "float32" else DOUBLE
-    tolerance = float_tolerance(model) if real is FLOAT else None
+    require(
+        real is DOUBLE or not options.explain,
+        f"{option('explain', True)} needs doubles, so it cannot go with "
+        f"{option('precision', 'float32')}.",
+    )
+    trees = simplify(original.over_columns)
+    model = replace(original, forest=trees.forest)
+    # A little more than the bound, so that rounding it to two digits cannot make it less.
+    tolerance = f"{float_tolerance(model) * 1.05:.2g}" if real is FLOAT else None
     enums = name_enums(model, options.c_prefix)
-    trees: Nested | Tables | Compact
-    if _is_nested(model, options):
-        trees = lower_nested(model, enums, real)
-        stack_bytes = real.size * len(model.features)
+    nested = tables = compact = None
+    if _is_nested(trees, options):
+        nested = lower_nested(trees, enums, real)
     elif options.optimize == "size" or real is FLOAT:
-        trees, stack_bytes = lower_compact(model, real), 0
+        compact = lower_compact(trees, real.dtype)
     else:
         # The passes would spoil the symmetry, which is worth far more than what they save.
-        trees = lower_tables(original if is_symmetric(original.forest) else model)
-        stack_bytes = trees.stack_bytes
-    require(
-        stack_bytes + 16 * model.output.n_raw <= _MOST_STACK_BYTES,
-        "This model has too many features or classes for the 64 KB of stack that generated C may "
-        "use. With --optimize size, only the classes count.",
-    )
-    rules, known = lower_rules(model, real)
-    constants, explaining = trees.constants + known, None
-    if options.explain:
-        require(
-            real is DOUBLE, "--explain needs doubles, so it cannot go with --precision float32."
-        )
-        explaining = Explaining.of(original)
-        constants += explain_constants(original, explaining)
-        require(
-            explain_stack_bytes(original, explaining) <= _MOST_STACK_BYTES,
-            "These trees are too deep to explain within the 64 KB of stack that generated C may "
-            "use. Train with a lower --max-depth, or use --target python.",
-        )
-    targets, texts = model.output.targets, _sorted_texts(model)
-    strings = [text for _, text, _ in texts] + [str(c) for t in targets for c in t.classes]
-    for text in strings:
-        require("\0" not in text, f"{text!r} holds a null character, which ends a string in C.")
-    return Plan(
+        tables = lower_tables(original if is_symmetric(original.forest) else model, enums)
+
+    statements = Statements(real)
+    returns_class = nested is not None and nested.returns == "class"
+    plan = Plan(
         model=model,
         real=real,
-        tolerance=tolerance,
         enums=enums,
-        nested=trees if isinstance(trees, Nested) else None,
-        tables=trees if isinstance(trees, Tables) else None,
-        compact=trees if isinstance(trees, Compact) else None,
-        rules=rules,
-        sorted_texts=texts,
-        constants=constants,
-        has_long_strings=any(constant.is_string for constant in constants)
-        or any(len(text.encode()) > _LONGEST_C99_STRING for text in strings),
-        has_categories=any(feature.is_category for feature in model.features),
-        explaining=explaining,
-        explained=original.forest,
-        needs_libm=any(t.link not in ("identity", "signed_square", "step") for t in targets),
-        compares_scores=any(len(target.contenders) > 1 for target in targets),
+        texts=name_texts(model, enums),
+        tolerance=tolerance,
+        derived=statements.derived(model, enums, tables is not None) if model.derived else [],
+        refusals=lower_refusals(model, enums, real),
+        nested=nested,
+        tables=tables,
+        compact=compact,
+        answers=None if returns_class else statements.answers(model.output),
+        explanation=lower_explanation(original) if options.explain else None,
+        statements=statements,
+    )
+    _check_stack(plan)
+    return plan
+
+
+def _check_stack(plan: Plan) -> None:
+    require(
+        plan.stack_bytes <= _MOST_STACK_BYTES,
+        "This model has too many features or classes for the 64 KB of stack that generated C may "
+        f"use. With {option('optimize', 'size')}, only the classes and derived columns count.",
+    )
+    n_rows = int(bool(plan.derived)) + int(bool(plan.nested and plan.refusals))
+    row_bytes = 8 * len(plan.model.columns) * n_rows
+    require(
+        not plan.explanation or plan.explanation.stack_bytes + row_bytes <= _MOST_STACK_BYTES,
+        "These trees are too deep to explain within the 64 KB of stack that generated C may use. "
+        f"Train with a lower {option('max_depth')}, or use {option('target', 'python')}.",
     )
 
 
@@ -116,18 +197,8 @@ def _is_nested(model: Model, options: COptions) -> bool:
         require(
             size <= MOST_NESTED_TESTS,
             f"This model would be about {size:,} comparisons of nested C, which would take minutes "
-            f"to compile; the limit is {MOST_NESTED_TESTS:,}. Use --layout tables.",
+            f"to compile; the limit is {MOST_NESTED_TESTS:,}. Use {option('layout', 'tables')}.",
         )
     most = _MOST_SMALLER_TESTS if options.optimize == "size" else _MOST_READABLE_TESTS
-    is_small = size <= most and len(model.features) <= 4096
+    is_small = size <= most and len(model.features) <= _MOST_NESTED_COLUMNS
     return options.layout == "nested" or size == 0 or (options.layout == "auto" and is_small)
-
-
-def _sorted_texts(model: Model) -> list[tuple[int, str, int]]:
-    """In the order of their UTF-8 bytes, which is that of their code points."""
-    return sorted(
-        (index, str(category), code)
-        for index, feature in enumerate(model.features)
-        if feature.is_text
-        for code, category in enumerate(feature.categories)
-    )

@@ -6,17 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import CodeFailed
+from treecompile.errors import CodeFailed, Unavailable
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array
 from treecompile.targets.c.options import COptions
 from treecompile.targets.explanations import check_explanations
 from treecompile.targets.running import NO_SUCH_CLASS, Answers, Run
+from treecompile.templating import render
 from treecompile.toolchain.compiler import find_compiler
 from treecompile.toolchain.library import Library, within_targets
+from treecompile.toolchain.scratch import REMEDY
 
 _DECLARATIONS = """
-typedef struct { CELLS size_t n_rows; ptrdiff_t row_step, feature_step; } rows_type;
+typedef struct {
+    DOUBLES const float *floats; size_t n_rows; ptrdiff_t row_step, feature_step;
+} rows_type;
 void PREFIX_predict_rows(const rows_type *rows, REAL *out, REAL *raw, int *classes);
 void PREFIX_predict(const REAL *row, REAL *out);
 void PREFIX_predict_raw(const REAL *row, REAL *out);
@@ -39,7 +43,7 @@ def run_c(
     with np.errstate(over="ignore"):
         floats = rows.astype(np.float32)
     program.check_class_names()
-    if f"void {options.c_prefix}_explain(" in files[f"{options.name}.h"]:
+    if program.explains:
         check_explanations(
             model,
             columns,
@@ -56,19 +60,21 @@ def run_c(
 class _Program:
     def __init__(self, files: Mapping[str, str], options: COptions, model: Model) -> None:
         self._prefix, self._output = options.c_prefix, model.output
-        is_float = "_predict(const float *" in files[f"{options.name}.h"]
+        self._n_shap_values = model.output.n_raw * (len(model.columns) + 1)
+        source = f"{options.name}.c"
+        checked = {**files, source: files[source] + _questions(model, self._prefix)}
+        self.compiler = find_compiler()
+        self._library = Library(self.compiler.shared_library(checked), "int rows_are_floats(void);")
+        if not self._library.has("rows_are_floats"):
+            raise Unavailable(f"{self.compiler.name} built a library without the code.\n{REMEDY}")
+        is_float = self._library.function("rows_are_floats")()
         self.dtype = np.float32 if is_float else np.float64
-        declarations = (
-            _DECLARATIONS.replace(
-                "CELLS", "const double *doubles; " * (not is_float) + "const float *floats;"
-            )
+        self._library.ffi.cdef(
+            _DECLARATIONS.replace("DOUBLES", "" if is_float else "const double *doubles;")
             .replace("REAL", "float" if is_float else "double")
             .replace("PREFIX", self._prefix)
         )
-        source = f"{options.name}.c"
-        checked = {**files, source: files[source] + _size_check(model, self._prefix)}
-        self.compiler = find_compiler()
-        self._library = Library(self.compiler.shared_library(checked), declarations)
+        self.explains = self._library.has(f"{self._prefix}_explain")
         self._pointer = self._library.pointer
 
     def _function(self, name: str) -> Any:
@@ -78,6 +84,9 @@ class _Program:
         return np.full((n_rows, width), _DIRT, self.dtype)
 
     def numbers(self, feature: int, column: Array) -> Array:
+        """Turn a feature's raw values into the numbers that stand for them in a row."""
+        if column.dtype.kind == "M":
+            return (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         if column.dtype != object:
             return column
         category = self._function("category")
@@ -128,15 +137,15 @@ class _Program:
         return Answers("one row", outputs, raw, classes, self.dtype is np.float32)
 
     def explain_by_row(self, rows: Array) -> Array:
-        values = self._dirty(len(rows), self._output.n_raw * (rows.shape[1] + 1))
+        values = self._dirty(len(rows), self._n_shap_values)
         for row, out in zip(rows, values, strict=True):
             self._function("explain")(self._pointer(row), self._pointer(out))
         return values
 
     def explain_in_batch(self, rows: Array) -> Array:
-        """Each row eight times over, which is enough for the batch kernel."""
+        """Explain each row eight times over, which is enough for the batch kernel."""
         repeated, width = np.repeat(rows, 8, axis=0), rows.shape[1]
-        values = self._dirty(len(repeated), self._output.n_raw * (width + 1))
+        values = self._dirty(len(repeated), self._n_shap_values)
         fields = [self._pointer(repeated), self._pointer(None), len(repeated), width, 1]
         self._function("explain_rows")(
             self._library.ffi.new("rows_type *", fields), self._pointer(values)
@@ -144,8 +153,11 @@ class _Program:
         return values[::8]
 
 
-def _size_check(model: Model, prefix: str) -> str:
-    """Code for a model of another shape would write past our buffers."""
+def _questions(model: Model, prefix: str) -> str:
+    """Write C that tells the code's precision, and stops the build if its shape is another's.
+
+    Code for a model of another shape would write past our buffers.
+    """
     output = model.output
     sizes = {
         "FEATURES": len(model.features),
@@ -153,5 +165,4 @@ def _size_check(model: Model, prefix: str) -> str:
         "RAW": output.n_raw,
         "TARGETS": len(output.targets),
     }
-    tests = " || ".join(f"{prefix.upper()}_N_{name} != {n}" for name, n in sizes.items())
-    return f'\n#if {tests}\n#error "This code is for a model of another shape."\n#endif\n'
+    return render("c/questions.c.j2", prefix=prefix, sizes=sizes, n_columns=len(model.columns))

@@ -1,132 +1,249 @@
-"""Large models as constant tables beside fixed kernels."""
+"""Large models as constant tables beside the fixed kernels of `templates/c/tables/`.
 
-from dataclasses import dataclass
+Each kernel reads arrays, and macros that describe the model's shape. This module gives both.
+"""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from treecompile.ir import Model
-from treecompile.ir.arrays import Array
-from treecompile.lowering.layouts.linked import sparse_leaves
-from treecompile.targets.c import costs
-from treecompile.targets.c.constants import Constant, leaf_constants, narrowed, narrowed_constants
-from treecompile.targets.c.groups import grouped
-from treecompile.targets.c.lanes import WIDEST_VECTOR, Lanes, lower_lanes
-from treecompile.targets.c.layout import lay_out
-from treecompile.targets.c.ranks import Ranking, rank_tests
-from treecompile.targets.c.slices import BLOCK_ROWS, MOST_LEAVES, Slices, lower_slices
-from treecompile.targets.c.walk import Walk, lower_walk
+from treecompile.ir import Model, Ragged
+from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.doubles import ordinals
+from treecompile.lowering.layouts.leaves import Leaves, ordered_leaves
+from treecompile.lowering.layouts.ranked.choice import BatchKernel, Kernels, RowChoice
+from treecompile.lowering.layouts.ranked.costs import VECTOR_MACHINE, WORD_MACHINE, Machine
+from treecompile.lowering.layouts.ranked.lanes import Lanes
+from treecompile.lowering.layouts.ranked.masks import RankMasks
+from treecompile.lowering.layouts.ranked.ranks import RankedFeature
+from treecompile.lowering.layouts.ranked.search import Buckets
+from treecompile.lowering.layouts.ranked.slices import Slices
+from treecompile.lowering.layouts.ranked.trees import RankedTrees
+from treecompile.lowering.layouts.ranked.walk import Walk
+from treecompile.targets.c.constants import Constant, constants_of, nonempty
+from treecompile.targets.c.instructions import AVX2, AVX512, BASE, SSSE3, InstructionSet
+from treecompile.targets.c.names import Enums
 
-_WALK_BLOCK_BYTES = 2**19  # the ranks of a block stay in cache while each tree streams past
-_FEWEST_ROWS_TO_WALK_TOGETHER = 32
-_CACHED_LEAVES = 512
-_LANES_MARGIN = 1.3  # in their favour, as their tables are half the size
+Defines: TypeAlias = dict[str, int | str]
+
+_WIDEST_VECTOR = 64  # in bytes; reads of whole vectors may run this far past the end of a table
+_MOST_LOOKED_UP_LEAVES = 128  # that AVX-512 finds more quickly in registers than in memory
+_FEWEST_LOOKUP_ROWS = 96  # it always does a whole block
+_MOST_PADDING = 1.35  # of a leaf's values, so that wider vectors can add them
+_CACHED_NODE_BYTES = 2**20
+_GROUPS_STARTED_TOGETHER = 16
+_MOST_LINES_PER_TREE = 32  # of the next block's rows, to fetch ahead
+_NO_BUCKETS = Buckets(0.0, 0.0, 0.0, 0)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str  # of its file
+    constants: list[Constant]
+    defines: Defines
+    stack_bytes: int = 0
 
 
 @dataclass(frozen=True)
 class Tables:
-    n_trees: int
-    group_size: int
-    symmetric_depth: int  # or 0
-    most_leaves: int
-    has_row_per_leaf: bool  # otherwise leaves share the distinct rows of values
-    is_sparse: bool  # those rows hold only their values that are not zero
-    ranking: Ranking
-    rank_bytes: int
-    walk: Walk | None  # one row takes this, or else the lanes
-    lanes: Lanes | None
-    row_steps: int  # that one row takes in a group of trees before any check
-    block_steps: int  # that the rows of a walked block take in a tree before any check
-    slices: Slices | None  # None when the trees are so large that batches walk too
-    block_rows: int
-    fewest_block_rows: int
+    lane_instructions: ClassVar = (BASE, SSSE3, AVX2, AVX512.needing("avx512bw,avx512vbmi"))
+    slice_instructions: ClassVar = (BASE, AVX2, AVX512)
+
     constants: list[Constant]
+    defines: Defines
+    ranked_features: list[list[object]]  # the fields of each one's record
+    leaves: Leaves
+    shuffling_row: Kernel | None  # for machines with a byte shuffle, if it beats `plain_row`
+    plain_row: Kernel
+    batch: Kernel
+    is_symmetric: bool
+    looks_up_leaves: bool
+    n_sums: int  # the raw scores, and then any padding
 
     @property
-    def leaf_bits(self) -> int:
-        return (self.most_leaves - 1).bit_length()
+    def adding_instructions(self) -> tuple[InstructionSet, ...]:
+        return self.slice_instructions if self.batch.name == "slices" else (BASE,)
 
     @property
-    def trees_in_step(self) -> int:
-        """How many trees of a group the batch kernel splits in turn, with their leaves in cache."""
-        divisors = [n for n in range(1, 6) if self.group_size % n == 0]
-        return max(n for n in divisors if n == 1 or n * self.most_leaves <= _CACHED_LEAVES)
+    def kernels(self) -> list[Kernel]:
+        return [kernel for kernel in (self.shuffling_row, self.plain_row, self.batch) if kernel]
 
     @property
     def stack_bytes(self) -> int:
-        return self.n_trees if self.lanes else 2 * len(self.ranking.inputs) * self.rank_bytes
+        return max(kernel.stack_bytes for kernel in self.kernels)
 
 
-def lower_tables(model: Model) -> Tables:
-    forest, group_size = grouped(model.forest)
-    layout = lay_out(forest)
-    ranking = rank_tests(layout.tests, model.features)
-    rank_bytes = 2 if ranking.most_ranks <= 2**16 else 4
-    walking, most_leaves = costs.still_walking(forest), int(layout.leaves.lengths.max())
-    row_steps = costs.steps_before_checking(walking, group_size)
-    slices, lanes = lower_slices(layout, ranking), lower_lanes(layout, ranking)
-    row_cycles = costs.walk_cycles(forest, row_steps) * (1.5 if len(slices.terms) else 1)
-    if lanes and costs.lane_cycles(lanes) < _LANES_MARGIN * row_cycles:
-        row_cycles = costs.lane_cycles(lanes) / 2
-    else:
-        lanes = None
-    walk = None if lanes else lower_walk(forest, layout, ranking)
-    fewest_rows = costs.fewest_rows_for_block(slices, row_cycles)
-    break_even = costs.fewest_rows_for_block(slices, costs.walk_cycles(forest, walking.sum()))
-    is_sliced = bool(lanes or layout.symmetric_depth) or (
-        break_even <= BLOCK_ROWS and most_leaves <= MOST_LEAVES
-    )
+def lower_tables(model: Model, enums: Enums) -> Tables:
+    trees = RankedTrees.of(model.forest, model.columns)
+    forest, numbering, features = trees.forest, trees.numbering, trees.ranking.features
+    kernels = Kernels(trees)
+    shuffling, plain = kernels.for_row(VECTOR_MACHINE), kernels.for_row(WORD_MACHINE)
+    batch = kernels.for_batch(VECTOR_MACHINE, shuffling)
+    is_sliced = isinstance(batch, Slices)
 
-    leaf_rows = forest.value_row[layout.leaves.items]
-    cells = sparse_leaves(forest)
-    has_row_per_leaf = not cells and (
-        4 * len(forest.values) > len(leaf_rows) or (is_sliced and forest.width == 1)
-    )
-    indices: dict[str, Array | None] = {
-        "remap": ranking.remap,
-        "roots": walk.roots if walk else None,
-        "first_leaves": layout.leaves.starts,
-        "first_scores": forest.first_score[::group_size],
-        "row_of_leaf": None if has_row_per_leaf else leaf_rows,
-        "takes_missing": slices.takes_missing.astype(np.int64) if is_sliced else None,
-        "conditions": slices.condition if is_sliced else None,
-        "source_leaves": slices.source_leaf if is_sliced else None,
-        "term_counts": slices.terms.lengths if is_sliced else None,
-        "terms": slices.terms.items if is_sliced else None,
+    leaves = ordered_leaves(forest, trees.value_rows, _padded_width(forest.width), is_sliced)
+    is_plain = leaves.kind == "dense" and leaves.stride == 1
+    looks_up = is_sliced and is_plain and numbering.most_leaves <= _MOST_LOOKED_UP_LEAVES
+    n_sums = model.output.n_raw + leaves.stride - forest.width
+    searches, records = _searches(features, enums)
+    defines: Defines = {
+        "N_TREES": forest.n_trees,
+        "GROUP_SIZE": trees.group_size,
+        "SYMMETRIC_DEPTH": numbering.symmetric_depth,
+        "N_RANKED": len(features),
+        "HAS_BUCKETS": int("bucket_starts" in searches),
+        "HAS_CATEGORIES": int("remap" in searches),
+        "LEAVES_ARE_DENSE": int(leaves.kind == "dense"),
+        "LEAVES_SHARE_ROWS": int(leaves.is_shared),
+        "LEAF_WIDTH": forest.width,
+        "LEAF_STRIDE": leaves.stride,
+        "LEAF_BYTES": 8 * np.gcd(leaves.stride, _WIDEST_VECTOR // 8),
     }
-    arrays: dict[str, Array | None] = {"keys": ranking.keys}
-    if walk:
-        arrays |= {"nodes": walk.nodes, "sides": walk.sides}
-    if lanes:
-        # Reads are of whole vectors, which may run past the end.
-        spare = (0, WIDEST_VECTOR + int(lanes.widths.max()))
-        arrays["lane_splits"] = np.pad(lanes.splits.ravel(), spare)
-        arrays["column_bytes"] = np.pad(lanes.column_bytes.items, spare)
-    arrays |= {name: narrowed(items) for name, items in indices.items() if items is not None}
-    constants = [Constant(name, a) for name, a in arrays.items() if a is not None and a.size]
-    if cells:
-        constants += narrowed_constants(cells)
-    else:
-        constants += leaf_constants(forest, leaf_rows if has_row_per_leaf else None)
 
-    row_bytes = 2 * len(ranking.inputs) * rank_bytes + 8 * model.output.n_raw
-    walk_rows = int(np.clip(_WALK_BLOCK_BYTES // row_bytes // 8 * 8, 256, 8192))
+    def row_kernel(machine: Machine, row: RowChoice) -> Kernel:
+        kernel = _row_kernel(kernels, row)
+        fewest = kernels.fewest_block_rows(machine, row, batch)
+        return replace(kernel, defines=kernel.defines | {"FEWEST_BLOCK_ROWS": fewest})
+
+    has_lanes = isinstance(shuffling.kernel, Lanes)
     return Tables(
-        n_trees=forest.n_trees,
-        group_size=group_size,
-        symmetric_depth=layout.symmetric_depth,
-        most_leaves=most_leaves,
-        has_row_per_leaf=has_row_per_leaf,
-        is_sparse=bool(cells),
-        ranking=ranking,
-        rank_bytes=rank_bytes,
-        walk=walk,
-        lanes=lanes,
-        row_steps=row_steps,
-        block_steps=costs.steps_before_checking(walking, 2),
-        slices=slices if is_sliced else None,
-        block_rows=BLOCK_ROWS if is_sliced else walk_rows,
-        fewest_block_rows=min(fewest_rows, BLOCK_ROWS)
-        if is_sliced
-        else _FEWEST_ROWS_TO_WALK_TOGETHER,
-        constants=constants,
+        constants=constants_of(searches | trees.arrays()) + _leaf_constants(leaves, looks_up),
+        defines=defines,
+        ranked_features=records,
+        leaves=leaves,
+        shuffling_row=row_kernel(VECTOR_MACHINE, shuffling) if has_lanes else None,
+        plain_row=row_kernel(WORD_MACHINE if has_lanes else VECTOR_MACHINE, plain),
+        batch=_batch_kernel(kernels, batch, n_sums, len(model.columns), looks_up),
+        is_symmetric=numbering.symmetric_depth > 0,
+        looks_up_leaves=looks_up,
+        n_sums=n_sums,
     )
+
+
+def _padded_width(width: int) -> int:
+    """Round a leaf's values up to the widest vectors that waste little."""
+    widths = (-(-width // lanes) * lanes for lanes in (8, 4, 2, 1))
+    return next(padded for padded in widths if padded <= _MOST_PADDING * width)
+
+
+def _leaf_constants(leaves: Leaves, looks_up: bool) -> list[Constant]:
+    arrays = dict(leaves.arrays)
+    if leaves.kind != "dense":
+        return constants_of(arrays)
+    values = arrays.pop("leaf_values").ravel()
+    if looks_up:  # which reads a full table, whatever the size of the tree
+        values = np.pad(values, (0, _MOST_LOOKED_UP_LEAVES))
+    return [Constant("leaf_values", values, is_aligned=True), *constants_of(arrays)]
+
+
+def _searches(
+    features: list[RankedFeature], enums: Enums
+) -> tuple[dict[str, Array], list[list[object]]]:
+    """Join the features' searches into one set of arrays, with a record for each feature."""
+    cuts = Ragged.of([feature.search.cuts for feature in features])
+    remaps = Ragged.of([feature.remap for feature in features], np.int64)
+    # A feature with no buckets uses the first entry, which is 0.
+    starts = Ragged.of([[0], *(feature.search.starts for feature in features)], np.int64)
+    records: list[list[object]] = []
+    for index, feature in enumerate(features):
+        search, buckets = feature.search, feature.search.buckets or _NO_BUCKETS
+        records.append(
+            [
+                *(buckets.origin, buckets.bottom, buckets.top),
+                *(enums.columns[feature.feature].name, feature.n_steps, cuts.starts[index]),
+                2 ** (search.height - 1),
+                *(starts.starts[index + 1] if search.buckets else 0, buckets.shift),
+                remaps.starts[index] if feature.remap.size else -1,
+            ]
+        )
+    # One more key, since batches compare with two at a time.
+    arrays = {"keys": _keys(np.append(cuts.items, np.nan)), "remap": remaps.items}
+    if len(starts.items) > 1:
+        arrays["bucket_starts"] = starts.items
+    return nonempty(arrays), records
+
+
+def _keys(cuts: Floats) -> Array:
+    """Turn doubles into unsigned integers in the same order. Nothing exceeds the key of NaN."""
+    keys = ordinals(cuts).view(np.uint64) ^ np.uint64(2**63)
+    return np.where(np.isnan(cuts), np.uint64(2**64 - 1), keys)
+
+
+def _row_kernel(kernels: Kernels, row: RowChoice) -> Kernel:
+    if isinstance(row.kernel, Lanes):
+        return _lanes(row.kernel)
+    if isinstance(row.kernel, RankMasks):
+        return _masks(row.kernel)
+    return _walk(kernels, row.kernel)
+
+
+def _lanes(lanes: Lanes) -> Kernel:
+    n_splits, n_fields, n_lanes = lanes.splits.shape
+    run = -(-int(lanes.fact_counts.max()) // 8) * 8
+    arrays = {
+        "lane_splits": np.pad(lanes.splits.ravel(), (0, _WIDEST_VECTOR)),
+        "fact_table": np.pad(lanes.facts.items, (0, run)),
+        "fact_starts": lanes.facts.starts[:-1],
+        "fact_counts": lanes.fact_counts,
+        "first_facts": np.cumsum(lanes.fact_counts) - lanes.fact_counts,
+    }
+    defines: Defines = {
+        "N_FACTS": lanes.n_facts,
+        "FACT_RUN": run,
+        "MOST_SPLITS": n_splits,
+        "SPLIT_BYTES": n_fields * n_lanes,
+        **{f"{field.upper()}_FIELD": k * n_lanes for k, field in enumerate(lanes.fields)},
+    }
+    splits, *others = constants_of(arrays)
+    return Kernel("lanes", [replace(splits, is_aligned=True), *others], defines, 2 * n_lanes)
+
+
+def _masks(masks: RankMasks) -> Kernel:
+    defines: Defines = {
+        "FIELD_BITS": masks.field_bits,
+        "N_WORDS": masks.n_words,
+        "HAS_VETOES": int(masks.veto_words.size > 0),
+    }
+    stack_bytes = masks.n_words * (8 + 64 // masks.field_bits)
+    return Kernel("masks", constants_of(masks.arrays()), defines, stack_bytes)
+
+
+def _walk(kernels: Kernels, walk: Walk) -> Kernel:
+    trees = kernels.trees
+    is_cold = walk.nodes.nbytes > _CACHED_NODE_BYTES and not trees.numbering.symmetric_depth
+    defines: Defines = {
+        "rank_type": f"uint{8 * kernels.rank_bytes}_t",
+        "node_type": f"{walk.nodes.dtype.name}_t",
+        "N_NODES": len(walk.nodes),
+        "SLOT_BITS": walk.slot_bits,
+        "JUMP_BITS": walk.jump_bits,
+        "LEAF_BASE": walk.leaf_base,
+        "HAS_SIDES": int(walk.sides.size > 0),
+        "ROW_STEPS": kernels.row_steps,
+        "STARTED_TOGETHER": _GROUPS_STARTED_TOGETHER * trees.group_size if is_cold else 0,
+    }
+    stack_bytes = 2 * len(trees.ranking.features) * kernels.rank_bytes
+    return Kernel("walk", constants_of(nonempty(walk.arrays())), defines, stack_bytes)
+
+
+def _batch_kernel(
+    kernels: Kernels, batch: BatchKernel, n_sums: int, n_columns: int, looks_up: bool
+) -> Kernel:
+    defines: Defines = {"BLOCK_ROWS": kernels.block_rows(batch, n_sums)}
+    if isinstance(batch, Walk):  # whose arrays the row kernel has
+        return Kernel("walk", [], defines | {"BLOCK_STEPS": kernels.block_steps})
+    most_leaves, n_trees = kernels.trees.numbering.most_leaves, kernels.trees.forest.n_trees
+    n_lines = n_columns * 8 * kernels.block_rows(batch, n_sums) // 64
+    defines |= {
+        "N_BITMAPS": batch.n_bitmaps,
+        "N_SETS": len(batch.terms),
+        "MOST_LEAVES": most_leaves,
+        "LEAF_BITS": (most_leaves - 1).bit_length(),
+        "IN_STEP": kernels.trees_in_step,
+        "LINES_PER_TREE": min(n_lines // n_trees + 1, _MOST_LINES_PER_TREE),
+    }
+    if looks_up:
+        defines["FEWEST_LOOKUP_ROWS"] = _FEWEST_LOOKUP_ROWS
+        defines["N_TABLES"] = 1 << ((most_leaves - 1) // 32).bit_length()  # of 32 leaves each
+    return Kernel("slices", constants_of(nonempty(batch.arrays())), defines)

@@ -1,0 +1,111 @@
+/*
+ * The batch kernel holds one bit for each row of a block. Each distinct condition gets a bitmap of
+ * the rows that go right. A tree is the list of splits that grew it: split k moves some rows out of
+ * an earlier leaf into the new leaf k + 1, which is one AND and one XOR for all the rows. In a
+ * symmetric tree, each level's bitmap already is one bit of the leaf's number.
+ */
+typedef struct {
+    uint64_t words[8]; /* row r is bit r / 8 of word r % 8 */
+} bitmap;
+
+#define COPIED_TOGETHER 4
+#define LEAF_NUMBER_BYTES ((LEAF_BITS + 7) / 8)
+
+typedef struct {
+    bitmap passing[N_BITMAPS + 1];                         /* for each condition */
+    bitmap reaching[IN_STEP][MOST_LEAVES + 3];             /* for each leaf of the trees at hand */
+    bitmap planes[16];                                     /* for each bit of a row's leaf number */
+    bitmap leaf_numbers[GROUP_SIZE][LEAF_NUMBER_BYTES][8]; /* row r has byte r / 64 of word r % 64 */
+#ifdef N_TABLES
+    uint32_t low_halves[GROUP_SIZE][32 * N_TABLES], high_halves[GROUP_SIZE][32 * N_TABLES]; /* of leaf values */
+#endif
+    block_sums sums;
+    double values[COPIED_TOGETHER][BLOCK_ROWS + 8];
+    uint64_t value_keys[BLOCK_ROWS + 8], buckets[BLOCK_ROWS];
+} workspace;
+
+/* Copies the values of a few features at once, since neighbours share their cache lines. Pads to eight rows. */
+static void copy_values(workspace *w, size_t first_feature, const matrix *rows, size_t first, size_t n) {
+    const ptrdiff_t step = rows->row_step;
+    ptrdiff_t at[COPIED_TOGETHER];
+    UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) {
+        const size_t i = first_feature + j < N_RANKED ? first_feature + j : first_feature;
+        at[j] = (ptrdiff_t)ranked_features[i].column * rows->feature_step;
+    }
+    for (size_t r = 0; rows->floats && r < n; r++) {
+        const float *const row = rows->floats + (ptrdiff_t)(first + r) * step;
+        UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = row[at[j]];
+    }
+    for (size_t r = 0; rows->doubles && r < n; r++) {
+        const double *const row = rows->doubles + (ptrdiff_t)(first + r) * step;
+        UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = row[at[j]];
+    }
+    for (size_t r = n; r % 8; r++) {
+        UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = 0;
+    }
+}
+
+/* Puts each row in the bitmap of its rank. Eight rows search in step, so that their loads overlap. */
+static INLINE void sort_rows_by(const workspace *w, const ranked_feature *feature, size_t first_half, size_t n,
+                                bitmap *by_rank) {
+    const uint64_t *const cuts = &keys[feature->first_key];
+    uint64_t bit = 1;
+    for (size_t r = 0; r < n; r += 8, bit *= 2) {
+        const uint64_t *const key = &w->value_keys[r];
+        size_t place[8];
+#if HAS_BUCKETS
+        UNROLLED for (size_t j = 0; j < 8; j++) place[j] = bucket_starts[w->buckets[r + j]];
+#else
+        UNROLLED for (size_t j = 0; j < 8; j++) place[j] = 0;
+#endif
+        for (size_t half = first_half; half > 1; half /= 2) {
+            UNROLLED for (size_t j = 0; j < 8; j++) place[j] = advanced(place[j], half, cuts, key[j]);
+        }
+        UNROLLED for (size_t j = 0; j < 8; j++) {
+            by_rank[rank_at(feature, place[j] + (key[j] > cuts[place[j]]))].words[j] |= bit;
+        }
+    }
+}
+
+static void sort_rows(const workspace *w, ranked_feature feature, size_t n, bitmap *by_rank) {
+    memset(by_rank, 0, (feature.n_cuts + 2) * sizeof(bitmap));
+    /* The usual searches are short, and quicker if the compiler knows how short. */
+    if (feature.first_half == 1) sort_rows_by(w, &feature, 1, n, by_rank);
+    else if (feature.first_half == 2) sort_rows_by(w, &feature, 2, n, by_rank);
+    else sort_rows_by(w, &feature, feature.first_half, n, by_rank);
+}
+
+/* Gives where the leaf numbers of the rows from `first` lie within their words, on this machine. */
+static INLINE size_t byte_of_rows(size_t first) {
+    const uint64_t numbered = UINT64_C(0x0706050403020100);
+    return ((const unsigned char *)&numbered)[first / 64];
+}
+
+/* Swaps the bits of a and b that `mask` picks: one step of transposing 8 by 8 bits. */
+#define SWAP_BITS(type, a, b, shift, mask) do { \
+        const type swapped = (a >> shift ^ b) & UINT64_C(mask); \
+        b ^= swapped; \
+        a ^= swapped << shift; \
+    } while (0)
+
+typedef struct {
+    const char *start;
+    size_t size;
+} span;
+
+/* Finds the next block's rows, if they lie together, so that they can be fetched while the trees run. */
+static span next_block(const matrix *rows, size_t first) {
+    const size_t cell_size = rows->floats ? sizeof(float) : sizeof(double);
+    const size_t n = rows->n_rows - first < BLOCK_ROWS ? rows->n_rows - first : BLOCK_ROWS;
+    span next = {rows->floats ? (const char *)rows->floats : (const char *)rows->doubles, 0};
+    if (rows->feature_step == 1 && rows->row_step == N_COLUMNS) {
+        next.start += first * N_COLUMNS * cell_size;
+        next.size = n * N_COLUMNS * cell_size;
+    }
+    return next;
+}
+
+/* The code below takes a bitmap in parts, each as wide as a vector. */
+#define N_PARTS (64 / BYTES)
+#define EACH_PART UNROLLED for (int p = 0; p < N_PARTS; p++)
+#define PART(whole) ((NAME(words) *)(whole).words)[p]

@@ -1,0 +1,101 @@
+typedef VECTOR(uint64_t, BYTES) NAME(words);
+typedef VECTOR(double, BYTES) NAME(doubles);
+
+typedef union {
+    NAME(doubles) number;
+    NAME(words) bits;
+} NAME(cells);
+
+TARGET static void NAME(find_keys)(workspace *w, const double *values, size_t n) {
+    for (size_t r = 0; r < n || r % 8; r += BYTES / 8) {
+        NAME(cells) value;
+        value.number = *(const NAME(doubles) *)&values[r];
+        MAKE_KEY(NAME(words), value.bits);
+        *(NAME(words) *)&w->value_keys[r] = value.bits;
+    }
+}
+
+#if HAS_BUCKETS
+/* Does what first_place does, up to the look-up. A feature with no buckets has a `top` of zero. */
+TARGET static void NAME(find_buckets)(workspace *w, ranked_feature feature, const double *values, size_t n) {
+    const uint64_t bottom = bits_of(feature.bottom), top = bits_of(feature.top);
+    for (size_t r = 0; r < n || r % 8; r += BYTES / 8) {
+        NAME(cells) moved;
+        moved.number = *(const NAME(doubles) *)&values[r] - feature.origin;
+        const NAME(words) is_below_top = ALL_BITS_IF(NAME(words), moved.number < feature.top);
+        const NAME(words) is_too_low = ALL_BITS_IF(NAME(words), moved.number < feature.bottom);
+        const NAME(words) above_bottom = ((top ^ ((moved.bits ^ top) & is_below_top)) - bottom) & ~is_too_low;
+        *(NAME(words) *)&w->buckets[r] = feature.first_bucket + (above_bottom >> feature.shift);
+    }
+}
+#endif
+
+/* For a feature with few cuts: compares every row with each cut, two cuts at a time. */
+TARGET static void NAME(compare_rows)(const workspace *w, const ranked_feature *feature, size_t n, bitmap *by_rank) {
+    const uint64_t *const cuts = &keys[feature->first_key];
+    for (size_t k = 0; k <= feature->n_cuts; k += 2) {
+        const NAME(words) zero = {0};
+        NAME(words) bit = zero + 1, first[N_PARTS], second[N_PARTS];
+        EACH_PART first[p] = second[p] = zero;
+        for (size_t r = 0; r < n; r += 8, bit += bit) {
+            EACH_PART {
+                const NAME(words) key = ((const NAME(words) *)&w->value_keys[r])[p];
+                first[p] |= bit & ALL_BITS_IF(NAME(words), key > cuts[k]);
+                second[p] |= bit & ALL_BITS_IF(NAME(words), key > cuts[k + 1]);
+            }
+        }
+        EACH_PART {
+            PART(by_rank[k + 1]) = first[p];
+            PART(by_rank[k + 2]) = second[p];
+        }
+    }
+}
+
+/* Gathers the ranks from the top down, so that each bitmap holds the rows that pass its cut. */
+TARGET static INLINE void NAME(gather_ranks)(bitmap *by_rank, size_t n_cuts, const uint8_t *keeps_missing) {
+    NAME(words) above[N_PARTS], dropped[2][N_PARTS];
+    EACH_PART {
+        above[p] = dropped[0][p] = PART(by_rank[n_cuts + 1]);
+        dropped[1][p] = above[p] & 0;
+    }
+    for (size_t rank = n_cuts; rank > 0; rank--) {
+        const NAME(words) *const gaps = dropped[keeps_missing[rank]];
+        EACH_PART {
+            above[p] |= PART(by_rank[rank]);
+            PART(by_rank[rank]) = above[p] ^ gaps[p];
+        }
+    }
+}
+
+/* Fills the bitmap of every condition. */
+TARGET static void NAME(find_passing)(workspace *w, const matrix *rows, size_t first, size_t n) {
+    bitmap *passing = w->passing;
+    for (size_t i = 0; i < N_RANKED; i++) {
+        const ranked_feature *const feature = &ranked_features[i];
+        const double *const values = w->values[i % COPIED_TOGETHER];
+        if (i % COPIED_TOGETHER == 0) copy_values(w, i, rows, first, n);
+        NAME(find_keys)(w, values, n);
+        if (feature->first_remap < 0 && feature->n_cuts <= MOST_COMPARED_CUTS) {
+            NAME(compare_rows)(w, feature, n, passing);
+        } else {
+#if HAS_BUCKETS
+            NAME(find_buckets)(w, *feature, values, n);
+#endif
+            sort_rows(w, *feature, n, passing);
+        }
+        NAME(gather_ranks)(passing, feature->n_cuts, &takes_missing[passing - w->passing]);
+        passing += feature->n_cuts + 2;
+    }
+#if N_SETS
+    /* A set of categories or ranges holds where an odd number of its cuts are passed. */
+    for (size_t set = 0, term = 0; set < N_SETS; set++) {
+        NAME(words) odd[N_PARTS];
+        const size_t end = term + term_counts[set];
+        EACH_PART odd[p] = PART(w->passing[terms[term]]);
+        while (++term < end) {
+            EACH_PART odd[p] ^= PART(w->passing[terms[term]]);
+        }
+        EACH_PART PART(passing[set]) = odd[p];
+    }
+#endif
+}
