@@ -5,6 +5,7 @@ from sklearn import ensemble
 
 import treecompile as tc
 from treecompile.ir.storage import to_json
+from treecompile.train.boosting import best_first, bins
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.integers(40, size=(2000, 4)) / 10 - 2
@@ -93,3 +94,70 @@ def test_bad_settings_are_named(params):
 def test_several_targets_are_refused():
     with pytest.raises(tc.TreecompileError, match="one target"):
         tc.GradientBoostingRegressor().fit(ROWS, ROWS)
+
+
+def mixed_frame(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "x": np.where(rng.random(600) < 0.2, np.nan, rng.normal(size=600)),
+            "few": np.where(rng.random(600) < 0.1, np.nan, rng.integers(4, size=600)),
+            "flag": rng.random(600) < 0.5,
+            "kind": rng.choice(["a", "b", "c", "d", "e", None], 600),
+            "size": pd.Categorical(rng.choice(["s", "m", "l", None], 600), [*"sml"], ordered=True),
+        }
+    )
+    numbers = frame["x"].fillna(2) + frame["few"].fillna(-1) * frame["kind"].isin(["a", "d"])
+    return frame, numbers + frame["size"].cat.codes * frame["flag"] + rng.normal(size=600)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"max_leaf_nodes": 9},
+        {"max_depth": 3, "subsample": 0.7},
+        {"max_leaf_nodes": 5, "max_bins": 6},
+    ],
+    ids=str,
+)
+def test_growing_best_first_or_by_levels_gives_one_model(monkeypatch, params, n_classes, seed):
+    frame, labels = mixed_frame(seed)
+    kind = tc.GradientBoostingClassifier if n_classes else tc.GradientBoostingRegressor
+    labels = pd.qcut(labels, n_classes, labels=False) if n_classes else labels
+    weights = np.random.default_rng(seed).random(600) if seed or n_classes else None
+    unseen = mixed_frame(9)[0].replace({"kind": {"e": "new"}})
+
+    def raw_scores():
+        boosted = kind(n_estimators=3, l2_regularization=1e-9, random_state=0, **params)
+        return boosted.fit(frame, labels, weights).model_.predict_raw(unseen)
+
+    expected = raw_scores()
+    monkeypatch.setattr(bins, "_ROWS_PER_SLOT", 1)  # bundles most columns
+    monkeypatch.setattr(bins, "_CELLS_AT_ONCE", 100)
+    monkeypatch.setattr(best_first, "_BINS_AT_ONCE", 1)
+    np.testing.assert_array_equal(raw_scores(), expected)
+    monkeypatch.setattr(best_first, "_MOST_LEAVES", 0)
+    np.testing.assert_allclose(raw_scores(), expected, atol=1e-9)
+
+
+def test_a_column_of_many_meaningless_categories_is_seldom_chosen():
+    codes = RNG.integers(300, size=2000).astype(str)
+    frame = pd.DataFrame(ROWS).assign(code=codes)
+    boosted = tc.GradientBoostingRegressor(n_estimators=5, max_leaf_nodes=8).fit(frame, NUMBERS)
+    assert boosted.feature_importances_[-1] < 0.02
+
+
+def test_a_split_that_gains_nothing_is_made_only_if_labels_differ():
+    rows = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (25, 1))
+    boosted = tc.GradientBoostingRegressor(n_estimators=1, learning_rate=1)
+    assert boosted.fit(rows, rows[:, 0] ^ rows[:, 1]).predict(rows[:4]).tolist() == [0, 1, 1, 0]
+    assert boosted.fit(rows, rows[:, 0]).model_.n_nodes == 3
+
+
+def test_each_node_draws_its_own_features():
+    boosted = tc.GradientBoostingRegressor(n_estimators=40, max_features=1, random_state=0)
+    forest = boosted.fit(np.c_[ROWS, np.ones(2000)], NUMBERS).model_.forest
+    assert set(forest.feature[: forest.n_trees]) == {0, 1, 2, 3}
+    assert len(set(forest.feature[forest.splits[forest.tree[forest.splits] == 0]])) == 4

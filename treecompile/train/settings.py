@@ -59,6 +59,11 @@ class Settings:
         )
 
     @property
+    def fewest_rows(self) -> int:
+        """The rows that a node needs before it can split."""
+        return max(self.min_samples_split, 2 * self.min_samples_leaf)
+
+    @property
     def prunes(self) -> bool:
         return bool(self.max_leaf_nodes or self.min_impurity_decrease or self.ccp_alpha)
 

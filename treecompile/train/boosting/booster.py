@@ -7,8 +7,9 @@ import numpy as np
 
 from treecompile.errors import require
 from treecompile.ir import Draft, Forest, Output, reference
-from treecompile.ir.arrays import Bools, Floats
+from treecompile.ir.arrays import Bools, Floats, Ints
 from treecompile.ir.limits import Limit
+from treecompile.train.boosting.best_first import BestFirst, suits_best_first
 from treecompile.train.boosting.losses import LogLoss, Loss, Squared
 from treecompile.train.boosting.newton import Newton
 from treecompile.train.data.folds import inseparable, shuffled_places
@@ -22,7 +23,7 @@ from treecompile.train.growing.grower import grow
 from treecompile.train.growing.importances import gain_by_feature, shares, split_gains
 from treecompile.train.growing.pruning import pruned
 from treecompile.train.progress import Progress
-from treecompile.train.seeds import draw, fractions
+from treecompile.train.seeds import Seeds, draw, fractions
 from treecompile.train.settings import (
     Params,
     Settings,
@@ -32,9 +33,11 @@ from treecompile.train.settings import (
     fraction,
     n_estimators,
     number,
+    parameter,
 )
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
+_ROUNDS_AT_ONCE = 25  # that become a forest together
 _SCORES = Limit(250_000_000, "rows times classes", "Merge rare classes, or train a forest.")
 
 
@@ -46,7 +49,26 @@ class Boosted:
     validation_loss: Floats  # at the start and after each round tried; empty without stopping
 
 
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """The rows to learn from, or those that decide when to stop, with their raw scores so far."""
+
+    table: Table
+    ideal: Floats
+    weights: Floats
+    raw: Floats
+
+    def add_rounds(self, forest: Forest) -> Iterator[None]:
+        """Add a forest to the raw scores, pausing after each round."""
+        values = forest.values[forest.value_row, 0]
+        for trees in np.arange(forest.n_trees).reshape(-1, len(self.raw)):
+            self.raw[...] += values.take(reference.find_leaves(forest, self.table.encoded, trees))
+            yield
+
+
 class Booster:
+    """Trains one boosted model."""
+
     def __init__(self, params: Params, table: Table, labels: Labels) -> None:
         require(
             len(labels.targets) == 1,
@@ -55,80 +77,131 @@ class Booster:
         self._loss: Loss = (LogLoss if labels.are_classes else Squared)(labels.targets[0])
         choice("loss", params, (self._loss.name,))
         _SCORES.check(len(table) * self._loss.target.n_raw, "This boosting")
-        self._table = table
-        self._wanted = self._loss.ideal(labels.values[:, 0])
-        self._weights = with_class_weight(labels, params.get("class_weight"))
-        self._steps, self._weight_step = in_steps(self._weights)
-        self._settings = Settings.of(
-            params, len(table), len(table.features), int(self._steps.sum())
-        )
+        weights = with_class_weight(labels, params.get("class_weight"))
+        steps, self._weight_step = in_steps(weights)
+        self._settings = Settings.of(params, len(table), len(table.features), int(steps.sum()))
         self._n_rounds = n_estimators(params)
         self._learning_rate = fraction("learning_rate", params)
         self._subsample = fraction("subsample", params)
         self._l2 = number("l2_regularization", params) + self._loss.l2
         self._patience = count("n_iter_no_change", params, 1)
         self._tolerance = number("tol", params)
-        self._is_held = _held_out(params, table, labels, self._settings.seed) & (self._weights > 0)
-        self._is_seen = ~self._is_held & (self._weights > 0)
-        require(self._is_seen.any(), "validation_fraction must be small enough to leave a row.")
-        self._ranks = rank_table(table, count("max_bins", params, 2))
+
+        is_held = _held_out(params, table, labels, self._settings.seed)
+        seen, held = (np.flatnonzero(side & (weights > 0)) for side in (~is_held, is_held))
+        require(
+            seen.size, f"{parameter('validation_fraction')} must be small enough to leave a row."
+        )
+        ideal = self._loss.ideal(labels.values[:, 0])
+        self._start = self._loss.start(np.average(ideal[:, seen], 1, weights[seen]))
+        self._seen, self._held = (
+            _Rows(
+                table if len(rows) == len(table) else table.take(rows),
+                ideal.take(rows, axis=1),
+                weights[rows],
+                np.repeat(self._start[:, None], len(rows), axis=1),
+            )
+            for rows in (seen, held)
+        )
+        self._steps = steps[seen]
+        self._is_weighted = bool((self._seen.weights != 1).any())
+        self._ranks = rank_table(self._seen.table, count("max_bins", params, 2))
+        self._best_first = None
+        if suits_best_first(self._ranks, self._settings):
+            row_weights = self._steps if (self._steps != 1).any() else None
+            self._best_first = BestFirst(self._ranks, table.features, self._settings, row_weights)
 
     def run(self, on_progress: Progress | None) -> Boosted:
-        seen = self._is_seen
-        start = self._loss.start(np.average(self._wanted[:, seen], 1, self._weights[seen]))
-        raw = np.repeat(start[:, None], len(self._table), axis=1)
-        rounds: list[Forest] = []
-        losses = [self._validation_loss(raw)] if self._is_held.any() else []
-        for forest in self._rounds(raw):
-            rounds.append(forest)
+        """Add rounds until they are all there, or until the held-out rows stop improving."""
+        seeds, n_raw = draw(self._settings.seed, self._n_rounds), len(self._start)
+        losses = [self._validation_loss()] if len(self._held.table) else []
+        drafts: list[Draft] = []
+        n_done = 0
+        while n_next := self._rounds_to_come(n_done, losses):
+            drafts.append(self._rounds(seeds[n_done : n_done + n_next]))
+            n_done += n_next
             if losses:
-                losses.append(self._validation_loss(raw))
-                if self._has_stalled(losses):
-                    break
+                for _ in self._held.add_rounds(drafts[-1].finish()):
+                    losses.append(self._validation_loss())
             if on_progress:
-                on_progress(len(rounds) / self._n_rounds)
-        if losses:
-            del rounds[1 + int(np.argmin(losses[1:])) :]
-        forest = Draft.join([Draft.of(each) for each in rounds]).finish()
-        gains = gain_by_feature(forest, split_gains(forest), len(self._table.features))
+                on_progress(n_done / self._n_rounds)
+        n_trees = n_raw * (1 + int(np.argmin(losses[1:])) if losses else n_done)
+        draft = Draft.join(drafts)
+        forest = replace(
+            draft, roots=draft.roots[:n_trees], first_score=draft.first_score[:n_trees]
+        ).finish()
+        gains = gain_by_feature(forest, split_gains(forest), self._ranks.n_features)
         weight = forest.weight * self._weight_step
         return Boosted(
             replace(forest, weight=weight, impurity=None, criterion=None),
-            Output((self._loss.target,), start=tuple(start)),
+            Output((self._loss.target,), start=tuple(self._start)),
             shares(gains),
             np.array(losses),
         )
 
-    def _rounds(self, raw: Floats) -> Iterator[Forest]:
-        """The trees of each round, which have been added to `raw` by the time they are given."""
-        trees = np.arange(len(raw))
-        for seed in draw(self._settings.seed, self._n_rounds):
-            gradients, hessians = self._loss.gradients_and_hessians(self._wanted, raw)
-            criterion = Newton(gradients * self._weights, hessians * self._weights, self._l2)
-            weights = np.tile(np.where(self._sample(seed), self._steps, 0), (len(trees), 1))
-            layers = grow(self._ranks, criterion, self._settings, weights, draw(seed, len(trees)))
-            draft = assemble(list(layers), self._ranks, self._table.features, 1, criterion.name)
-            draft = replace(draft, first_score=trees, values=draft.values * self._learning_rate)
-            forest = pruned(draft, self._settings).finish()
-            leaves = reference.find_leaves(forest, self._table.encoded, trees)
-            raw += forest.values[forest.value_row, 0].take(leaves)
-            yield forest
+    def _rounds_to_come(self, n_done: int, losses: list[float]) -> int:
+        """Count the next rounds, none of which but the last can be the one to stop at."""
+        n_rounds = min(self._n_rounds - n_done, _ROUNDS_AT_ONCE)
+        if not losses:
+            return n_rounds
+        for n_next in range(n_rounds):
+            # It stops no sooner than it would if no further round improved on the best.
+            earlier = losses[: max(len(losses) + n_next - self._patience, 0)]
+            recent = min(losses[len(earlier) :], default=np.inf)
+            if earlier and recent >= min(earlier) * (1 - self._tolerance):
+                return n_next
+        return n_rounds
 
-    def _sample(self, seed: int) -> Bools:
+    def _rounds(self, seeds: Seeds) -> Draft:
+        """Grow a round of trees for each seed, adding each to the raw scores before the next."""
+        seen, drafts = self._seen, []
+        for seed in seeds:
+            newton, rows, tree_seeds = self._newton(), self._sample(seed), draw(seed, len(seen.raw))
+            if self._best_first is None:
+                drafts.append(self._grown_by_levels(newton, rows, tree_seeds))
+            else:
+                steps = self._best_first.grow(newton, rows, tree_seeds, self._learning_rate)
+                if self._subsample == 1:
+                    seen.raw[...] += steps
+                    continue
+                drafts.append(self._best_first.draft())
+            next(seen.add_rounds(drafts[-1].finish()))
+        if drafts:
+            return Draft.join(drafts)
+        assert self._best_first
+        return self._best_first.draft()
+
+    def _newton(self) -> Newton:
+        seen = self._seen
+        gradients, hessians = self._loss.gradients_and_hessians(seen.ideal, seen.raw)
+        if self._is_weighted:
+            gradients = gradients * seen.weights
+            hessians = seen.weights[None] if hessians is None else hessians * seen.weights
+        return Newton(gradients, hessians, self._l2)
+
+    def _grown_by_levels(self, newton: Newton, rows: Ints, seeds: Seeds) -> Draft:
+        """Grow a round as a forest grows, which suits very many leaves or categories."""
+        weights = np.zeros((len(seeds), len(self._steps)), np.int64)
+        weights[:, rows] = self._steps[rows]
+        # The penalty on leaf values can make a split lose, and then it is not made.
+        settings = replace(self._settings, min_impurity_decrease=-np.finfo(np.float64).tiny.item())
+        layers = list(grow(self._ranks, newton, settings, weights, seeds))
+        draft = assemble(layers, self._ranks, self._seen.table.features, 1, newton.name)
+        values = draft.values * self._learning_rate
+        return pruned(replace(draft, first_score=np.arange(len(seeds)), values=values), settings)
+
+    def _sample(self, seed: int) -> Ints:
+        """Draw the rows that one round learns from."""
+        n_rows = len(self._steps)
         if self._subsample == 1:
-            return self._is_seen
-        draws = np.where(self._is_seen, fractions(draw(draw(seed, 1)[0], len(self._table))), np.inf)
-        last = max(1, int(self._subsample * self._is_seen.sum())) - 1
-        return draws <= np.partition(draws, last)[last]
+            return np.arange(n_rows)
+        draws = fractions(draw(draw(seed, 1)[0], n_rows))
+        last = max(1, int(self._subsample * n_rows)) - 1
+        return np.flatnonzero(draws <= np.partition(draws, last)[last])
 
-    def _validation_loss(self, raw: Floats) -> float:
-        held = self._is_held
-        losses = self._loss.of_rows(self._wanted[:, held], raw[:, held])
-        return float(np.average(losses, weights=self._weights[held]))
-
-    def _has_stalled(self, losses: list[float]) -> bool:
-        earlier, recent = losses[: -self._patience], losses[-self._patience :]
-        return bool(earlier) and min(recent) >= min(earlier) * (1 - self._tolerance)
+    def _validation_loss(self) -> float:
+        held = self._held
+        return float(np.average(self._loss.of_rows(held.ideal, held.raw), weights=held.weights))
 
 
 def _held_out(params: Params, table: Table, labels: Labels, seed: int) -> Bools:

@@ -6,6 +6,7 @@ import numpy as np
 
 from treecompile.ir import Decision, Target
 from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.program.composites import logistic, softmax
 
 _LEAST_SHARE = 1e-12  # keeps the logarithms of probabilities finite
 
@@ -26,11 +27,12 @@ class Loss(ABC):
         """The best constant raw scores, given the mean of the ideal predictions."""
 
     @abstractmethod
-    def gradients_and_hessians(self, ideal: Floats, raw: Floats) -> tuple[Floats, Floats]:
-        """The first and second derivatives of each row's loss."""
+    def gradients_and_hessians(self, ideal: Floats, raw: Floats) -> tuple[Floats, Floats | None]:
+        """The first and second derivatives of each row's loss. None is 1 for every row."""
 
     @abstractmethod
-    def of_rows(self, ideal: Floats, raw: Floats) -> Floats: ...
+    def of_rows(self, ideal: Floats, raw: Floats) -> Floats:
+        """The loss of each row."""
 
 
 class Squared(Loss):
@@ -42,8 +44,8 @@ class Squared(Loss):
     def start(self, mean: Floats) -> Floats:
         return mean
 
-    def gradients_and_hessians(self, ideal: Floats, raw: Floats) -> tuple[Floats, Floats]:
-        return raw - ideal, np.ones(raw.shape)
+    def gradients_and_hessians(self, ideal: Floats, raw: Floats) -> tuple[Floats, Floats | None]:
+        return raw - ideal, None
 
     def of_rows(self, ideal: Floats, raw: Floats) -> Floats:
         return np.square(ideal - raw)[0] / 2
@@ -70,7 +72,7 @@ class LogLoss(Loss):
     def start(self, mean: Floats) -> Floats:
         return _log(mean) - _log(1 - mean) if self.target.shares_score else _log(mean)
 
-    def gradients_and_hessians(self, ideal: Floats, raw: Floats) -> tuple[Floats, Floats]:
+    def gradients_and_hessians(self, ideal: Floats, raw: Floats) -> tuple[Floats, Floats | None]:
         shares = self._shares(raw)
         return shares - ideal, np.maximum(shares * (1 - shares), _LEAST_SHARE)
 
@@ -81,7 +83,8 @@ class LogLoss(Loss):
         return -_log((ideal * shares).sum(axis=0))
 
     def _shares(self, raw: Floats) -> Floats:
-        return self.target.outputs(raw.T).T[-self.target.n_raw :]
+        with np.errstate(over="ignore"):
+            return logistic(raw) if self.target.shares_score else softmax(raw.T).T
 
 
 def _log(shares: Floats) -> Floats:

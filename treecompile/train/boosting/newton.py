@@ -2,39 +2,70 @@
 
 import numpy as np
 
-from treecompile.ir.arrays import Floats
-from treecompile.train.criteria.base import Summary, dense_values
+from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.train.criteria.base import Summary, bit_fields, dense_values
 from treecompile.train.criteria.regression import Means
-from treecompile.train.data.weights import in_steps, step_for
+from treecompile.train.data.weights import step_for
 from treecompile.train.histograms.level import Level
 
-_BITS = 52
+_MOST_BITS = 52  # of a sum of gradients or hessians, so that a double holds it exactly
+_PACKED_BITS = 62  # of such a sum and a count of rows, which share an integer
 
 
 class Newton(Means):
-    """A node's impurity is minus the loss that its step saves, so only differences mean much."""
+    """Scores splits by gradients and hessians, which it rounds to whole numbers of small steps.
+
+    A node's impurity is minus the loss that its step saves, so only differences mean much.
+    """
 
     name = "newton"
 
-    def __init__(self, gradients: Floats, hessians: Floats, l2: float) -> None:
-        """Both have a row for each tree, and include the sample weights."""
-        self._hessians, self._hessians_step = in_steps(hessians, _BITS)
-        self._gradients_step = step_for(np.abs(gradients).sum(), _BITS)
-        self._gradients = np.rint(gradients / self._gradients_step).astype(np.int64)
-        self.l2 = l2 / self._hessians_step
+    def __init__(self, gradients: Floats, hessians: Floats | None, l2: float) -> None:
+        """Both have a row for each tree, and include the weights. None is a hessian of 1 a row."""
+        self.count_bits = gradients.shape[1].bit_length()
+        bits = min(_MOST_BITS, _PACKED_BITS - 1 - self.count_bits)
+        self._gradient_step = step_for(np.abs(gradients).sum(axis=1).max(), bits)
+        self.gradients: Ints = np.rint(gradients / self._gradient_step).astype(np.int64)
+        self.hessians: Ints | None = None
+        self._hessian_step = 1.0
+        if hessians is not None:
+            self._hessian_step = step_for(hessians.sum(axis=1).max(), bits)
+            self.hessians = np.ceil(hessians / self._hessian_step).astype(np.int64)
+        self.l2 = l2 / self._hessian_step
+
+    def step(self, gradient: Array, hessian: Array) -> Floats:
+        """The value of leaves whose rows have these sums."""
+        return gradient / (hessian + self.l2) * (-self._gradient_step / self._hessian_step)
+
+    def impurity(self, gradient: Array, hessian: Array, weight: Array) -> Floats:
+        return self.step(gradient, hessian) * gradient * self._gradient_step / weight
 
     def summarise(self, level: Level) -> Summary:
         nodes = level.nodes
-        cells = nodes.spread(level.trees * self._gradients.shape[1]) + level.rows
-        hessians, gradients = self._hessians.take(cells), self._gradients.take(cells)
-        gradient = nodes.sums(gradients) * self._gradients_step
-        step = -gradient / ((nodes.sums(hessians) + self.l2) * self._hessians_step)
-        weight = nodes.sums(level.weights)
+        cells = nodes.spread(level.trees * self.gradients.shape[1]) + level.rows
+        gradients = self.gradients.take(cells)
+        hessians = np.ones_like(cells) if self.hessians is None else self.hessians.take(cells)
+        gradient, hessian, weight = map(nodes.sums, (gradients, hessians, level.weights))
         low, high = (each.reduceat(gradients, nodes.firsts) for each in (np.minimum, np.maximum))
         return Summary(
             weight,
-            step * gradient / weight,
+            self.impurity(gradient, hessian, weight),
             low == high,
-            *dense_values(step[None]),
-            statistics=[hessians, -gradients],
+            *dense_values(self.step(gradient, hessian)[None]),
+            statistics=[hessians, gradients],
         )
+
+    def packed(self) -> Ints:
+        """Each tree's statistics by row, of which the first has a count of 1 in its low bits."""
+        if self.hessians is None:
+            packed = self.gradients[:, None].copy()
+        else:
+            packed = np.stack([self.hessians, self.gradients], axis=1)
+        packed[:, 0] <<= self.count_bits
+        packed[:, 0] |= 1
+        return packed
+
+    def unpack(self, sums: Ints) -> tuple[Ints, Ints, Ints]:
+        """Separate sums of packed statistics into counts, hessians and gradients."""
+        counts, first = bit_fields(sums[0], self.count_bits)
+        return (counts, counts, first) if self.hessians is None else (counts, first, sums[1])

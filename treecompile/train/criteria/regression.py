@@ -1,10 +1,11 @@
 """The criteria for numbers: a good split sets the means of its sides apart."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from treecompile.ir.arrays import Floats
+from treecompile.ir.arrays import Array, Floats
 from treecompile.train.criteria.base import (
     Criterion,
     Summary,
@@ -26,9 +27,9 @@ class Means(Criterion):
 
     l2 = 0.0  # added to the weight of each side
 
-    def score(self, left: Statistics, right: Statistics) -> Floats:
-        scores = self._explained(left)
-        scores += self._explained(right)
+    def score(self, left: Sequence[Array], right: Sequence[Array]) -> Floats:
+        scores = self.explained(left)
+        scores += self.explained(right)
         return scores
 
     def category_scores(self, histogram: Histogram) -> Floats:
@@ -38,7 +39,8 @@ class Means(Criterion):
         nodes, (weights, *residuals) = level.nodes, self.unpacked(summary.statistics)
         return nodes.sums(_squares(residuals)) * nodes.lengths / nodes.sums(weights)
 
-    def _explained(self, side: Statistics) -> Floats:
+    def explained(self, side: Sequence[Array]) -> Floats:
+        """The squared error that one side of a split saves by predicting its own mean."""
         squares = _squares(side[1:])
         squares /= side[0] + self.l2 if self.l2 else side[0]
         return squares
@@ -91,9 +93,8 @@ class PackedSquaredError(SquaredError):
         return bit_fields(statistics[0], self._weight_bits)
 
 
-def _squares(columns: Statistics) -> Floats:
-    total = columns[0].astype(np.float64)
-    total *= total
+def _squares(columns: Sequence[Array]) -> Floats:
+    total = np.square(columns[0], dtype=np.float64)
     for column in columns[1:]:
         total += np.square(column, dtype=np.float64)
     return total

@@ -1,6 +1,7 @@
 """From grown layers to linked trees."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +12,52 @@ from treecompile.train.data.ranks import Ranks
 from treecompile.train.growing.grower import Layer
 from treecompile.train.growing.thresholds import missing_sides, raw_cuts
 from treecompile.train.splitting.splits import Splits
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    """Trees whose nodes are numbered in any order, and whose splits are still in terms of ranks."""
+
+    roots: Ints
+    splits: Splits
+    left: Ints  # of each split
+    right: Ints
+    weight: Floats  # of each node
+    impurity: Floats
+
+    def draft(
+        self,
+        ranks: Ranks,
+        features: Sequence[Feature],
+        values: Floats,
+        value_row: Ints,
+        criterion: str,
+    ) -> Draft:
+        """Give the splits their cuts on raw values and their side for missing."""
+        splits, weight = self.splits, self.weight
+        missing_right = missing_sides(splits, ranks, weight[self.right] >= weight[self.left])
+        cuts, lowest_right = raw_cuts(splits, ranks, features, missing_right)
+
+        def per_node(per_split: Array, at_leaves: int = 0) -> Array:
+            result = np.full(len(weight), at_leaves, per_split.dtype)
+            result[splits.node] = per_split
+            return result
+
+        return Draft(
+            roots=self.roots,
+            first_score=np.zeros(len(self.roots), np.int64),
+            left=per_node(self.left),
+            right=per_node(self.right),
+            feature=per_node(ranks.feature[splits.column], LEAF),
+            cuts=Ragged(np.zeros(len(weight), np.int64), np.empty(0)).replaced(splits.node, cuts),
+            lowest_right=per_node(lowest_right),
+            missing_right=per_node(missing_right),
+            value_row=value_row,
+            values=values,
+            weight=weight,
+            impurity=self.impurity,
+            criterion=criterion,
+        )
 
 
 def assemble(
@@ -25,30 +72,10 @@ def assemble(
     left = np.arange(len(splits)) + (spans.ends - n_splits.cumsum() + n_splits).repeat(n_splits)
     right = left + n_splits.repeat(n_splits)
     roots = np.flatnonzero(spans.spread(np.array([layer.depth == 0 for layer in layers])))
-    missing_right = missing_sides(splits, ranks, weight[right] >= weight[left])
-    cuts, lowest_right = raw_cuts(splits, ranks, features, missing_right)
     values, value_row = _leaf_values(layers, n_raw)
-
-    def per_node(per_split: Array, at_leaves: int = 0) -> Array:
-        result = np.full(len(weight), at_leaves, per_split.dtype)
-        result[nodes] = per_split
-        return result
-
-    return Draft(
-        roots=roots,
-        first_score=np.zeros(len(roots), np.int64),
-        left=per_node(left),
-        right=per_node(right),
-        feature=per_node(ranks.feature[splits.column], LEAF),
-        cuts=Ragged(np.zeros(len(weight), np.int64), np.empty(0)).replaced(nodes, cuts),
-        lowest_right=per_node(lowest_right),
-        missing_right=per_node(missing_right),
-        value_row=value_row,
-        values=values,
-        weight=weight,
-        impurity=np.concatenate([layer.impurity for layer in layers]),
-        criterion=criterion,
-    )
+    impurity = np.concatenate([layer.impurity for layer in layers])
+    grown = Grown(roots, replace(splits, node=nodes), left, right, weight, impurity)
+    return grown.draft(ranks, features, values, value_row, criterion)
 
 
 def _leaf_values(layers: Sequence[Layer], n_raw: int) -> tuple[Floats, Ints]:

@@ -53,7 +53,7 @@ def grow(
     on_progress: Progress | None = None,
 ) -> Iterator[Layer]:
     """Grow one tree for each seed and row of `weights`, and yield the layers in order."""
-    _keep_freed_memory(weights.size * ranks.n_features)
+    keep_freed_memory(weights.size * ranks.n_features)
     level = Level.of_roots(weights, offspring(seeds, 1))
     n_samples, summary = len(level.rows), criterion.summarise(level)
     bound = PruningBound(settings, summary)
@@ -71,7 +71,7 @@ def grow(
             on_progress(max(1 - len(level.rows) / n_samples, level.depth / settings.max_depth))
 
 
-def _keep_freed_memory(n_cells: int) -> None:
+def keep_freed_memory(n_cells: int) -> None:
     """Allocate and free one large block. glibc then reuses that much, and faults in fewer pages."""
     np.empty(min(_WORKING_BYTES_PER_CELL * n_cells, _LARGEST_HEAP_BLOCK), np.uint8)
 
@@ -84,8 +84,7 @@ def _split_level(
     summary: Summary,
     is_open: Bools,
 ) -> Layer:
-    fewest_rows = max(settings.min_samples_split, 2 * settings.min_samples_leaf)
-    nodes = where_true(is_open & ~summary.is_pure & (level.nodes.lengths >= fewest_rows))
+    nodes = where_true(is_open & ~summary.is_pure & (level.nodes.lengths >= settings.fewest_rows))
     splits = Splits.none()
     if nodes.size and level.depth < settings.max_depth:
         search = Search(ranks, criterion, level, summary, settings)

@@ -62,10 +62,14 @@ def _merge_neighbours(
 
 def sums_up_to(lasts: Ints, column: Ints) -> Ints:
     """The sum of each stretch, given the place of its last item."""
-    running = gather(column.cumsum(), lasts)
-    sums = running.copy()
-    sums[1:] -= running[:-1]
-    return sums
+    return differences(gather(column.cumsum(), lasts))
+
+
+def differences(running: Ints) -> Ints:
+    """Undo a running sum along the last axis."""
+    items = running.copy()
+    items[..., 1:] -= running[..., :-1]
+    return items
 
 
 def stable_sort(keys: Ints, key_range: int) -> tuple[Ints, Ints]:

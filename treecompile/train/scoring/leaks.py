@@ -65,6 +65,6 @@ def _difference(column: Floats, actual: Array, *, by_set: bool, of_classes: bool
     n_needed = 0 if by_set else np.count_nonzero(np.bincount(actual)) - 1
     if 2 * n_needed > len(steps):
         return np.inf
-    n_changes = max(np.count_nonzero(steps) - n_needed, 0)
+    n_changes = max(int(np.count_nonzero(steps) - n_needed), 0)
     # Two standard errors more, since a sound column can do well by luck on a small table.
     return float(n_changes + 2 * np.sqrt(n_changes)) / (len(steps) - n_needed)

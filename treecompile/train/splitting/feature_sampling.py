@@ -21,16 +21,12 @@ def choose_splits(
     A node tries features in a random order of its own, and the earliest of equal splits wins.
     """
     n_features = ranks.n_features
-    priorities = _priorities(level.seeds[nodes], n_features)
+    priorities = feature_priorities(level.seeds[nodes], n_features)
     varies = ranks.packed.varying(level.rows, level.nodes, nodes)
     is_tried = varies[:, :n_features]  # a view, narrowed in place
+    draw_features(is_tried, priorities, max_features)
     # Every feature that parts two rows does so equally well, so the first will win.
-    takes_first = level.nodes.lengths[nodes] == 2
-    if max_features < n_features:
-        is_drawn = priorities <= np.sort(priorities, axis=1)[:, max_features - 1, None]
-        takes_first |= ~(is_tried & is_drawn).any(axis=1)
-        is_tried &= is_drawn | takes_first[:, None]
-    _keep_first(is_tried, priorities, where_true(takes_first))
+    _keep_first(is_tried, priorities, where_true(level.nodes.lengths[nodes] == 2))
     # A missing-first column matters only where the node has both missing and present values.
     varies[:, n_features:] &= is_tried[:, ranks.feature[n_features:]]
     places, columns = _cells(varies)
@@ -46,7 +42,16 @@ def choose_splits(
     return found.take(_winners(found, places, priority, len(nodes)))
 
 
-def _priorities(seeds: Seeds, n_features: int) -> Ints:
+def draw_features(can_split: Bools, priorities: Ints, max_features: int) -> None:
+    """Leave only each node's first features marked or, if none of them can split, the next one."""
+    if max_features < can_split.shape[1]:
+        is_drawn = priorities <= np.sort(priorities, axis=1)[:, max_features - 1, None]
+        draws_on = np.logical_not((can_split & is_drawn).any(axis=1))
+        can_split &= is_drawn | draws_on[:, None]
+        _keep_first(can_split, priorities, where_true(draws_on))
+
+
+def feature_priorities(seeds: Seeds, n_features: int) -> Ints:
     """For each node, a distinct random number for each feature."""
     feature_bits = n_features.bit_length()
     priorities = (draw(seeds, n_features) >> np.uint64(feature_bits + 3)).view(np.int64)

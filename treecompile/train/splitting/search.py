@@ -14,12 +14,12 @@ from treecompile.train.histograms.tally import suits_table
 from treecompile.train.seeds import Seeds
 from treecompile.train.settings import Settings
 from treecompile.train.splitting.extra_trees import random_cuts, random_order
+from treecompile.train.splitting.rules import FREE_CATEGORIES, cost_of_choice, forbid_small_sides
 from treecompile.train.splitting.splits import Splits
 
 _SAMPLES_AT_ONCE = 80_000  # few enough for the working arrays to stay in cache
 _FEW_SAMPLES = 1 << 16  # too few to repay sorting the candidates by method
 _LARGE_NODE = 1000  # samples that repay numpy calls of their own
-_FREE_CATEGORIES = 10  # a choice among this many gains by chance about what one of thresholds does
 
 _BY_SET, _IN_TABLE, _SINGLY = 1, 2, 4
 
@@ -78,9 +78,8 @@ class Search:
             score = scores[cuts]
         else:
             highest = score = runs.maxima(scores)
-            if by_set and runs.lengths.max() > _FREE_CATEGORIES:
-                n_extra = np.maximum(runs.lengths - _FREE_CATEGORIES, 0)
-                score = highest - self._chance_gain[nodes] * n_extra
+            if by_set and runs.lengths.max() > FREE_CATEGORIES:
+                score = highest - cost_of_choice(runs.lengths, self._chance_gain[nodes])
             chosen = self._leaders(nodes, score)
             cuts, score = runs.first_equal(scores, chosen, highest[chosen]), score[chosen]
 
@@ -123,11 +122,15 @@ class Search:
             scores = criterion.score(left, right)
         scores[runs.lasts] = -np.inf
         if histogram.counts is not None:
-            fewer = np.minimum(*runs.sums_either_side(histogram.counts))
-            scores[fewer < settings.min_samples_leaf] = -np.inf
+            n_left = runs.sums_so_far(histogram.counts)
+            forbid_small_sides(
+                scores, n_left, runs.spread(n_left[runs.lasts]), settings.min_samples_leaf
+            )
         if settings.min_weight_leaf:
-            lighter = np.minimum(criterion.weight(left), criterion.weight(right))
-            scores[lighter < settings.min_weight_leaf] = -np.inf
+            weight = criterion.weight(left)
+            forbid_small_sides(
+                scores, weight, weight + criterion.weight(right), settings.min_weight_leaf
+            )
         return scores
 
     @cached_property

@@ -43,6 +43,23 @@ class Splits:
         return Splits(ints, ints, np.empty(0), ints, ints, ints, np.empty(0, bool), ints, ints)
 
     @staticmethod
+    def of_orders(node: Ints, column: Ints, orders: Ragged, n_left: Ints, ranks: Ranks) -> Splits:
+        """Describe splits by the ranks of each node in order, of which `n_left` go left."""
+        cuts, by_set = orders.runs.firsts + n_left, ranks.splits_by_set[column]
+        categories = orders.filtered(by_set[orders.owners])
+        return Splits(
+            node=node,
+            column=column,
+            score=np.zeros(len(node)),
+            n_left=n_left,
+            last_left=orders.items[cuts - 1],
+            first_right=orders.items[cuts],
+            ends_with_missing=orders.items[orders.runs.lasts] == ranks.missing_rank[column],
+            n_categories=categories.lengths,
+            category_order=categories.items,
+        )
+
+    @staticmethod
     def join(parts: Sequence[Splits]) -> Splits:
         parts = [part for part in parts if len(part)]
         if len(parts) <= 1:
