@@ -24,21 +24,27 @@ typedef struct {
     uint64_t value_keys[BLOCK_ROWS + 8], buckets[BLOCK_ROWS];
 } workspace;
 
-/* Copies the values of a few features at once, since neighbours share their cache lines. Pads to eight rows. */
-static void copy_values(workspace *w, size_t first_feature, const matrix *rows, size_t first, size_t n) {
+/*
+ * Copies the values of a few features at once, since neighbours share their cache lines, and pads them to
+ * eight rows. It is inlined, since SSE instructions are slow between those of AVX.
+ */
+static INLINE void copy_values(workspace *w, size_t first_feature, const matrix *rows, size_t first, size_t n) {
     const ptrdiff_t step = rows->row_step;
     ptrdiff_t at[COPIED_TOGETHER];
     UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) {
         const size_t i = first_feature + j < N_RANKED ? first_feature + j : first_feature;
         at[j] = (ptrdiff_t)ranked_features[i].column * rows->feature_step;
     }
-    for (size_t r = 0; rows->floats && r < n; r++) {
-        const float *const row = rows->floats + (ptrdiff_t)(first + r) * step;
-        UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = row[at[j]];
-    }
-    for (size_t r = 0; rows->doubles && r < n; r++) {
-        const double *const row = rows->doubles + (ptrdiff_t)(first + r) * step;
-        UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = row[at[j]];
+    if (rows->floats) {
+        const float *const start = rows->floats + (ptrdiff_t)first * step;
+        for (ptrdiff_t r = 0; r < (ptrdiff_t)n; r++) {
+            UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = (start + r * step)[at[j]];
+        }
+    } else {
+        const double *const start = rows->doubles + (ptrdiff_t)first * step;
+        for (ptrdiff_t r = 0; r < (ptrdiff_t)n; r++) {
+            UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = (start + r * step)[at[j]];
+        }
     }
     for (size_t r = n; r % 8; r++) {
         UNROLLED for (size_t j = 0; j < COPIED_TOGETHER; j++) w->values[j][r] = 0;
