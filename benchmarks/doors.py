@@ -174,7 +174,9 @@ def files(bench: Bench) -> Iterator[Result]:
         ("parquet", rows.write_parquet, pl.read_parquet),
         ("csv", rows.write_csv, pl.read_csv),
     ):
-        data, ours, theirs = (bench.folder / f"{stem}.{suffix}" for stem in ("in", "ours", "theirs"))
+        data, ours, theirs = (
+            bench.folder / f"{stem}.{suffix}" for stem in ("in", "ours", "theirs")
+        )
         write(data)
         command = ["-m", "treecompile", "predict", model, data, "-o", ours, "--force"]
         seconds = min(run_seconds(command) for _ in range(2))
@@ -197,7 +199,7 @@ def run_seconds(arguments: list[Any]) -> float:
 
 def reading(bench: Bench) -> Iterator[Result]:
     """Reading for training, which also checks each row and decides each column's kind."""
-    random, n_rows = np.random.default_rng(0), bench.scaled(300_000)
+    random, n_rows = np.random.default_rng(0), bench.scaled(1_000_000)
     labels = random.choice(["no", "yes"], n_rows)
     numbers = pd.DataFrame(random.normal(size=(n_rows, 20)).round(4)).add_prefix("x")
     ids = [f"{number:016x}" for number in random.integers(2**62, size=n_rows)]

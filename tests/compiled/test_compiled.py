@@ -17,6 +17,7 @@ import treecompile as tc
 from tests.support.models import Split, balanced, model_of
 from tests.support.random_models import awkward_rows, models
 from tests.support.tables import classes_of, mixed_table
+from treecompile.compiled import native
 from treecompile.compiled.native import OUTPUTS, Binary
 from treecompile.ir import Feature
 from treecompile.ir.binding import bind
@@ -181,8 +182,17 @@ def test_a_pickle_needs_no_compiler(monkeypatch, forest, fast):
 
 def test_a_pickle_from_another_kind_of_machine_builds_again(monkeypatch, forest, fast):
     frame, _ = mixed_table()
-    monkeypatch.setattr(fast._native, "binary", Binary(("Plan 9", "mips"), b"not for us"))
+    monkeypatch.setattr(fast._native, "binary", Binary("Plan 9 mips", b"not for us"))
     assert (pickle.loads(pickle.dumps(fast)).predict(frame) == forest.predict(frame)).all()
+
+
+def test_a_pickle_from_a_release_with_other_calls_builds_again(monkeypatch, fast):
+    pickled, render = pickle.dumps(fast), native.render
+    assert b"COptions" not in pickled
+    monkeypatch.setattr(native, "render", lambda *a, **k: render(*a, **k) + "/* newer */\n")
+    monkeypatch.setenv("CC", "no-such-compiler")
+    with pytest.raises(tc.TreecompileError, match="no-such-compiler"):
+        pickle.loads(pickled)
 
 
 def test_it_runs_in_worker_processes(forest, fast):

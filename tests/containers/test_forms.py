@@ -132,13 +132,13 @@ def fast():
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("n_rows", [1, 4, 600])
+@pytest.mark.parametrize("n_rows", [1, 4, 1200])
 def test_every_container_binds_by_name(monkeypatch, fast, form, n_rows):
     monkeypatch.setattr(arrow, "_CELLS_PER_TABLE", 750)
     monkeypatch.setattr(batches, "_CELLS_PER_LIST", 600)
-    columns = {name: (cells * 150)[:n_rows] for name, cells in COLUMNS.items()}
+    columns = {name: (cells * 300)[:n_rows] for name, cells in COLUMNS.items()}
     for model in (MODEL, fast):
-        assert model.predict(FORMS[form](columns)).tolist() == (EXPECTED * 150)[:n_rows]
+        assert model.predict(FORMS[form](columns)).tolist() == (EXPECTED * 300)[:n_rows]
 
 
 @pytest.mark.parametrize("form", ROWS)

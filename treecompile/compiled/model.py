@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.compiled.native import CLASSES, OUTPUTS, RAW, SHAP, Binary, Calls, Native
-from treecompile.compiled.packing import Packer
+from treecompile.compiled.packing import SCALARS, Packer
 from treecompile.containers.few_rows import table_of_one_row
 from treecompile.errors import require
 from treecompile.ir import Model, inputs, shapes
@@ -53,7 +53,13 @@ class CompiledModel:
         return f"<treecompile.CompiledModel: {self.model.origin}, {self.model.size}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledModel, (self.model, self._options, self._native.binary)
+        options = self._options
+        return unpickle_compiled, (
+            self.model,
+            options.layout,
+            options.explain,
+            *self._native.binary,
+        )
 
     def predict(self, data: Any, n_jobs: int | None = None) -> Any:
         """Give a label or a number for each row; a column for each target if there are several."""
@@ -94,7 +100,7 @@ class CompiledModel:
         """
         require(self._options.explain, "To explain, build with compile(model, explain=True).")
         values, n_raw = self._run(data, SHAP, n_jobs), self.model.output.n_raw
-        shape = (*values.shape[:-1], n_raw, len(self.feature_names) + 1)
+        shape = (*values.shape[:-1], n_raw, len(self.model.columns) + 1)
         return values if n_raw == 1 else values.reshape(shape)
 
     def _one_row(self, data: Any) -> tuple[Calls, bytes, bool] | None:
@@ -142,12 +148,21 @@ class CompiledModel:
         return self._native.run_bytes(cells, _DOUBLE, wanted, n_jobs) if cells else None
 
     def _run_packed(self, data: Any, wanted: int, n_jobs: int | None) -> Array | None:
-        packer, is_alone = self._packer, True
-        cells = packer.dict_row(data) if type(data) is dict else packer.other_row(data)
-        if cells is None:
-            is_list = type(data) in (list, tuple) and len(data) > 0
-            cells, is_alone = packer.rows(data) if is_list else packer.frame(data), False
+        packer, kind, is_alone = self._packer, type(data), False
+        if kind is dict:
+            cells, is_alone = packer.dict_row(data), True
+        elif (kind is list or kind is tuple) and data and type(data[0]) not in SCALARS:
+            cells = packer.rows(data)
+        elif (cells := packer.frame(data)) is None:
+            cells, is_alone = packer.other_row(data), True
         if cells is None:
             return None
         results = self._native.run_bytes(cells, _DOUBLE, wanted, n_jobs)
         return results[0] if is_alone and results is not None else results
+
+
+def unpickle_compiled(
+    model: Model, layout: str, explain: bool, key: str, library: bytes
+) -> CompiledModel:
+    """Open a pickled CompiledModel. Pickles name this function, so it keeps its name and place."""
+    return CompiledModel(model, COptions(layout=layout, explain=explain), Binary(key, library))

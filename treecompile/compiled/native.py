@@ -3,6 +3,7 @@
 import platform
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from hashlib import sha256
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -45,7 +46,9 @@ class Calls(NamedTuple):
 
 
 class Binary(NamedTuple):
-    platform: tuple[str, str]
+    """A built library, which is of use only where the `key` is the same."""
+
+    key: str  # of the platform, and of the functions that Python calls
     content: bytes
 
 
@@ -68,7 +71,8 @@ class Native:
     def __init__(self, model: Model, options: COptions, binary: Binary | None = None) -> None:
         self._model, self._n_features = model, len(model.features)
         self._jobs = _jobs(model)
-        self.binary, self._library = _opened(binary) or _built(model, options, self._jobs)
+        calls = _calls_source(model, options, self._jobs)
+        self.binary, self._library = _opened(binary, calls) or _built(model, options, calls)
         self.buffer: Any = self._library.ffi.from_buffer
         self.calls = {
             dtype: Calls(*(self._library.function(f"{real}_{name}") for name in Calls._fields))
@@ -151,7 +155,7 @@ def _jobs(model: Model) -> list[_Job]:
     """Describe each kind of result, in the order of OUTPUTS, RAW, CLASSES and SHAP."""
     output, forest = model.output, model.forest
     steps = forest.n_trees * forest.width + len(model.features)
-    n_shap_values = output.n_raw * (len(model.features) + 1)
+    n_shap_values = output.n_raw * (len(model.columns) + 1)
     return [
         _Job.of(output.n_outputs, np.float64, 2048, steps),
         _Job.of(output.n_raw, np.float64, 2048, steps),
@@ -160,18 +164,9 @@ def _jobs(model: Model) -> list[_Job]:
     ]
 
 
-def _opened(binary: Binary | None) -> tuple[Binary, Library] | None:
-    if binary is None or binary.platform != _this_platform():
-        return None
-    try:
-        return binary, Library(binary.content, _DECLARATIONS)
-    except Unavailable:  # built against another C library, say
-        return None
-
-
-def _built(model: Model, options: COptions, jobs: list[_Job]) -> tuple[Binary, Library]:
-    files = emit_c(model, options)
-    files["predict.c"] += render(
+def _calls_source(model: Model, options: COptions, jobs: list[_Job]) -> str:
+    """Write the C functions that Python calls, which follow the model's own code."""
+    return render(
         "c/python_calls.c.j2",
         is_classifier=model.output.is_classifier,
         explains=options.explain,
@@ -183,12 +178,26 @@ def _built(model: Model, options: COptions, jobs: list[_Job]) -> tuple[Binary, L
         ],
         bytes_per_row=[job.width * np.dtype(job.dtype).itemsize for job in jobs],
     )
+
+
+def _opened(binary: Binary | None, calls: str) -> tuple[Binary, Library] | None:
+    if binary is None or binary.key != _key(calls):
+        return None
+    try:
+        return binary, Library(binary.content, _DECLARATIONS)
+    except Unavailable:  # built against another C library, say
+        return None
+
+
+def _built(model: Model, options: COptions, calls: str) -> tuple[Binary, Library]:
+    files = emit_c(model, options)
+    files["predict.c"] += calls
     content = cached_library(find_compiler(), files)
-    return Binary(_this_platform(), content), Library(content, _DECLARATIONS)
+    return Binary(_key(calls), content), Library(content, _DECLARATIONS)
 
 
-def _this_platform() -> tuple[str, str]:
-    return platform.system(), platform.machine()
+def _key(calls: str) -> str:
+    return f"{platform.system()} {platform.machine()} {sha256(calls.encode()).hexdigest()}"
 
 
 def count_threads(n_jobs: int, most: int) -> int:

@@ -9,7 +9,6 @@ import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,12 +18,12 @@ from treecompile.containers.columns import is_missing
 from treecompile.containers.dates import seconds_of_date
 from treecompile.containers.few_rows import small_table
 from treecompile.containers.names import Wanted
-from treecompile.containers.rows import reader_for_class
+from treecompile.containers.rows import items_getter, reader_for_class
 from treecompile.ir import Feature, Model, inputs
 
 _UNUSUAL = (KeyError, TypeError, AttributeError, OverflowError, ValueError, struct.error)
 # `struct` would take an array of one number for that number.
-_SCALARS = {
+SCALARS = {
     float,
     int,
     bool,
@@ -46,7 +45,7 @@ class Packer:
         features = model.features
         self._wanted = Wanted(model.feature_names, model.positional)
         self._pack = struct.Struct(f"{len(features)}d").pack
-        self._by_name = _getter(model.feature_names)
+        self._by_name = items_getter(model.feature_names)
         self._lookups = [
             (index, _TextCodes(feature) if feature.is_text else _DateSeconds())
             for index, feature in enumerate(features)
@@ -67,18 +66,18 @@ class Packer:
         self._dtype_matters = any(feature.dtype_matters for feature in features)
         self._unnamed_codes = [f.name for f in features if f.takes_codes and not f.is_category]
         self._readers: dict[type, Callable[[Any], Sequence[Any]] | None] = {dict: self._by_name}
-        self._getter_for = lru_cache(16)(lambda names: _getter(self._wanted.places_in(names)))
+        self._getter_for = lru_cache(16)(lambda names: items_getter(self._wanted.places_in(names)))
 
     def dict_row(self, row: Mapping[str, Any]) -> bytes | None:
         try:
             values = self._by_name(row)
-            return self._packed(values) if type(values[0]) in _SCALARS else None
+            return self._packed(values) if type(values[0]) in SCALARS else None
         except _UNUSUAL:
             return None
 
     def other_row(self, row: Any) -> bytes | None:
         """Pack a single row that is a flat list, a named tuple or an object."""
-        if isinstance(row, list | tuple) and not (row and type(row[0]) in _SCALARS):
+        if isinstance(row, list | tuple) and not (row and type(row[0]) in SCALARS):
             return None
         return self.rows([row])
 
@@ -99,7 +98,9 @@ class Packer:
 
     def frame(self, data: Any) -> bytes | None:
         """Pack a small frame of pandas, polars or Arrow."""
-        if self._dtype_matters or (table := small_table(data)) is None:
+        if self._dtype_matters:
+            return None
+        if (table := small_table(data, may_bind_in_order=self._wanted.positional)) is None:
             return None
         if self._unnamed_codes and not _is_all_numbers(data):
             return None
@@ -167,11 +168,6 @@ class _DateSeconds(dict[Any, float]):
 
     def __missing__(self, value: Any) -> float:
         return math.nan if is_missing(value) else seconds_of_date(value)
-
-
-def _getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
-    """Make a function that gives the items at `keys` as a tuple, even if there is just one."""
-    return itemgetter(*keys) if len(keys) > 1 else lambda row: (row[keys[0]],)
 
 
 def _is_all_numbers(data: Any) -> bool:

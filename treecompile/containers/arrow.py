@@ -30,10 +30,8 @@ def wanted_tables(data: Any, wanted: Wanted) -> Iterator[Any]:
         batches: Iterable[Any] = (batch for part in parts for batch in stream_of(part))
     else:
         stream = stream_of(data)
-        names = stream.schema.names
-        own = [
-            place for place, name in enumerate(names) if name not in index_columns(stream.schema)
-        ]
+        names, indexes = stream.schema.names, index_columns(stream.schema)
+        own = [place for place, name in enumerate(names) if name not in indexes]
         is_named = set(wanted.names) <= set(names)
         offered = range(len(names)) if is_named else own
         places = [offered[place] for place in wanted.places_in(names[p] for p in offered)]

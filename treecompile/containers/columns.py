@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 _PYTHON_NUMBERS = {float, int, bool, type(None)}
+_FIRST_OBJECTS = 256
 _MISSING_TYPES = (type(None), type(pd.NA), type(pd.NaT), type(np.ma.masked))
 
 
@@ -64,7 +65,26 @@ def _from_numpy(array: NDArray[Any]) -> Cells:
         return Numbers(array, array.dtype)
     if array.dtype.kind == "M":
         return Dates(array)
-    return _from_objects(array if array.dtype.kind == "O" else list(array))
+    if array.dtype.kind != "O":
+        return _from_objects(array.tolist() if array.dtype.kind == "U" else list(array))
+    return _from_shared_objects(array) or _from_objects(array)
+
+
+def _from_shared_objects(array: NDArray[Any]) -> Coded | None:
+    """Read a long column of text in which the same objects recur, as those of `read_csv` do.
+
+    Their addresses then tell them apart, several times as fast as their texts would.
+    """
+    if len(array) < 4 * _FIRST_OBJECTS:
+        return None
+    first = array[:_FIRST_OBJECTS]
+    if 2 * len(set(map(id, first))) > len(first) or str not in map(type, first):
+        return None
+    codes, addresses = pd.factorize(np.frombuffer(array.tobytes(), np.intp))
+    a_row_of = np.empty(len(addresses), np.intp)
+    a_row_of[codes] = np.arange(len(array))
+    distinct = _from_objects(array[a_row_of])
+    return Coded(distinct.codes[codes], distinct.values) if isinstance(distinct, Coded) else None
 
 
 def _from_pandas(column: Any) -> Cells:

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from treecompile.containers.arrow import is_polars
+from treecompile.containers.arrow import index_columns, is_polars
 from treecompile.containers.batches import column_names
 from treecompile.containers.rows import field_names
 
 _MOST_CELLS = 1500  # past this many, reading by columns is quicker
+_MOST_ARROW_ROWS = 16
 
 
 def table_of_one_row(data: Any, names: Sequence[str]) -> Any:
@@ -33,7 +34,9 @@ def _is_cell(value: Any) -> bool:
     return value is np.ma.masked or (pd.api.types.is_scalar(value) and not field_names(value))
 
 
-def small_table(data: Any) -> tuple[tuple[Any, ...], Sequence[Sequence[Any]]] | None:
+def small_table(
+    data: Any, *, may_bind_in_order: bool
+) -> tuple[tuple[Any, ...], Sequence[Sequence[Any]]] | None:
     """Give the column names and the rows of a small frame, and None for anything else."""
     is_frame = isinstance(data, pd.DataFrame | pa.Table | pa.RecordBatch)
     if not (is_frame or (is_polars(data) and hasattr(data, "rows"))):
@@ -42,10 +45,12 @@ def small_table(data: Any) -> tuple[tuple[Any, ...], Sequence[Sequence[Any]]] | 
     if not 0 < n_rows * n_columns <= _MOST_CELLS:
         return None
     if isinstance(data, pd.DataFrame):
-        return tuple(data.columns.tolist()), data.to_numpy(object).tolist()
+        rows = [data.iloc[0].tolist()] if n_rows == 1 else data.to_numpy(object).tolist()
+        return tuple(data.columns.tolist()), rows
     if not is_frame:
         return tuple(data.columns), data.rows()
-    if n_rows > 4 or data.schema.metadata:  # Arrow's cells are slow, and may be a saved index
+    names = data.schema.names
+    if n_rows > _MOST_ARROW_ROWS or (may_bind_in_order and index_columns(data.schema)):
         return None
     columns = [column.to_pylist() for column in data.columns]
-    return tuple(data.column_names), list(zip(*columns, strict=True))
+    return tuple(names), list(zip(*columns, strict=True))

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -80,14 +81,19 @@ def reader_for_class(row: Any, wanted: Wanted) -> Callable[[Any], Sequence[Any]]
     """
     kind = type(row)
     if issubclass(kind, tuple) and isinstance(getattr(kind, "_fields", None), tuple):
-        places = _places_in_tuple(row._fields, wanted)
-        return lambda row: [row[place] for place in places]
+        return items_getter(_places_in_tuple(row._fields, wanted))
     if dataclasses.is_dataclass(kind) or hasattr(kind, "model_fields"):
         attribute_of = _attributes(row)
         if all(name in attribute_of for name in wanted.names):
             attributes = [attribute_of[name] for name in wanted.names]
-            return lambda row: [getattr(row, attribute) for attribute in attributes]
+            if len(attributes) > 1 and all(map(str.isidentifier, attributes)):
+                return attrgetter(*attributes)
     return None
+
+
+def items_getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    """Make a function that gives the items at `keys` as a tuple, even if there is just one."""
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: (row[keys[0]],)
 
 
 def _attributes(row: Any) -> dict[str, str]:

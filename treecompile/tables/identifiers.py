@@ -23,6 +23,8 @@ _STANDARD_ERRORS = 2.75  # which a column of noise passes about once in 200 tabl
 
 def is_free_text(column: Column) -> bool:
     """Tell whether a column of text holds names, codes or remarks that hardly ever repeat."""
+    if kinds.is_mostly_distinct(column.fewest_words, len(column.lines)):
+        return True
     n_words, n_values = len(column.words), column.words.n_cells
     is_unique = n_words == n_values >= len(column.lines) - 1
     has_id_name = bool(_ID_NAME.fullmatch(column.name))

@@ -20,7 +20,7 @@ from treecompile.tables.cells.percents import full_percentage
 from treecompile.tables.wording import option_listing
 
 FEWEST_ROWS_TO_JUDGE = 20
-MOST_WORDS_TO_JUDGE = 2000
+MOST_WORDS_TO_JUDGE = 200
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -106,8 +106,7 @@ def is_mostly_distinct(n_distinct: int, n_values: int) -> bool:
 
 def holds_dates(column: Column) -> bool:
     """Tell whether most of the words in a column of text are dates."""
-    words = islice(column.words, MOST_WORDS_TO_JUDGE)
-    sample = [word for word in words if word not in MISSING_WORDS]
+    sample = list(islice(column.sampled_words, MOST_WORDS_TO_JUDGE))
     return 2 * sum(_DATE.fullmatch(word) is not None for word in sample) > len(sample)
 
 

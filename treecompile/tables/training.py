@@ -144,7 +144,7 @@ def _places_without(table: Table, drop: Sequence[str]) -> list[int]:
 
 
 def _refuse_total_row(columns: Sequence[Column]) -> None:
-    if not any(_TOTAL.fullmatch(str(column.cells.iloc[-1])) for column in columns):
+    if not any(_TOTAL.fullmatch(column.last_cell) for column in columns):
         return
     for column in columns:
         if column.is_parsed or not column.strays:

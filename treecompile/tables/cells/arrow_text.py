@@ -14,7 +14,9 @@ from treecompile.ir.arrays import Array, Floats, Ints
 TEXT = pa.large_string()
 
 _FIRST_CELLS = 64  # that are tried before a whole column is, since a failure is slow
+_PADDED = r"^\s*0\d+\s*$"
 _WORDS_PER_SLICE = 1024
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C14)  # any large number mixes the bits
 
 
 def texts(words: Collection[str]) -> Any:
@@ -30,7 +32,7 @@ def whole(array: Any) -> Any:
 
 def distinct_cells(text: Any) -> tuple[Array, Any]:
     """Give each cell's position among the distinct texts, or -1 for null, and those texts."""
-    encoded = whole(text).dictionary_encode()
+    encoded = whole(text.dictionary_encode())
     indices = encoded.indices
     if indices.null_count or not pa.types.is_signed_integer(indices.type):
         indices = indices.cast(pa.int64()).fill_null(-1)
@@ -52,8 +54,49 @@ def plain_numbers(text: Any, gaps: Collection[str], decimal: str | None) -> Floa
 
 def has_padded_code(text: Any) -> bool:
     """Tell whether some cell is a whole number with a leading zero, such as 02134."""
-    may_be = pc.and_(pc.less(text, "1"), pc.greater(pc.binary_length(text), 1))
-    return bool(pc.any(pc.match_substring_regex(text.filter(may_be), r"^\s*0\d+\s*$")).as_py())
+    for chunk in _chunks(text):
+        offsets, content = _buffers(chunk)
+        if len(content) < 2:
+            continue
+        first_bytes = content.take(offsets[:-1], mode="clip")
+        rows = np.flatnonzero(first_bytes <= ord("0"))  # a zero, a sign or a space
+        starts = offsets[rows]
+        goes_on = (offsets[rows + 1] - starts > 1) & (
+            content.take(starts + 1, mode="clip") != ord(".")
+        )
+        rows = rows[goes_on & (first_bytes[rows] != ord("-"))]
+        if len(rows) and pc.any(pc.match_substring_regex(chunk.take(rows), _PADDED)).as_py():
+            return True
+    return False
+
+
+def fewest_distinct(text: Any) -> int:
+    """Count some of the distinct cells, by their first and last bytes, ten times as fast as all."""
+    keys = [np.zeros(0, np.uint64)]
+    for chunk in _chunks(text):
+        offsets, content = _buffers(chunk)
+        padded = np.concatenate([content, np.zeros(8, np.uint8)])
+        eight_bytes_at: Array = np.ndarray(len(content) + 1, "<u8", padded, strides=(1,))
+        starts, lengths = offsets[:-1], np.diff(offsets)
+        # A shift takes away the bytes that follow a short cell.
+        n_spare_bits = (8 * (8 - lengths.clip(1, 8))).astype(np.uint64)
+        first = eight_bytes_at[starts] << n_spare_bits
+        last = eight_bytes_at[starts + (lengths - 8).clip(0)] << n_spare_bits
+        keys.append((first * _MULTIPLIER + last)[lengths > 0])
+    ordered = np.sort(np.concatenate(keys))
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + min(len(ordered), 1)
+
+
+def _chunks(text: Any) -> list[Any]:
+    chunks = text.chunks if isinstance(text, pa.ChunkedArray) else [text]
+    return [chunk for chunk in chunks if chunk.buffers()[2] and len(chunk)]
+
+
+def _buffers(chunk: Any) -> tuple[Ints, Array]:
+    """Give where each cell starts, and then where the last one ends, and the bytes of them all."""
+    _, offsets, content = chunk.buffers()
+    starts = np.frombuffer(offsets, np.int64)[chunk.offset : chunk.offset + len(chunk) + 1]
+    return starts - starts[0], np.frombuffer(content, np.uint8)[starts[0] : starts[-1]]
 
 
 def _doubles(text: Any) -> Floats | None:
@@ -65,6 +108,21 @@ def _doubles(text: Any) -> Floats | None:
 def _without_gaps(text: Any, gaps: Collection[str]) -> Any:
     trimmed = pc.ascii_trim_whitespace(text)
     return pc.if_else(pc.is_in(trimmed, texts(gaps)), None, trimmed)
+
+
+def sampled(text: Any, n_cells: int) -> Any:
+    """Pick so many cells at random, but the same ones every time."""
+    if text.null_count > len(text) / 2:
+        text = text.drop_null()
+    if len(text) <= n_cells:
+        return text
+    places = np.sort(np.random.default_rng(0).choice(len(text), n_cells, replace=False))
+    if not isinstance(text, pa.ChunkedArray):
+        return text.take(places)
+    ends = np.cumsum([0, *map(len, text.chunks)])
+    # Arrow would join all the chunks in order to take from them.
+    parts = zip(text.chunks, ends, np.split(places, places.searchsorted(ends[1:-1])), strict=False)
+    return pa.concat_arrays([chunk.take(these - start) for chunk, start, these in parts])
 
 
 class Words(Mapping[str, int]):
@@ -104,12 +162,6 @@ class Words(Mapping[str, int]):
         """Find the first word in which a regular expression finds a match."""
         place = pc.index(pc.match_substring_regex(self._words, pattern), True).as_py()
         return None if place < 0 else self._words[place].as_py()
-
-    def sample(self, most: int) -> dict[str, int]:
-        """Give all the words or, if there are more than `most`, some that are evenly spread."""
-        places = np.arange(0, len(self), max(-(-len(self) // most), 1))
-        words, counts = self._words.take(places).to_pylist(), self._counts[places].tolist()
-        return dict(zip(words, counts, strict=True))
 
     @cached_property
     def _as_dict(self) -> dict[str, int]:

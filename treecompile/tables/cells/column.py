@@ -32,7 +32,7 @@ from treecompile.tables.wording import option_listing, option_with
 
 MOST_STRAY_WORDS = 5
 
-_MOST_WORDS_TO_JUDGE = 2000
+_MOST_CELLS_TO_JUDGE = 2000
 _MOST_DATES_TO_JUDGE = 20
 
 
@@ -100,23 +100,24 @@ class Column:
         """Whether it has two different whole numbers that are one double."""
         if pa.types.is_floating(self._type) or (numbers := self._plain_numbers) is None:
             return False
-        extremes = (ufunc.reduce(numbers, initial=0) for ufunc in (np.fmin, np.fmax))
-        if max(map(abs, extremes)) < LARGEST_EXACT_INTEGER:
+        is_large = (numbers >= LARGEST_EXACT_INTEGER) | (numbers <= -LARGEST_EXACT_INTEGER)
+        if not is_large.any():
             return False
-        large = pc.ascii_trim(self.text.filter(np.abs(numbers) >= LARGEST_EXACT_INTEGER), " +")
+        large = pc.ascii_trim(self.text.filter(is_large), " +")
         digits = large.filter(pc.match_substring_regex(large, r"^-?\d+$"))
         return len(digits.unique()) > len(digits.cast(pa.float64()).unique())
 
     @property
     def is_boolean(self) -> bool:
-        if self.is_parsed or self.has_text_type or self.words.keys() <= MISSING_WORDS:
+        if self.is_parsed or self.has_text_type or not self.sampled_words:
             return False
-        return all(word.lower() in BOOLEANS or word in MISSING_WORDS for word in self.words)
+        return all(word.lower() in BOOLEANS for word in self.sampled_words) and all(
+            word.lower() in BOOLEANS or word in MISSING_WORDS for word in self.words
+        )
 
     @cached_property
     def is_mostly_numbers(self) -> bool:
-        sample = self.words.sample(_MOST_WORDS_TO_JUDGE)
-        counts = {word: n for word, n in sample.items() if word not in MISSING_WORDS}
+        counts = self.sampled_words
         n_cells = sum(counts.values())
         strays = (n for word, n in counts.items() if not is_number(word))
         # Many different words among the numbers are codes, as on tickets.
@@ -125,13 +126,18 @@ class Column:
             for n_strays, n_stray_cells in enumerate(accumulate(strays), 1)
         )
 
+    @property
+    def fewest_words(self) -> int:
+        """At least so many of its cells differ. This is much quicker to find than `words`."""
+        is_varied = len(self.sampled_words) > _MOST_CELLS_TO_JUDGE / 2
+        return arrow_text.fewest_distinct(self.text) if is_varied else 0
+
     @cached_property
     def is_dates(self) -> bool:
         """Whether most of its first words are dates. `dates` may still find fault with one."""
         if self._has_date_type or self.is_parsed:
             return self._has_date_type
-        present = (word for word in self.words if word not in MISSING_WORDS)
-        first = list(islice(present, _MOST_DATES_TO_JUDGE))
+        first = list(islice(self.sampled_words, _MOST_DATES_TO_JUDGE))
         is_date = (dates.looks_like_date(word, self.options.date_format) for word in first)
         return 2 * sum(is_date) > len(first)
 
@@ -156,6 +162,10 @@ class Column:
         text = self.text if self.is_typed else pc.ascii_ltrim(self.text, " ")
         return pd.Series(pd.arrays.ArrowExtensionArray(text.fill_null("")), copy=False)
 
+    @property
+    def last_cell(self) -> str:
+        return str(self.array[-1].as_py())
+
     @cached_property
     def distinct(self) -> tuple[Array, Any]:
         """Each cell's position among the distinct texts, or -1 for null, and those texts."""
@@ -166,12 +176,25 @@ class Column:
     def counts(self) -> Ints:
         """How often each of the `distinct` texts occurs."""
         codes, spellings = self.distinct
-        return np.bincount(codes.astype(np.intp) + 1, minlength=len(spellings) + 1)[1:]
+        present = codes[codes >= 0] if self.array.null_count else codes
+        return np.bincount(present, minlength=len(spellings))
 
     @cached_property
     def words(self) -> Words:
         """How often each text occurs, without the spaces around it. Gaps are not words."""
         return Words(self.distinct[1], self.counts, self.gaps)
+
+    @cached_property
+    def sampled_words(self) -> dict[str, int]:
+        """The same for a sample of a long column, by which to judge it, and without NA and such."""
+        codes, spellings = arrow_text.distinct_cells(
+            arrow_text.sampled(self.text, _MOST_CELLS_TO_JUDGE)
+        )
+        counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+        words = Words(spellings, counts, self.gaps | MISSING_WORDS)
+        if words.n_cells < _MOST_CELLS_TO_JUDGE / 10:  # it is short, or nearly all gaps
+            words = self.words
+        return {word: n for word, n in words.items() if word not in MISSING_WORDS}
 
     def categories(self, known: list[str], ordered: bool = False) -> pd.Categorical:
         """Read it as the `known` words. Any other cell is missing."""

@@ -11,7 +11,8 @@ CODE = re.compile(r"0\d+")  # such as a postcode, whose zeros count
 UNIT = re.compile("[%$€£¥₹₩₽₺₪]")
 
 _LONGEST_DECORATED = 100  # characters; on long text, the patterns would take cubic time
-_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
+_FULL_WIDTH = {ord(mark) + 0xFEE0: ord(mark) for mark in "0123456789.,+-$()"}  # as typed in Japan
+_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019\uffe5", "-   '¥") | _FULL_WIDTH
 _DECORATED = re.compile(rf"([-+]?) *(?:{UNIT.pattern} *)?([-+]?)(.*?) *{UNIT.pattern}?")
 _WORDY = re.compile("[A-DF-Za-df-z]")  # spares most text the slower patterns
 _DIGITS = {
@@ -25,14 +26,14 @@ _DIGITS = {
 
 
 def is_plain_number(cell: str, decimal: str = ".") -> bool:
-    """Whether a program would have written it: no unit and no thousands."""
+    """Tell whether a cell is a number as a program writes one, with no unit and no thousands."""
     if decimal == ",":
         return "." not in cell and is_plain_number(cell.replace(",", "."))
     return PLAIN_NUMBER.fullmatch(cell) is not None
 
 
 def parse_number(cell: str, decimal: str) -> float:
-    """The nearest double to `1.5`, `$1,200`, `12%`, `(30)` or `30-`, and NaN for a word."""
+    """Give the nearest double to `1.5`, `$1,200`, `12%`, `(30)` or `30-`, and NaN for a word."""
     if is_plain_number(cell, decimal):
         return float(cell.replace(",", "."))
     if len(cell) > _LONGEST_DECORATED or _WORDY.search(cell):
@@ -51,7 +52,8 @@ def parse_number(cell: str, decimal: str) -> float:
 
 
 def is_number(cell: str) -> bool:
-    return is_plain_number(cell) or any(not math.isnan(parse_number(cell, d)) for d in ".,")
+    """Tell whether a cell spells a number with either decimal mark."""
+    return is_plain_number(cell) or (not _WORDY.search(cell) and bool(_possible_decimals(cell)))
 
 
 def _possible_decimals(cell: str) -> set[str]:
@@ -59,7 +61,7 @@ def _possible_decimals(cell: str) -> set[str]:
 
 
 def proven_decimals(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that some cell needs: `1,5` needs the comma, but `1,500` may be either."""
+    """Find the decimal marks that some cell needs: `1,5` a comma, while `1,500` needs neither."""
     proven: set[str] = set()
     for cell in cells:
         if ("." in cell or "," in cell) and not ("." in proven and is_plain_number(cell)):

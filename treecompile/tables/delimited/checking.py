@@ -1,6 +1,5 @@
 """From the lines under the header to rows that all have the right number of cells."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,9 +12,8 @@ from treecompile.ir.arrays import Ints
 from treecompile.tables import limits
 from treecompile.tables.delimited.layout import Layout
 from treecompile.tables.delimited.lines import Lines
+from treecompile.tables.delimited.ordinary import count_if_ordinary
 from treecompile.tables.delimited.records import (
-    FILLER,
-    SPACES,
     Record,
     filled_records,
     plain_text,
@@ -137,43 +135,17 @@ def checked_rows(
 
 
 def _add_batch(rows: CheckedRows, batch: str, lines: Lines) -> None:
-    if n_lines := _count_if_ordinary(batch, rows.layout):
-        last_start = batch.rfind("\n", 0, -1) + 1
+    text = batch.encode()
+    if n_lines := count_if_ordinary(text, rows.layout):
+        last_start = text.rfind(b"\n", 0, -1) + 1
         if n_lines > 1:
-            rows.add_run(lines.number, n_lines - 1, batch[:last_start].encode())
-        rows.add(lines.number + n_lines - 1, batch[last_start:])
+            rows.add_run(lines.number, n_lines - 1, text[:last_start])
+        rows.add(lines.number + n_lines - 1, text[last_start:].decode())
         lines.skip(batch, n_lines)
         return
     end = lines.number + batch.count("\n")
     while lines.number < end:
         _add(rows, read_record(*next(lines), lines, rows.layout.sep), lines)
-
-
-def _count_if_ordinary(batch: str, layout: Layout) -> int:
-    """Count the lines if each is plainly one full row, as in the usual file, and else give 0."""
-    sep, width, header, text = layout.sep, layout.widest, layout.header, "\n" + batch
-    if sep == SPACES or (header and f"\n{header.text}" in text):
-        return 0
-    padding = sep * (width - len(layout.names))
-    if padding and batch.count(padding + "\n") != batch.count("\n"):
-        return 0
-    if re.search(f'\n[{re.escape(FILLER + sep)}"]*?\n', text):
-        return 0
-    has_spaced_quote = '"' in batch and ' "' in batch
-    if not has_spaced_quote and (n_lines := _count_if_even(batch, sep, width)):
-        return n_lines
-    # Quoted cells may hold separators. Once they are gone, any quote that is left is an odd one.
-    border = f"[{re.escape(sep)}\n]"
-    unquoted = re.sub(f'"(?<={border}")[^"\n]*(?:""[^"\n]*)*"(?={border})', "", text)[1:]
-    return 0 if '"' in unquoted else _count_if_even(unquoted, sep, width)
-
-
-def _count_if_even(batch: str, sep: str, width: int) -> int:
-    content = bytes(range(256)).translate(None, f'{sep}"\n'.encode())
-    # Two quotes with no separator between them change nothing.
-    skeleton = batch.encode().translate(None, content).replace(b'""', b"")
-    n_lines = len(skeleton) // width
-    return n_lines if skeleton == f"{sep * (width - 1)}\n".encode() * n_lines else 0
 
 
 def _add(rows: CheckedRows, record: Record, rest: Lines) -> None:

@@ -112,7 +112,8 @@ def _separator(head: Head, expected: Collection[str]) -> str:
     first = next((text.strip() for _, text in head if text.strip()), "")
 
     def agreement(sep: str) -> int:
-        records = _sample(head, sep)
+        is_used = sep == SPACES or any(sep in text for _, text in head)
+        records = _sample(head, sep) if is_used else []
         if 3 * sum(len(record.cells) > 1 for record in records) < len(records):
             return 0
         widths = Counter(len(record.cells) for record in records if record.extent > 1)
@@ -166,7 +167,16 @@ def _present_cells(rows: Sequence[Record], width: int, gaps: Collection[str]) ->
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_number, cells)) > len(cells)
+    """Tell whether most of the cells are numbers, and stop as soon as that is sure."""
+    n_numbers = n_others = 0
+    for cell, n_cells in Counter(cells).items():
+        if is_number(cell):
+            n_numbers += n_cells
+        else:
+            n_others += n_cells
+        if 2 * max(n_numbers, n_others) > len(cells):
+            break
+    return 2 * n_numbers > len(cells)
 
 
 def _looks_like_data(first: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:

@@ -1,6 +1,6 @@
 """From checked rows to Arrow columns of text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -18,30 +18,37 @@ def parse_columns(rows: CheckedRows, places: Sequence[int]) -> dict[int, Any]:
     if not rows.texts:
         return {place: pa.array([], TEXT) for place in places}
     keys = list(map(str, places))
-    longest = max(map(len, rows.texts))
-    data = b"".join(rows.texts)
-    rows.texts.clear()
+    reading = pa.csv.ReadOptions(
+        use_threads=False,
+        block_size=_BYTES_PER_CHUNK + max(map(len, rows.texts)),
+        column_names=list(map(str, range(rows.layout.widest))),
+    )
+    parsing = pa.csv.ParseOptions(
+        delimiter=rows.layout.sep,
+        newlines_in_values=rows.has_quoted_breaks,
+        ignore_empty_lines=False,
+    )
+    converting = pa.csv.ConvertOptions(
+        check_utf8=False,  # Python has just encoded it
+        column_types=dict.fromkeys(keys, TEXT),
+        include_columns=keys,
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    chunks = map(pa.BufferReader, _chunks(rows.texts))
     try:
-        table = pa.csv.read_csv(
-            pa.BufferReader(data),
-            pa.csv.ReadOptions(
-                use_threads=False,
-                block_size=max(_BYTES_PER_CHUNK, longest + 1),
-                column_names=list(map(str, range(rows.layout.widest))),
-            ),
-            pa.csv.ParseOptions(
-                delimiter=rows.layout.sep,
-                newlines_in_values=rows.has_quoted_breaks,
-                ignore_empty_lines=False,
-            ),
-            pa.csv.ConvertOptions(
-                check_utf8=False,  # Python has just encoded it
-                column_types=dict.fromkeys(keys, TEXT),
-                include_columns=keys,
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
+        tables = [pa.csv.read_csv(chunk, reading, parsing, converting) for chunk in chunks]
     except pa.ArrowInvalid as error:
         raise TreecompileError(f"Cannot read the table: {error}") from None
-    return dict(zip(places, table.columns, strict=True))
+    return dict(zip(places, pa.concat_tables(tables).columns, strict=True))
+
+
+def _chunks(texts: list[bytes]) -> Iterator[bytes]:
+    """Join the texts a few at a time, and let go of each, so that the file is never held twice."""
+    texts.reverse()
+    while texts:
+        taken, n_bytes = [], 0
+        while texts and n_bytes < _BYTES_PER_CHUNK:
+            taken.append(texts.pop())
+            n_bytes += len(taken[-1])
+        yield b"".join(taken)
