@@ -14,7 +14,7 @@ BASICS = {"errors", "extras", "containers", "atomic", "stamp", "formatting", "te
 MAY_IMPORT = {
     "ir": set(),
     "tables": {"ir"},
-    "train": {"ir"},
+    "train": {"ir", "compiled"},
     "probing": {"ir"},
     "passes": {"ir"},
     "importers": {"ir", "probing"},

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import treecompile as tc
+from treecompile.ir.storage import to_json
+from treecompile.train import held_out_score
 
 
 @pytest.fixture
@@ -16,21 +18,52 @@ def churn():
     return frame
 
 
-@pytest.fixture
-def fit(tmp_path):
-    def fit(frame, **options):
-        frame.to_csv(tmp_path / "table.csv", index=False)
-        return tc.fit(tmp_path / "table.csv", **options)
-
-    return fit
-
-
 def test_sentinels_and_spaces_are_compiled_into_the_model(fit, churn):
     churn.loc[::7, "spend"] = -200
     model = fit(churn, na=-200).model
     clean = churn.replace({-200: np.nan, "basic ": "basic"})
     np.testing.assert_array_equal(model.predict_proba(churn), model.predict_proba(clean))
     assert model.features[1].categories == ("basic", "gold")
+
+
+def test_a_frame_gives_the_model_of_its_file(fit, churn):
+    churn.loc[::7, "spend"] = -200
+    churn["joined"] = pd.date_range("2024-01-01", periods=300)
+    options = {"label": "left", "na": -200}
+    assert to_json(tc.fit(churn, **options).model) == to_json(fit(churn, **options).model)
+
+
+def test_the_model_keeps_its_score(churn, tmp_path):
+    fitted = tc.fit(churn)
+    fitted.model.save(tmp_path / "model.json")
+    kept = tc.load(tmp_path / "model.json").score
+    assert kept["method"] == "in 5-fold cross-validation"
+    assert kept["auc"] == pytest.approx(fitted.score.auc, rel=1e-5)
+    assert kept["recalls"] == pytest.approx(fitted.score.recalls, rel=1e-5)
+
+
+def test_a_tree_that_overfits_names_the_option_that_does_better(churn):
+    plain = tc.fit(churn)
+    assert "The tree overfits" in str(plain)
+    assert "model='auto'" in str(plain)
+    best = tc.fit(churn, model="auto")
+    assert best.score.value > plain.score.value + 0.03
+    assert {trial.estimator.origin for trial in best.trials} == {
+        *("decision tree", "random forest", "gradient boosting")
+    }
+    assert len(str(best).splitlines()) == 1 + len(best.trials) + 3
+    assert "overfits" not in str(tc.fit(churn, max_depth=1))
+
+
+@pytest.mark.parametrize("label", ["left", "spend"])
+def test_each_stage_of_a_search_is_scored_as_it_would_be_alone(churn, label):
+    churn = pd.concat([churn] * 7).assign(noise=np.random.default_rng(0).normal(size=2100))
+    churn["plan"] = pd.Series(["a", "b", "c"] * 700, churn.index)
+    trial = next(
+        t for t in tc.fit(churn, label=label, model="auto").trials if "50" in repr(t.estimator)
+    )
+    alone = held_out_score(trial.estimator, churn.drop(columns=label), churn[label])
+    assert trial.score == alone
 
 
 def test_a_leak_is_named_beside_the_score_and_can_be_dropped(fit, churn):

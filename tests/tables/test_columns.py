@@ -131,8 +131,8 @@ def test_doubtful_readings_are_announced(read, cells, remark):
         ("customer_id", ["17", "4", "99"], "identifiers"),
         ("", [str(n) for n in range(30)], "row numbers"),
         ("comment", [f"a remark, number {n}" for n in range(30)], "free text"),
-        ("day", ["2024-01-31", "2024-01-31 10:00"], "dates"),
-        ("day", ["3/27/18", "27 Mar 2018"], "dates"),
+        ("day", ["2024-01-31T09:00Z", "2024-01-31T10:00Z"], "dates with a time zone"),
+        ("day", ["3/27/18", "3/28/18"], "date_format"),
         ("spare", ["", "?"], "no values"),
     ],
 )

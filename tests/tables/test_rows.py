@@ -174,12 +174,12 @@ PUBLIC = [
     ("tables/higgs_sample.tsv.gz", NO_HEADER, "column_1", (7000, 28), 2),
     ("tables/letter_recognition.csv", {}, "Letter", (20000, 16), 26),
     ("tables/winequality_white.csv", {}, "quality", (4898, 11), 7),
-    ("messy/air_quality_decimal_comma.csv", {}, "C6H6(GT)", (9357, 13), None),
+    ("messy/air_quality_decimal_comma.csv", {}, "C6H6(GT)", (9357, 14), None),
     ("messy/algerian_fires_title_rows.csv", {"na": ("14.6 9",)}, "Classes", (244, 13), 2),
     ("messy/auto_imports_question_marks.csv", NO_HEADER, None, (201, 25), None),
     ("messy/drinks_na_category.csv", {}, "continent", (193, 4), 6),
     ("messy/fish_bom.csv", {}, "Species", (159, 6), 7),
-    ("messy/seoul_bike_latin1.csv", {"encoding": "cp1252"}, None, (8760, 12), None),
+    ("messy/seoul_bike_latin1.csv", {"encoding": "cp1252"}, None, (8760, 13), None),
     ("messy/special_elections_currency.csv", {}, None, (200, 5), None),
 ]
 

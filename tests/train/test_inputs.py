@@ -95,7 +95,7 @@ def test_fractions_are_classes_when_declared_so():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (pd.DataFrame({"day": pd.date_range("2020", periods=3)}), "'day' holds Timestamp"),
+        (pd.DataFrame({"wait": pd.to_timedelta([1, 2], "D")}), "'wait' holds Timedelta"),
         (pd.DataFrame({"x": [1, "two", 3]}), "'x' holds int and str"),
         (pd.DataFrame({"x": [True, 2, 3]}), "'x' holds bool and int"),
         (pd.DataFrame({"x": [1j, 2, 3]}), "'x' holds complex"),
@@ -129,7 +129,7 @@ def test_bad_tables_are_refused(data, message):
         ([0, "one", 1], "holds int and str"),
         (np.zeros((3, 2, 2)), "one column"),
         (None, "y is None"),
-        (pd.date_range("2020", periods=3), "holds Timestamp"),
+        (pd.date_range("2020", periods=3), "holds dates"),
     ],
 )
 def test_bad_labels_are_refused(kind, labels, message):

@@ -1,6 +1,7 @@
 """An estimator that a user pickled opens in every later release."""
 
 import pickle
+import pickletools
 from pathlib import Path
 
 import pandas as pd
@@ -26,3 +27,14 @@ def test_released_estimators_answer_bit_for_bit(is_pickled_again):
         assert tc.load(estimator).predict(frame).tolist() == answers["predict"]
         assert "def predict" in tc.emit(estimator, "python")["predict.py"]
         assert clone(estimator).fit(frame, answers["predict"]).n_features_in_ == 3
+
+
+def test_a_pickle_names_only_the_estimator_and_the_reader_of_model_json():
+    for estimator, _, _ in pickle.loads(RELEASED.read_bytes())[1]:
+        estimator.predict([[1.0, "red", True]])
+        operations = pickletools.genops(pickle.dumps(estimator, protocol=2))
+        named = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
+        assert {name for name in named if name.startswith("treecompile")} == {
+            f"treecompile.train.estimators {type(estimator).__name__}",
+            "treecompile.ir.model unpickle_model",
+        }

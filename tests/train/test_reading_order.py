@@ -12,4 +12,5 @@ def test_each_folder_imports_only_those_before_it():
     for place, folder in enumerate(ORDER):
         source = "".join(path.read_text("utf-8") for path in (HOME / folder).glob("*.py"))
         imported = set(re.findall(r"from treecompile\.train(?:\.| import )(\w+)", source))
+        assert folder == "estimators" or "treecompile.compiled" not in source
         assert not imported & set(ORDER[place + 1 :]), folder

@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import all_estimators
 from sklearn.utils.estimator_checks import check_estimator
 
 import treecompile as tc
@@ -73,6 +75,16 @@ def test_pipelines_searches_and_pickles(estimator):
     numbers = frame.assign(kind=frame["kind"] == "a")
     pipeline = make_pipeline(StandardScaler(), estimator).fit(numbers, labels)
     assert pipeline.score(numbers, labels) > 0.9
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=name_of)
+def test_the_positional_argument_is_scikit_learns(estimator):
+    def positional(kind):
+        parameters = inspect.signature(kind).parameters.values()
+        return [each.name for each in parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
+
+    name = name_of(estimator).replace("Gradient", "HistGradient")
+    assert positional(type(estimator)) == positional(dict(all_estimators())[name])
 
 
 def test_an_estimator_shows_what_was_changed():

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from treecompile.cli.options import group, named_levels
+from treecompile.cli.options import PATH, group, named_levels
 
 
 def _count_or_fraction(text: str) -> int | float | str:
@@ -38,8 +38,14 @@ training = group(
     ),
     click.option(
         "--model",
-        type=click.Choice(["tree", "forest", "extra-trees", "boosting"]),
-        help="[default: tree]",
+        type=click.Choice(["tree", "forest", "extra-trees", "boosting", "auto"]),
+        help="auto is the kind and size that scores best on held-out rows. [default: tree]",
+    ),
+    click.option(
+        "--like",
+        type=PATH,
+        metavar="MODEL",
+        help="Take the label, columns, kinds and settings from an earlier model.",
     ),
     _setting(
         "--max-nodes",

@@ -23,7 +23,12 @@ class ChunkScorer:
 
     def expect(self, n_rows: int) -> None:
         """Learn that the table has at least so many rows."""
-        if not self._has_tried_to_build and n_rows * self._model.forest.n_trees > _WALKS_PER_BUILD:
+        if n_rows * self._model.forest.n_trees > _WALKS_PER_BUILD:
+            self.build()
+
+    def build(self) -> None:
+        """Compile the model, unless that has been tried."""
+        if not self._has_tried_to_build:
             self._has_tried_to_build = True
             with suppress(TreecompileError):  # with no compiler, numpy carries on
                 self._native = Native(self._model, COptions())

@@ -1,6 +1,7 @@
 """From a table and options to a scored model: the `train` command, and `treecompile.fit`.
 
-`options` says what can be asked, `training` does it, and `result` holds and words the outcome.
+`options` says what can be asked, `like` takes it from an earlier model, `training` does it,
+and `result` holds and words the outcome.
 """
 
 from treecompile.fitting.options import FitOptions

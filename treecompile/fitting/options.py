@@ -6,9 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from treecompile.errors import TreecompileError, listing, option, require, suggestion
-from treecompile.ir import Label
-from treecompile.ir.labels import class_named
+from treecompile.fitting.like import options_like
+from treecompile.ir import Label, Model
+from treecompile.ir.labels import class_named, plain_labels
+from treecompile.loading import load
 from treecompile.tables import ReadOptions
 from treecompile.tables.labels import Task
 from treecompile.train.estimators.families import FAMILIES, parameters_of
@@ -17,6 +21,16 @@ from treecompile.train.selection.by_size import SEARCHED_MODELS
 _PARAMETERS = {model: parameters_of(model, "classification") for model in FAMILIES}
 _ALL_PARAMETERS = set().union(*_PARAMETERS.values())
 _READING = {each.name for each in fields(ReadOptions)}
+_RECORDED = (
+    "weight",
+    "time",
+    "group",
+    "model",
+    "max_nodes",
+    "threshold",
+    "positive_class",
+    "unknown",
+)
 _LISTS = ("drop", "numeric", "categorical", "na", "names")
 
 
@@ -37,11 +51,12 @@ class FitOptions:
     positive_class: Label | None = None
     input_dtype: Any = None
     unknown: str | None = None
+    like: Model | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     hyperparameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        tasks, models = ("classification", "regression"), list(FAMILIES)
+        tasks, models = ("classification", "regression"), [*FAMILIES, "auto"]
         require(self.task in (None, *tasks), f"{option('task')} is one of {listing(tasks)}.")
         require(self.model in (None, *models), f"{option('model')} is one of {listing(models)}.")
         for name in self.hyperparameters:
@@ -62,6 +77,10 @@ class FitOptions:
         known = FitOptions.keywords()
         for name in given:
             require(name in known, f"Training has no option {name!r}. {suggestion(name, known)}")
+        given = {name: value for name, value in given.items() if value is not None}
+        if "like" in given:
+            earlier = load(given["like"])
+            given = {**options_like(earlier, given), **given, "like": earlier}
         plain = {name: _plain(name, value) for name, value in given.items() if value is not None}
         reading = {name: plain.pop(name) for name in plain.keys() & _READING}
         hyperparameters = {name: plain.pop(name) for name in sorted(plain.keys() & _ALL_PARAMETERS)}
@@ -70,9 +89,28 @@ class FitOptions:
     @property
     def models(self) -> Sequence[str]:
         """The kinds of model that may be trained."""
-        if self.model:
+        if self.model in FAMILIES:
             return [self.model]
-        return ["tree"] if self.max_nodes is None else SEARCHED_MODELS
+        return SEARCHED_MODELS if self.is_search else ["tree"]
+
+    @property
+    def is_search(self) -> bool:
+        return self.model == "auto" or self.max_nodes is not None
+
+    def as_note(self) -> dict[str, Any]:
+        """The options that a retraining needs and that a model does not show, as plain values."""
+        options = {name: getattr(self, name) for name in _RECORDED}
+        options |= {
+            "na": self.reading.na or None,
+            "skip_unlabelled": self.reading.skip_unlabelled or None,
+        }
+        if self.input_dtype is not None:
+            options["input_dtype"] = np.dtype(self.input_dtype).name
+        options |= self.hyperparameters
+        options.pop("n_jobs", None)  # which changes no model
+        return {
+            name: note for name, value in options.items() if (note := _as_json(value)) is not None
+        }
 
     def params_for(self, task: Task, classes: Sequence[Label]) -> dict[str, Any]:
         """The estimator's hyperparameters, with class weights under the classes that they name."""
@@ -95,6 +133,16 @@ def _plain(name: str, value: Any) -> Any:
     if name == "ordered":
         return {str(column): tuple(map(str, order)) for column, order in dict(value).items()}
     return str(value) if name in ("label", "weight", "time", "group") else value
+
+
+def _as_json(value: Any) -> Any:
+    """Turn an option into what JSON can hold, or None if it is an object such as a generator."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_json, value))
+    (plain,) = plain_labels([value])
+    return plain if isinstance(plain, str | int | float) else None
 
 
 def _class(classes: Sequence[Label], name: Label) -> Label:

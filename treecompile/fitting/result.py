@@ -17,6 +17,8 @@ class Fit:
     notes: Sequence[str] = ()  # how each column was read
     leaks: Sequence[str] = ()  # the columns that alone give the label
     trials: Sequence[Trial] = ()  # of a search
+    shuffled_score: Score | None = None  # where `score` is that of the latest rows, unasked
+    overfitted_score: float | None = None  # accuracy or R squared of a tree on its own rows
     out_of_bag: float | None = None
 
     def __str__(self) -> str:
@@ -29,8 +31,18 @@ class Fit:
         yield f"Score: {self.score or 'too few rows to hold any out'}"
         if self.score and self.score.details():
             yield f"       {self.score.details()}"
+        if shuffled := self.shuffled_score:
+            yield (
+                f"Shuffled rows flatter this model, with {shuffled.metric} {shuffled.figure}, "
+                "so the score is that of the latest rows."
+            )
+        metric = "accuracy" if self.model.output.is_classifier else "R squared"
+        if self.overfitted_score is not None:
+            yield (
+                f"The tree overfits: it has {metric} {self.overfitted_score:.3f} on its own rows. "
+                f"{option('model', 'auto')} looks for a better kind and size."
+            )
         if self.out_of_bag is not None:
-            metric = "accuracy" if self.model.output.is_classifier else "R squared"
             yield f"Out of bag: {metric} {self.out_of_bag:.3f}"
         if self.leaks:
             subject = "alone gives" if len(self.leaks) == 1 else "each alone give"
@@ -52,4 +64,6 @@ def _described(estimator: Estimator) -> str:
     n_trees = estimator.get_params().get("n_estimators")
     unit = "rounds" if "learning_rate" in estimator.get_params() else "trees"
     size = f"{n_trees} {unit} of " if n_trees else ""
-    return f"{estimator.origin}, {size}up to {estimator.max_leaf_nodes:,} leaves"
+    n_leaves = estimator.max_leaf_nodes
+    leaves = "any size" if n_leaves is None else f"up to {n_leaves:,} leaves"
+    return f"{estimator.origin}, {size}{leaves}"

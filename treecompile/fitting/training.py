@@ -1,10 +1,10 @@
 """Reading a table, training on it and scoring the model."""
 
-import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from treecompile.errors import require
+from treecompile.fitting.like import changes
 from treecompile.fitting.options import FitOptions
 from treecompile.fitting.result import Fit
 from treecompile.ir import Model
@@ -12,21 +12,23 @@ from treecompile.ir.edits.sentinels import with_sentinels
 from treecompile.loading import load
 from treecompile.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, example_table, read_training_table
-from treecompile.train import Estimator
+from treecompile.train import Estimator, Score, Trial
 from treecompile.train.data.labels import read_labels
 from treecompile.train.data.table import read_table
 from treecompile.train.estimators.families import estimator_of
 from treecompile.train.progress import Progress, part_of
+from treecompile.train.scoring.diagnosis import overfitted_score, score_on_later_rows
 from treecompile.train.scoring.held_out import Validation, with_groups
 from treecompile.train.scoring.leaks import likely_leaks
+from treecompile.train.selection.auto import try_kinds
 from treecompile.train.selection.by_size import try_sizes
 from treecompile.train.selection.search import Search
 
 
 def fit(data: Any, *, on_progress: Progress | None = None, **options: Any) -> Fit:
     """Train on a table and score the model, as `treecompile train` does with the same options."""
-    source = Path(data) if isinstance(data, str | os.PathLike) else data
-    return Training(source, FitOptions.of(options)).run(on_progress)
+    require(data is not None, "Give a frame, or the path of a table.")
+    return Training(data, FitOptions.of(options)).run(on_progress)
 
 
 class Training:
@@ -47,6 +49,7 @@ class Training:
             weight=options.weight,
             time=options.time,
             group=options.group,
+            like=options.like.features if options.like else (),
         )
         table = self.table
         self.notes = list(table.notes)
@@ -62,37 +65,59 @@ class Training:
         if table.group is not None:
             self._labels = with_groups(self._labels, table.group)
         self._params = options.params_for(table.task, self._labels.targets[0].classes)
+        if options.like:
+            features = [table.as_read(feature) for feature in self._rows.features]
+            self.notes += changes(options.like, features, self._labels.targets[0])
 
     def run(self, on_progress: Progress | None = None) -> Fit:
         """Score the model that was asked for, or search for one, and then train it on all rows."""
-        options, scoring = self._options, part_of(on_progress, 0, 2)
-        validation = Validation.of(self._rows, self._labels, self.table.time, self.table.group)
-        if options.max_nodes is None:
-            estimator = estimator_of(options.models[0], self.table.task, self._params)
-            trials, score = [], None
-            if validation:
-                score = validation.score(validation.predict(estimator, scoring, self._deciding))
-        else:
-            search = Search(validation, self._deciding)
-            try_sizes(search, options.max_nodes, options.models, self._params, scoring)
-            trials, score = search.frontier, search.score
-            estimator = trials[-1].estimator.untrained_copy()
-        estimator.fit_table(self._rows, self._labels, part_of(on_progress, 1, 2))
+        rows, labels = self._rows, self._labels
+        estimator, score, trials = self._scored(part_of(on_progress, 0, 2))
+        shuffled = None
+        if score and self.table.time is None:
+            later = score_on_later_rows(estimator, rows, labels, score, self._deciding)
+            if later:
+                score, shuffled = later, score
+        estimator.fit_table(rows, labels, part_of(on_progress, 1, 2))
+        model, overfitted = self._finished(estimator, score), None
+        if score and self._options.models == ["tree"] and not self._options.is_search:
+            overfitted = overfitted_score(model, rows, labels, shuffled or score)
         return Fit(
-            model=self._finished(estimator),
+            model=model,
             score=score,
             notes=self.notes,
-            leaks=likely_leaks(self._rows, self._labels),
+            leaks=likely_leaks(rows, labels),
             trials=trials,
+            shuffled_score=shuffled,
+            overfitted_score=overfitted,
             out_of_bag=getattr(estimator, "oob_score_", None),
         )
+
+    def _scored(self, on_progress: Progress | None) -> tuple[Estimator, Score | None, list[Trial]]:
+        """Settle on an untrained estimator, and give its score and the trials that chose it."""
+        options = self._options
+        validation = Validation.of(self._rows, self._labels, self.table.time, self.table.group)
+        if not options.is_search:
+            estimator = estimator_of(options.models[0], self.table.task, self._params)
+            if validation is None:
+                return estimator, None, []
+            predictions = validation.predict(estimator, on_progress, self._deciding)
+            return estimator, validation.score(predictions), []
+        search = Search(validation, self._deciding)
+        if options.max_nodes is None:
+            try_kinds(search, self._params, on_progress)
+            trials = search.trials
+        else:
+            try_sizes(search, options.max_nodes, options.models, self._params, on_progress)
+            trials = search.frontier
+        return search.frontier[-1].estimator.untrained_copy(), search.score, trials
 
     def _deciding(self, model: Model) -> Model:
         """Give a model the threshold that was asked for."""
         options = self._options
         return load(model, threshold=options.threshold, positive_class=options.positive_class)
 
-    def _finished(self, estimator: Estimator) -> Model:
+    def _finished(self, estimator: Estimator, score: Score | None) -> Model:
         """Make the model read its inputs as the table was read, and note how it was trained."""
         table, options = self.table, self._options
         model = with_sentinels(estimator.model_, table.sentinels)
@@ -105,5 +130,7 @@ class Training:
             is_example=self._is_example,
             weight_column=options.weight,
             has_class_weights=self._params.get("class_weight") is not None,
+            score=score.as_note() if score else None,
+            training=options.as_note(),
         )
         return load(self._deciding(model), input_dtype=options.input_dtype, unknown=options.unknown)

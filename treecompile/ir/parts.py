@@ -1,9 +1,11 @@
 """What a model is made of, and the rules that its parts must keep."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +39,8 @@ class ModelParts:
     assumptions: tuple[str, ...] = ()  # a sentence for each fact that its source did not settle
     provenance: str = ""  # a sentence on what an import was compared with; it is not saved
     derived: Derived = Derived()  # noqa: RUF009 (it is immutable)
+    score: Mapping[str, Any] | None = None  # on held-out rows, with how it was measured
+    training: Mapping[str, Any] | None = None  # the options that it was trained with
 
     def __post_init__(self) -> None:
         self._check_notes()
@@ -72,6 +76,8 @@ class ModelParts:
         require(is_text(self.origin), "the origin is not text")
         require(all(map(is_text, self.assumptions)), "an assumption is not text")
         require(self.weight_column is None or is_text(self.weight_column), "a name is not text")
+        records = self.score, self.training
+        require(all(isinstance(each, Mapping | None) for each in records), "a note is no object")
         flags = self.positional, self.is_example, self.is_imported, self.has_class_weights
         require(all(isinstance(flag, bool) for flag in flags), "a flag of the model is no boolean")
 

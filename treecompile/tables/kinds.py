@@ -49,7 +49,7 @@ def infer(column: Column, other_remedy: str) -> Typed:
     if column.has_category_type:
         return as_categories(column)
     if is_text(column):
-        return _as_text(column)
+        return as_text(column)
     return _as_booleans(column) if column.is_boolean else as_numbers(column, other_remedy)
 
 
@@ -85,7 +85,7 @@ def as_categories(column: Column, order: Sequence[str] | None = None) -> Typed:
     if column.is_boolean:
         return _as_booleans(column)
     if not _are_exact_numbers(column):
-        return _as_text(column)
+        return as_text(column)
     typed = as_numbers(column)
     known = typed.values.dropna().sort_values()
     return replace(typed, values=_number_categories(typed.values, known))
@@ -165,7 +165,8 @@ def _as_ordered(column: Column, order: list[str]) -> Typed:
     return Typed(pd.Series(column.categories(order, ordered=True)))
 
 
-def _as_text(column: Column) -> Typed:
+def as_text(column: Column) -> Typed:
+    """Read a column as categories that are text, even where they spell numbers."""
     words = sorted(column.words)
     code = _leading_zero_code(column)
     remarks = [

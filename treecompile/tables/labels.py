@@ -17,6 +17,11 @@ MOST_NUMBERED_CLASSES = 20
 
 def read_labels(column: Column, task: Task | None) -> kinds.Typed:
     """Type the label column as its task needs, or as its cells suggest if no task is given."""
+    require(
+        task == "classification" or not column.is_dates,
+        f"The label {column.name!r} holds dates. Choose another column with {option('label')}, or "
+        f"add {option('task', 'classification')} if they are classes.",
+    )
     if task == "classification":
         return kinds.as_categories(column)
     as_classes = f", or {option('task', 'classification')} if the values are classes"

@@ -2,24 +2,29 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import TreecompileError, listing, option, require
+from treecompile.errors import TreecompileError, listing, option, require, suggestion
 from treecompile.ir import Feature
-from treecompile.tables import identifiers, kinds
+from treecompile.tables import kinds
 from treecompile.tables.cells.column import Column
 from treecompile.tables.cells.numbers import is_number
 from treecompile.tables.files.table import Table, open_table
 from treecompile.tables.labels import Task, read_labels, settle
 from treecompile.tables.options import ReadOptions
+from treecompile.tables.training_columns import (
+    kind_notes,
+    read_features,
+    read_time,
+    reader_like,
+    reading_notes,
+)
 from treecompile.tables.wording import count, option_listing
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum)\W*", re.IGNORECASE)
@@ -50,7 +55,7 @@ class TrainingTable:
 
 
 def read_training_table(
-    path: Path,
+    data: Any,
     options: ReadOptions,
     *,
     label: str | None = None,
@@ -62,10 +67,15 @@ def read_training_table(
     weight: str | None = None,
     time: str | None = None,
     group: str | None = None,
+    like: Sequence[Feature] = (),
 ) -> TrainingTable:
-    """Read a table, and decide what each column is. The keywords are the options of `train`."""
-    with open_table(path, options, [label] if label and not is_number(label) else []) as table:
-        places = _places_without(table, drop)
+    """Read a file or a frame, and decide what each column is. The keywords are `train`'s options.
+
+    With `like`, the features are those of an earlier model, and keep their kinds.
+    """
+    with open_table(data, options, [label] if label and not is_number(label) else []) as table:
+        earlier = {feature.name for feature in like}
+        places = _places_without(table, [n for n in drop if n in table.places or n not in earlier])
         roles = {"weight": weight, "time": time, "group": group}
         place_of = {role: table.place(name) for role, name in roles.items() if name is not None}
         free = [place for place in places if place not in place_of.values()] or places
@@ -76,13 +86,31 @@ def read_training_table(
         )
         for role, place in place_of.items():
             require(place != label_place, f"{option(role)} cannot name the label, {label!r}.")
-        number_places = set(map(table.place, numeric))
+        known = {
+            table.place(feature.name): feature for feature in like if feature.name in table.places
+        }
+        readers = {place: reader_like(feature) for place, feature in known.items()}
         orders: dict[int, Sequence[str] | None] = dict.fromkeys(map(table.place, categorical))
         orders |= {table.place(name): order for name, order in (ordered or {}).items()}
-        for place in number_places & orders.keys():
-            raise TreecompileError(f"{table.names[place]!r} cannot be both numbers and categories.")
+        readers |= {
+            place: partial(kinds.as_categories, order=order) for place, order in orders.items()
+        }
+        for place in map(table.place, numeric):
+            require(
+                place not in orders,
+                f"{table.names[place]!r} cannot be both numbers and categories.",
+            )
+            readers[place] = kinds.as_numbers
+        strangers = []
+        if like:
+            _require_columns(table, like, drop)
+            wanted = {label_place, *readers, *place_of.values()}
+            strangers = [table.names[place] for place in places if place not in wanted]
+            places = [place for place in places if place in wanted]
         given_task = task or ("classification" if label_place in orders else None)
-        as_text = {*orders, label_place} if given_task == "classification" else set(orders)
+        as_text = {*orders, *(place for place, feature in known.items() if feature.is_category)}
+        if given_task == "classification":
+            as_text.add(label_place)
         [(columns, skipped)] = table.blocks({*places, *place_of.values()}, as_text)
 
     n_rows = len(columns[label_place].lines)
@@ -111,11 +139,13 @@ def read_training_table(
             places.remove(place_of[role])
             notes.append(f"{roles[role]!r} {duty}, so the model does not read it.")
     columns = {place: column for place, column in columns.items() if place in places}
-    features, left_out = _read_features(columns, orders, number_places, labels)
+    features, left_out = read_features(columns, readers, labels)
+    if strangers:
+        left_out.append(f"Left out {listing(strangers)}: the earlier model does not read them.")
     require(features, " ".join(["No column is left to learn from.", *left_out]))
-    notes += _kind_notes(features) + left_out
+    notes += kind_notes(features) + left_out
     typed_columns = {**features, label_column.name: typed_label}
-    notes += _reading_notes(typed_columns)
+    notes += reading_notes(typed_columns)
     return TrainingTable(
         pd.DataFrame({name: typed.values for name, typed in features.items()}, copy=False),
         labels,
@@ -143,6 +173,16 @@ def _places_without(table: Table, drop: Sequence[str]) -> list[int]:
     return places
 
 
+def _require_columns(table: Table, features: Sequence[Feature], drop: Sequence[str]) -> None:
+    absent = [f.name for f in features if f.name not in table.places and f.name not in drop]
+    if absent:
+        raise TreecompileError(
+            f"The earlier model reads {listing(absent)}, which {table.source} lacks. "
+            f"{suggestion(absent[0], table.names)} Rename the column, or do without it by "
+            f"{option_listing('drop', absent[0])}."
+        )
+
+
 def _refuse_total_row(columns: Sequence[Column]) -> None:
     if not any(_TOTAL.fullmatch(column.last_cell) for column in columns):
         return
@@ -157,53 +197,11 @@ def _refuse_total_row(columns: Sequence[Column]) -> None:
 
 def _read_role(role: str, column: Column) -> "pd.Series[Any]":
     """Read the column that gives each row its weight, its time or its group."""
-    values = kinds.infer(column, "").values.rename(column.name)
+    typed = read_time(column) if role == "time" else kinds.infer(column, "")
+    values = typed.values.rename(column.name)
     if role == "weight":
         require(values.dtype.kind == "f", f"{option(role)} needs numbers, unlike {column.name!r}.")
     return values
-
-
-def _read_features(
-    columns: Mapping[int, Column],
-    orders: Mapping[int, Sequence[str] | None],
-    number_places: Collection[int],
-    labels: "pd.Series[Any]",
-) -> tuple[dict[str, kinds.Typed], list[str]]:
-    """Type the features, by name, and write notes on the columns that are left out."""
-
-    @cache
-    def n_distinct_rows() -> int:
-        cells = pd.DataFrame({place: column.cells for place, column in columns.items()})
-        return len(cells.drop_duplicates())
-
-    features, left_out = {}, defaultdict(list)
-    for place, column in columns.items():
-        name = column.name
-        if place in orders:
-            typed = kinds.as_categories(column, orders[place])
-        elif place in number_places:
-            typed = kinds.as_numbers(column)
-        elif kinds.is_text(column) and kinds.holds_dates(column):
-            left_out[f"dates; {option('categorical')} keeps them as text"].append(name)
-            continue
-        elif kinds.is_text(column) and identifiers.is_free_text(column):
-            left_out[f"identifiers or free text; {option('categorical')} keeps them"].append(name)
-            continue
-        else:
-            typed = kinds.infer(
-                column, f", or {option_listing('categorical', name)} if the column is text"
-            )
-            is_alone = len(columns) == 1  # then it is what the user wants to learn from
-            if not is_alone and identifiers.identifies_rows(
-                name, typed.values, labels, n_distinct_rows
-            ):
-                left_out[f"row numbers or identifiers; {option('numeric')} keeps them"].append(name)
-                continue
-        if typed.values.count():
-            features[name] = typed
-        else:
-            left_out["no values"].append(name)
-    return features, [f"Left out {listing(names)}: {why}." for why, names in left_out.items()]
 
 
 def _label_notes(
@@ -219,25 +217,3 @@ def _label_notes(
         f"Label: {labels.name!r}{default}.",
         f"Task: {detail}{f' (inferred{hint})' if is_inferred else ''}.",
     ]
-
-
-def _kind_notes(features: Mapping[str, kinds.Typed]) -> list[str]:
-    names = defaultdict(list)
-    for name, typed in features.items():
-        dtype = typed.values.dtype
-        if isinstance(dtype, pd.CategoricalDtype):
-            names["Ordered categories" if dtype.ordered else "Categories"].append(name)
-        else:
-            names["Numbers" if dtype.kind == "f" else "Booleans"].append(name)
-    notes = [f"{kind} ({len(group)}): {listing(group, 5)}." for kind, group in names.items()]
-    if gaps := [name for name, typed in features.items() if typed.values.hasnans]:
-        notes.append(f"With missing values ({len(gaps)}): {listing(gaps, 5)}.")
-    return notes
-
-
-def _reading_notes(columns: Mapping[str, kinds.Typed]) -> list[str]:
-    names = defaultdict(list)
-    for name, typed in columns.items():
-        for remark in filter(None, [typed.caller_note, *typed.remarks]):
-            names[remark].append(name)
-    return [f"In {listing(group, 3)}: {remark}." for remark, group in names.items()]

@@ -16,12 +16,14 @@ def with_sentinels(model: Model, sentinels: Sequence[float]) -> Model:
     """The model that takes these numbers for missing, in every feature that is a number."""
     if not sentinels:
         return model
-    numbers = [index for index, feature in enumerate(model.features) if not feature.is_category]
+    numbers = [index for index, feature in enumerate(model.features) if feature.kind == "number"]
     splits = np.flatnonzero(np.isin(model.forest.feature, numbers))
     draft = Draft.of(model.forest)
     for sentinel in sentinels:
         draft = treat_as_missing(draft, splits, sentinel, sentinel)
-    features = (f if f.is_category else replace(f, sentinels=(*sentinels,)) for f in model.features)
+    features = (
+        replace(f, sentinels=(*sentinels,)) if f.kind == "number" else f for f in model.features
+    )
     return replace(model, features=tuple(features), forest=draft.finish())
 
 

@@ -72,6 +72,8 @@ _MODEL_NOTES = {
     "assumptions": Key("assumptions", items, is_optional=True),
     "weight_column": Key("weight_column", is_optional=True),
     "class_weights": Key("has_class_weights", is_optional=True),
+    "score": Key("score", is_optional=True),
+    "training": Key("training", is_optional=True),
 }
 _COLUMN_NOTES = {
     "note": Key("note", is_optional=True),

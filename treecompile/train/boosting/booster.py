@@ -21,7 +21,7 @@ from treecompile.train.data.weights import in_steps, with_class_weight
 from treecompile.train.growing.assembly import assemble
 from treecompile.train.growing.grower import grow
 from treecompile.train.growing.importances import gain_by_feature, shares, split_gains
-from treecompile.train.growing.pruning import pruned
+from treecompile.train.growing.pruning import first_trees, pruned
 from treecompile.train.progress import Progress
 from treecompile.train.seeds import Seeds, draw, fractions
 from treecompile.train.settings import (
@@ -36,7 +36,7 @@ from treecompile.train.settings import (
     parameter,
 )
 
-_MOST_ROWS_WITHOUT_STOPPING = 10_000
+MOST_ROWS_WITHOUT_STOPPING = 10_000
 _ROUNDS_AT_ONCE = 25  # that become a forest together
 _SCORES = Limit(250_000_000, "rows times classes", "Merge rare classes, or train a forest.")
 
@@ -79,7 +79,7 @@ class Booster:
         _SCORES.check(len(table) * self._loss.target.n_raw, "This boosting")
         weights = with_class_weight(labels, params.get("class_weight"))
         steps, self._weight_step = in_steps(weights)
-        self._settings = Settings.of(params, len(table), len(table.features), int(steps.sum()))
+        self._settings = Settings.of(params, len(table), len(table.columns), int(steps.sum()))
         self._n_rounds = n_estimators(params)
         self._learning_rate = fraction("learning_rate", params)
         self._subsample = fraction("subsample", params)
@@ -109,7 +109,7 @@ class Booster:
         self._best_first = None
         if suits_best_first(self._ranks, self._settings):
             row_weights = self._steps if (self._steps != 1).any() else None
-            self._best_first = BestFirst(self._ranks, table.features, self._settings, row_weights)
+            self._best_first = BestFirst(self._ranks, table.columns, self._settings, row_weights)
 
     def run(self, on_progress: Progress | None) -> Boosted:
         """Add rounds until they are all there, or until the held-out rows stop improving."""
@@ -126,11 +126,9 @@ class Booster:
             if on_progress:
                 on_progress(n_done / self._n_rounds)
         n_trees = n_raw * (1 + int(np.argmin(losses[1:])) if losses else n_done)
-        draft = Draft.join(drafts)
-        forest = replace(
-            draft, roots=draft.roots[:n_trees], first_score=draft.first_score[:n_trees]
-        ).finish()
-        gains = gain_by_feature(forest, split_gains(forest), self._ranks.n_features)
+        forest = first_trees(Draft.join(drafts), n_trees)
+        table = self._seen.table
+        gains = gain_by_feature(forest, split_gains(forest), table.derived, len(table.features))
         weight = forest.weight * self._weight_step
         return Boosted(
             replace(forest, weight=weight, impurity=None, criterion=None),
@@ -186,7 +184,7 @@ class Booster:
         # The penalty on leaf values can make a split lose, and then it is not made.
         settings = replace(self._settings, min_impurity_decrease=-np.finfo(np.float64).tiny.item())
         layers = list(grow(self._ranks, newton, settings, weights, seeds))
-        draft = assemble(layers, self._ranks, self._seen.table.features, 1, newton.name)
+        draft = assemble(layers, self._ranks, self._seen.table.columns, 1, newton.name)
         values = draft.values * self._learning_rate
         return pruned(replace(draft, first_score=np.arange(len(seeds)), values=values), settings)
 
@@ -208,7 +206,7 @@ def _held_out(params: Params, table: Table, labels: Labels, seed: int) -> Bools:
     """The rows that decide when to stop."""
     share, n_rows = fraction("validation_fraction", params), len(labels.values)
     if isinstance(params["early_stopping"], str) and params["early_stopping"] == "auto":
-        stops = n_rows > _MOST_ROWS_WITHOUT_STOPPING
+        stops = n_rows > MOST_ROWS_WITHOUT_STOPPING
     else:
         stops = flag("early_stopping", params, ", or 'auto'")
     if not stops:

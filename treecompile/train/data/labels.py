@@ -96,6 +96,10 @@ def _numbers(name: str, column: pd.Series[Any]) -> tuple[Target, Array]:
 
 def _complete(name: str, column: pd.Series[Any], n_rows: int) -> pd.Series[Any]:
     require(len(column) == n_rows, f"There are {n_rows:,} rows but {len(column):,} labels.")
+    require(
+        content_of(column, f"The label {name!r}") != "dates",
+        f"The label {name!r} holds dates. Convert it to a number of days, or to text.",
+    )
     n_gaps = column.isna().sum()
     require(
         not n_gaps,

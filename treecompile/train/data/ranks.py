@@ -53,12 +53,12 @@ def rank_table(table: Table, max_bins: int | None = None) -> Ranks:
     """Rank each column. With `max_bins`, neighbouring numbers share a rank, up to that many."""
     ranked = [
         _rank_column(column, None if feature.is_category else max_bins)
-        for feature, column in zip(table.features, table.encoded.T, strict=True)
+        for feature, column in zip(table.columns, table.encoded.T, strict=True)
     ]
     columns, lowest, highest = map(list, zip(*ranked, strict=True))
     n_values = np.array([len(values) for values in lowest])
     missing_rank = n_values - 1
-    by_set = np.array([feature.is_category and not feature.ordered for feature in table.features])
+    by_set = np.array([feature.is_category and not feature.ordered for feature in table.columns])
     with_gaps = np.flatnonzero(np.isnan(table.encoded).any(axis=0) & ~by_set)
     missing_first = [np.where(columns[f] == missing_rank[f], 0, columns[f]) for f in with_gaps]
     feature = np.concatenate([np.arange(len(columns)), with_gaps])

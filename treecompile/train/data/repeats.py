@@ -102,8 +102,8 @@ def _is_sparse(numbers: Floats) -> bool:
 
 def _blocks(table: Table) -> list[_Block]:
     """Join coarse columns while their combinations stay few, since they may be closely related."""
-    columns = []
-    for feature, values in zip(table.features, table.encoded.T, strict=True):
+    columns = []  # of the features alone, since the derived ones that follow add nothing
+    for feature, values in zip(table.features, table.encoded.T, strict=False):
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         is_measured = not feature.is_category and len(distinct) > _MOST_COARSE_NUMBERS
         columns.append(_Block(codes, len(distinct), is_measured))

@@ -13,13 +13,18 @@ from treecompile.containers import as_array, named_frame
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.ir.derived import Derived
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 from treecompile.ir.labels import plain_labels
+from treecompile.train.data.dates import are_iso_dates, date_parts, seconds_of
 
-Content = Literal["numbers", "text", "booleans"]
+Content = Literal["numbers", "text", "booleans", "dates"]
 
 _CONTENT_OF_OBJECTS: dict[str, Content] = {
     "boolean": "booleans",
+    "date": "dates",
+    "datetime": "dates",
+    "datetime64": "dates",
     "decimal": "numbers",
     "empty": "numbers",
     "floating": "numbers",
@@ -33,9 +38,15 @@ _CONTENT_OF_OBJECTS: dict[str, Content] = {
 class Table:
     """The columns to learn from."""
 
-    features: tuple[Feature, ...]
-    encoded: Floats  # as splits see it: numbers as themselves, categories as codes, NaN for missing
+    features: tuple[Feature, ...]  # the raw inputs
+    derived: Derived  # the parts of those that are dates
+    encoded: Floats  # `columns` as splits see them, with categories as codes and NaN for missing
     positional: bool
+
+    @property
+    def columns(self) -> tuple[Feature, ...]:
+        """All that a split can test."""
+        return self.features + self.derived.columns
 
     def __len__(self) -> int:
         return len(self.encoded)
@@ -59,15 +70,19 @@ def read_table(data: Any) -> Table:
     for index, (_, column) in enumerate(frame.items()):
         feature, encoded[:, index] = _read_column(names[index], column)
         features.append(feature)
-    return Table(tuple(features), encoded, positional)
+    if derived := date_parts(features, encoded):
+        encoded = np.asfortranarray(np.hstack([encoded, derived.compute(encoded)]))
+    return Table(tuple(features), derived, encoded, positional)
 
 
-def content_of(column: pd.Series[Any], about: str) -> Content:
+def content_of(column: pd.Series[Any] | pd.Index[Any], about: str) -> Content:
     """What a column holds, gaps aside. Anything that no split can test is refused."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return content_of(column.cat.categories.to_series(), about)
+        return content_of(column.dtype.categories, about)
     if column.dtype.kind in "iuf":
         return "numbers"
+    if column.dtype.kind == "M":
+        return "dates"
     if isinstance(column.dtype, pd.StringDtype):
         return "text"
     present = column.dropna()
@@ -76,7 +91,7 @@ def content_of(column: pd.Series[Any], about: str) -> Content:
         types = " and ".join(sorted({type(value).__name__ for value in present}))
         raise TreecompileError(
             f"{about} holds {types or column.dtype} values. "
-            "Convert it to all numbers, all text or all booleans."
+            "Convert it to all numbers, all text, all booleans or all dates."
         )
     return content
 
@@ -96,6 +111,8 @@ def refuse_merged_integers(column: pd.Series[Any], numbers: Floats, about: str) 
     if column.dtype.kind == "f":
         return
     large = np.flatnonzero(np.abs(numbers) >= LARGEST_EXACT_INTEGER)
+    if not large.size:
+        return
     first_with: dict[float, Any] = {}
     for value, number in zip(column.iloc[large].tolist(), numbers[large].tolist(), strict=True):
         if (other := first_with.setdefault(number, value)) != value:
@@ -115,30 +132,32 @@ def _numbered_frame(data: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
 
 
-def _factorized(text: pd.Series[Any]) -> tuple[Array, Array]:
+def _factorized(text: pd.Series[Any]) -> tuple[Array, list[Any]]:
     """Each cell's code, and the distinct texts in order. Only those become Python objects."""
     codes, distinct = text.array.factorize()
     categories = np.asarray(distinct, object)
     order = categories.argsort()
-    return np.append(order.argsort(), -1).take(codes), categories[order]
+    return np.append(order.argsort(), -1).take(codes), categories[order].tolist()
 
 
 def _read_column(name: str, column: pd.Series[Any]) -> tuple[Feature, Floats]:
     about = f"Column {name!r}"
     content = content_of(column, about)
+    if content == "dates":
+        return Feature(name, "date"), seconds_of(column, about)
     if content == "booleans":
         return Feature(name, "category", (False, True)), numbers_of(column, about)
     if content == "numbers" and not isinstance(column.dtype, pd.CategoricalDtype):
         numbers = numbers_of(column, about)
         refuse_merged_integers(column, numbers, about)
         return Feature(name), numbers
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, categories = column.cat.codes.to_numpy(), column.cat.categories.to_numpy()
-        ordered = bool(column.cat.ordered)
+    if isinstance(values := column.array, pd.Categorical):
+        codes, categories, ordered = values.codes, values.categories.tolist(), bool(values.ordered)
     else:
-        codes, categories = _factorized(column)
-        ordered = False
+        (codes, categories), ordered = _factorized(column), False
+        if are_iso_dates(categories):
+            return Feature(name, "date"), seconds_of(column, about)
     encoded = np.where(codes < 0, np.nan, codes)
-    if not len(categories):
+    if not categories:
         return Feature(name), encoded
-    return Feature(name, "category", plain_labels(categories.tolist()), ordered), encoded
+    return Feature(name, "category", plain_labels(categories), ordered), encoded

@@ -3,7 +3,7 @@
 Users' pickles name these classes by this module, so they must stay importable from it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,7 +35,7 @@ class _Tree(Estimator):
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the decrease in impurity."""
-        return mean_importances(self.model_.forest, self.n_features_in_)
+        return mean_importances(self.model_)
 
     def _train(self, table: Table, labels: Labels, on_progress: Progress | None) -> Model:
         return self._grow(self._bagging(table, labels), table, labels, on_progress)
@@ -51,12 +51,12 @@ class _Tree(Estimator):
     ) -> Model:
         output = Output(labels.targets, divisor=len(bagging.seeds))
         forest = bagging.with_exact_leaves(bagging.forest(on_progress), table, labels)
-        return Model(table.features, forest, output, self.origin, table.positional)
+        return self._model_of(table, forest, output)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Forest(_Tree):
-    n_estimators: int = 100
+    n_estimators: int = field(default=100, kw_only=False)
     bootstrap: bool = True
     max_samples: int | float | None = None
     oob_score: bool = False
@@ -122,7 +122,7 @@ class _Boosting(Estimator):
         self.n_estimators_ = boosted.forest.n_trees // boosted.output.n_raw
         self.feature_importances_ = boosted.importances
         self.validation_loss_ = boosted.validation_loss
-        return Model(table.features, boosted.forest, boosted.output, self.origin, table.positional)
+        return self._model_of(table, boosted.forest, boosted.output)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -175,14 +175,15 @@ class ExtraTreesRegressor(_ExtraTrees, Regressor):
 class GradientBoostingClassifier(_Boosting, Classifier):
     """Trees that add up to log-odds: one score for two classes, and else one for each."""
 
-    loss: str = "log_loss"
+    loss: str = field(default="log_loss", kw_only=False)
 
     def decision_function(self, X: Any) -> Floats:
-        return self.fitted_model().predict_raw(X)
+        """Predict the log-odds, in a column for each class if there are more than two."""
+        return shapes.squeezed(self._raw_scores(X))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingRegressor(_Boosting, Regressor):
     """Trees that each correct the sum of those before."""
 
-    loss: str = "squared_error"
+    loss: str = field(default="squared_error", kw_only=False)

@@ -10,11 +10,12 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from treecompile.errors import TreecompileError, require, suggestion
-from treecompile.ir import Model
+from treecompile.ir import Forest, Model, Output, shapes
 from treecompile.ir.arrays import Array, Floats
 from treecompile.train.data.labels import Labels, read_labels
 from treecompile.train.data.table import Table, read_table
 from treecompile.train.estimators.metrics import accuracy, r_squared
+from treecompile.train.estimators.prediction import Predictor
 from treecompile.train.progress import Progress
 
 Self = TypeVar("Self", bound="Estimator")
@@ -53,6 +54,7 @@ class Estimator(ABC):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         self.model_ = self._train(table, labels, on_progress)
+        self._predictor = Predictor(self.model_)
         self.n_features_in_ = len(table.features)
         self.n_outputs_ = len(labels.targets)
         if not table.positional:
@@ -64,8 +66,23 @@ class Estimator(ABC):
     @abstractmethod
     def _train(self, table: Table, labels: Labels, on_progress: Progress | None) -> Model: ...
 
+    def _model_of(self, table: Table, forest: Forest, output: Output) -> Model:
+        return Model(
+            table.features, forest, output, self.origin, table.positional, derived=table.derived
+        )
+
     def predict(self, X: Any) -> Array:
-        return self.fitted_model().predict(X)
+        """Predict a label or a number for each row, in a column for each target if several."""
+        raw, output = self._raw_scores(X), self.model_.output
+        if self.is_classifier:
+            return shapes.labels(output, output.class_indices(raw))
+        return shapes.squeezed(output.outputs(raw))
+
+    def _raw_scores(self, X: Any) -> Floats:
+        model = self.fitted_model()
+        if not hasattr(self, "_predictor") or self._predictor.model is not model:
+            self._predictor = Predictor(model)
+        return self._predictor.raw_scores(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for a classifier, and R squared for a regressor."""
@@ -104,6 +121,10 @@ class Estimator(ABC):
             raise _not_fitted(f"This {type(self).__name__} is not trained. Call fit first.")
         return self.model_
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle plain values and the model, which pickles as the text of model.json."""
+        return {name: value for name, value in vars(self).items() if name != "_predictor"}
+
     def __repr__(self) -> str:
         defaults = {field.name: repr(field.default) for field in fields(self)}
         given = sorted(self.get_params().items())
@@ -139,7 +160,8 @@ class Classifier(Estimator):
 
     def predict_proba(self, X: Any) -> Floats | list[Floats]:
         """A column for each of `classes_`; a list of such tables, for several targets."""
-        return self.fitted_model().predict_proba(X)
+        raw, output = self._raw_scores(X), self.model_.output
+        return shapes.probabilities(output, output.outputs(raw))
 
 
 class Regressor(Estimator):

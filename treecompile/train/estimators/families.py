@@ -18,6 +18,13 @@ def estimator_of(model: str, task: str, params: Params) -> Estimator:
     return _kind(model, task)(**params)
 
 
+def estimator_with(model: str, task: str, shape: Params, fixed: Params) -> Estimator:
+    """Make a candidate of a search. Those of the user's `fixed` values that it has come first."""
+    known = parameters_of(model, task)
+    given = {name: value for name, value in fixed.items() if name in known}
+    return estimator_of(model, task, {"random_state": 0, **shape, **given})
+
+
 def parameters_of(model: str, task: str) -> set[str]:
     return {field.name for field in fields(_kind(model, task))}
 

@@ -75,10 +75,10 @@ class Bagging:
                 f"{parameter('max_samples')} needs {parameter('bootstrap')}.",
             )
         settings = Settings.of(
-            params, len(table), len(table.features), sampling.total, cuts_at_random=cuts_at_random
+            params, len(table), len(table.columns), sampling.total, cuts_at_random=cuts_at_random
         )
         return Bagging(
-            features=table.features,
+            features=table.columns,
             ranks=rank_table(table),
             criterion=criterion_for_classes(labels, criterion, sampling.total)
             if labels.are_classes

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treecompile.ir import LEAF, Draft
+from treecompile.ir import LEAF, Draft, Forest
 from treecompile.ir.arrays import Bools, Floats, Ints
 from treecompile.ir.runs import Runs
 from treecompile.train.criteria.base import Summary
@@ -75,6 +75,13 @@ def pruned(draft: Draft, settings: Settings) -> Draft:
             is_split[splits] &= below < total[splits]
             total[splits] = np.where(is_split[splits], below, total[splits])
     return replace(draft, feature=np.where(is_split, draft.feature, LEAF))
+
+
+def first_trees(draft: Draft, n_trees: int) -> Forest:
+    """Finish a forest of the first trees alone."""
+    return replace(
+        draft, roots=draft.roots[:n_trees], first_score=draft.first_score[:n_trees]
+    ).finish()
 
 
 def _least_gain(settings: Settings, tree_weight: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -110,8 +110,14 @@ class Validation:
         finish: Callable[[Model], Model] | None = None,
     ) -> Predictions:
         """Predict each fold by a model of the other rows, once `finish` has set its threshold."""
+        return self.predict_with(self.models(estimator, on_progress), finish)
+
+    def predict_with(
+        self, models: Iterable[Model], finish: Callable[[Model], Model] | None = None
+    ) -> Predictions:
+        """Do the same with models that are already trained, one for each fold."""
         answers, outputs, n_nodes = [], [], 0
-        for fold, trained in zip(self.folds, self.models(estimator, on_progress), strict=True):
+        for fold, trained in zip(self.folds, models, strict=True):
             model = finish(trained) if finish else trained
             raw = reference.raw_scores(model.forest, model.output, self.table.encoded[fold.unseen])
             answers.append(metrics.answers(model.output, raw))

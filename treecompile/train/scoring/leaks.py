@@ -32,7 +32,7 @@ def likely_leaks(table: Table, labels: Labels) -> list[str]:
     if not has_evidence:
         return []
     leaks = []
-    for feature, column in zip(table.features, table.encoded.T, strict=True):
+    for feature, column in zip(table.features, table.encoded.T, strict=False):
         by_set = feature.is_category and not feature.ordered
         if (
             _difference(column[rows], actual, by_set=by_set, of_classes=labels.are_classes)

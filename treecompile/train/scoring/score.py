@@ -1,6 +1,6 @@
 """A held-out score, with how it was measured."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from treecompile.ir import Label
@@ -31,6 +31,16 @@ class Score:
     def merit(self) -> float:
         """A figure to choose models by, in which higher is better. Accuracy alone is too noisy."""
         return -self.value if self.brier is None else self.value - self.brier
+
+    @property
+    def fit(self) -> float:
+        """The accuracy or R squared, either of which is 1 for a model that is always right."""
+        return self.value if self.r_squared is None else self.r_squared
+
+    @property
+    def error(self) -> float:
+        """The share of wrong classes, or the RMSE."""
+        return 1 - self.value if self.metric == "accuracy" else self.value
 
     @property
     def figure(self) -> str:
@@ -72,12 +82,19 @@ class Score:
 
     def as_note(self) -> dict[str, Any]:
         """The figures and the method as plain values, for a model to keep."""
-        note = {name: value for name, value in asdict(self).items() if value not in (None, {})}
+        note = {
+            name: _short(value) for name, value in vars(self).items() if value not in (None, {})
+        }
         if self.recalls:
-            note["recalls"] = {str(label): recall for label, recall in self.recalls.items()}
+            note["recalls"] = {str(label): _short(recall) for label, recall in self.recalls.items()}
         return {**note, "method": self.method}
 
     def _shown(self, number: float) -> str:
         if self.metric == "accuracy":
             return f"{number:.3f}"
         return f"{number:,.0f}" if 1e3 <= number < 1e15 else f"{number:.4g}"
+
+
+def _short(value: Any) -> Any:
+    """Round a figure, since the last bits of a logarithm differ between machines."""
+    return float(f"{value:.6g}") if isinstance(value, float) else value

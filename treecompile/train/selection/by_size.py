@@ -8,7 +8,7 @@ from treecompile.errors import listing, require
 from treecompile.train.data.labels import read_labels
 from treecompile.train.data.table import read_table
 from treecompile.train.estimators.base import Estimator
-from treecompile.train.estimators.families import FAMILIES, estimator_of, parameters_of
+from treecompile.train.estimators.families import FAMILIES, estimator_with, parameters_of
 from treecompile.train.progress import Progress, part_of
 from treecompile.train.scoring.held_out import Validation, row_values
 from treecompile.train.scoring.score import Score
@@ -21,6 +21,7 @@ _SHRINKINGS = (27, 9, 3, 1)  # the sizes tried, as parts of the limit
 _FOREST_SIZES = (3, 10, 30)
 _LEARNING_RATE_FOR_ROUNDS = {1: 1.0, 4: 0.7, 12: 0.4, 40: 0.2, 120: 0.07}
 _MOST_BOOSTED_LEAVES = 64
+_BOOSTED_NODES_PER_ROW, _BOOSTED_NODES_IN_ANY_CASE = 5, 1000  # more could only learn the noise
 _FEWEST_FOREST_LEAVES = 16
 _SEARCHED = ("max_leaf_nodes", "n_estimators")
 
@@ -76,14 +77,15 @@ def try_sizes(
     task = "classification" if labels.are_classes else "regression"
     _check(task, models, params)
     n_classes, n_rows = len(labels.targets[0].classes), len(labels.values)
-    fixed = {"random_state": 0, **params}
     candidates = {}
     for model in models:
         if model != "boosting" or len(labels.targets) == 1:
-            given = {name: fixed[name] for name in fixed.keys() & parameters_of(model, task)}
+            most = max_nodes
+            if model == "boosting":
+                most = min(most, max(_BOOSTED_NODES_PER_ROW * n_rows, _BOOSTED_NODES_IN_ANY_CASE))
             for shrinking in _SHRINKINGS:
-                for shape in _shapes(model, max_nodes // shrinking, n_classes, n_rows):
-                    estimator = estimator_of(model, task, {**shape, **given})
+                for shape in _shapes(model, most // shrinking, n_classes, n_rows):
+                    estimator = estimator_with(model, task, shape, params)
                     candidates[repr(estimator)] = estimator
     require(
         candidates, f"No model of that kind fits in {max_nodes:,} nodes. Allow more, or a tree."

@@ -1,16 +1,17 @@
 """Trying several estimators on the same held-out rows, and scoring the choice itself."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from treecompile.errors import TreecompileError
-from treecompile.ir import Model
+from treecompile.ir import Draft, Model
 from treecompile.ir.arrays import Ints
 from treecompile.train.data.labels import Labels
 from treecompile.train.estimators import metrics
 from treecompile.train.estimators.base import Estimator
+from treecompile.train.growing.pruning import first_trees
 from treecompile.train.progress import Progress
 from treecompile.train.scoring.held_out import FEWEST_ROWS, N_FOLDS, Predictions, Validation
 from treecompile.train.scoring.score import Score
@@ -42,12 +43,24 @@ class Search:
         self._parts = np.array_split(np.arange(len(self._labels.values)), N_FOLDS)
         self._leaders: dict[int, tuple[float, Predictions]] = {}  # by part, with their merit
 
-    def attempt(self, estimator: Estimator, on_progress: Progress | None = None) -> Trial:
+    def attempt(self, estimator: Estimator, on_progress: Progress | None) -> None:
         """Score one more estimator."""
-        return self.record(estimator, self.validation.predict(estimator, on_progress, self._finish))
+        self._record(estimator, self.validation.predict(estimator, on_progress, self._finish))
 
-    def record(self, estimator: Estimator, predictions: Predictions) -> Trial:
-        """Add an estimator whose predictions are already made."""
+    def attempt_in_stages(
+        self, estimator: Estimator, sizes: Sequence[int], on_progress: Progress | None
+    ) -> None:
+        """Score an ensemble at each of several `n_estimators`, for the price of the largest."""
+        largest = estimator.untrained_copy().set_params(n_estimators=max(sizes))
+        models, n_nodes = list(self.validation.models(largest, on_progress)), 0
+        for size in sorted(sizes):
+            stages = (_first_stages(model, size) for model in models)
+            predictions = self.validation.predict_with(stages, self._finish)
+            if predictions.n_nodes > n_nodes:  # or else it had stopped early
+                self._record(estimator.untrained_copy().set_params(n_estimators=size), predictions)
+            n_nodes = predictions.n_nodes
+
+    def _record(self, estimator: Estimator, predictions: Predictions) -> None:
         for part, rows in enumerate(self._parts):
             others = np.delete(np.arange(len(predictions.answers)), rows)
             merit = _merit(self._labels, predictions, others) if others.size else 0.0
@@ -56,7 +69,6 @@ class Search:
         self.trials.append(
             Trial(estimator, predictions.n_nodes, self.validation.score(predictions))
         )
-        return self.trials[-1]
 
     @property
     def frontier(self) -> list[Trial]:
@@ -74,6 +86,17 @@ class Search:
         answers = np.concatenate([predictions.answers[rows] for predictions, rows in chosen])
         outputs = np.concatenate([predictions.outputs[rows] for predictions, rows in chosen])
         return self.validation.score(Predictions(answers, outputs, self.frontier[-1].n_nodes))
+
+
+def _first_stages(model: Model, n_stages: int) -> Model:
+    """Keep the first trees of a forest, or the first rounds of boosting."""
+    forest, output = model.forest, model.output
+    n_trees = n_stages * output.n_raw // forest.width
+    if n_trees >= forest.n_trees:
+        return model
+    if output.divisor > 1:
+        output = replace(output, divisor=n_trees)
+    return replace(model, forest=first_trees(Draft.of(forest), n_trees), output=output)
 
 
 def _merit(labels: Labels, predictions: Predictions, rows: Ints) -> float:
