@@ -84,6 +84,23 @@ def _flights() -> tuple[pd.DataFrame, pd.Series, str]:
     return frame, frame.pop("arr_delay"), "Regressor"
 
 
+def _flights_and_planes() -> tuple[pd.DataFrame, pd.Series, str]:
+    """Flights joined to their planes, weather and destinations: 26 columns, nine of them text."""
+    planes = _from_nycflights("planes.csv").rename(columns={"year": "built"})
+    weather = _from_nycflights("weather.csv").drop(columns=["year", "month", "day", "hour"])
+    airports = _from_nycflights("airports.csv").rename(columns={"faa": "dest"})
+    frame = (
+        _from_nycflights("flights.csv").dropna(subset="arr_delay").sample(60_000, random_state=0)
+    )
+    frame = frame.merge(planes).merge(weather).merge(airports)
+    text = "carrier origin dest type manufacturer model engine dst tzone"
+    numbers = (
+        "month day sched_dep_time sched_arr_time dep_delay distance built engines seats temp dewp "
+        "humid wind_dir wind_speed precip pressure visib"
+    )
+    return frame[f"{text} {numbers}".split()], frame["arr_delay"] > 15, "Classifier"
+
+
 def _weather() -> tuple[pd.DataFrame, pd.Series, str]:
     frame = _from_nycflights("weather.csv").drop(columns=["year", "time_hour"])
     return frame, frame.pop("precip") > 0, "Classifier"
@@ -94,4 +111,9 @@ def _digits() -> tuple[pd.DataFrame, pd.Series, str]:
     return frame, labels, "Classifier"
 
 
-_PACKAGED = {"flights": _flights, "weather": _weather, "digits": _digits}
+_PACKAGED = {
+    "flights": _flights,
+    "planes": _flights_and_planes,
+    "weather": _weather,
+    "digits": _digits,
+}

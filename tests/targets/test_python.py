@@ -5,15 +5,16 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 
 import treecompile as tc
-from tests.support.models import Split, balanced, model_of
+from tests.support.models import Split, balanced, draft_of, model_of
 from tests.support.programs import (
     COLUMN_OPERATORS,
     STEPPED_TARGETS,
@@ -21,11 +22,13 @@ from tests.support.programs import (
     operator_model,
     stepped_model,
 )
-from tests.support.random_models import models, random_model
+from tests.support.random_models import models, random_model, seeds
 from tests.support.running import assert_verifies, python_module, run, write
-from treecompile.ir import Feature, Target
+from treecompile.ir import Draft, Feature, Output, Target
 from treecompile.ir.inputs import refused_cells
+from treecompile.ir.reference import find_leaves
 from treecompile.lowering.layouts import masks
+from treecompile.lowering.rules import leaf_rules
 from treecompile.probing import make_probes, raw_columns
 
 FEATURES = [
@@ -236,6 +239,75 @@ def test_leaves_of_many_classes_hold_no_zeros(monkeypatch, mask_bytes):
     model = model_of(*trees, target=Target("y", tuple(range(300)), 300))
     assert len(tc.emit(model, "python", layout="tables")["predict.py"]) < 30_000
     assert_verifies(model, "python-tables")
+
+
+def tree_of(leaves, first=0):
+    """A balanced tree on x, whose k-th leaf is reached by k."""
+    if len(leaves) == 1:
+        return leaves[0]
+    half = len(leaves) // 2
+    below, above = tree_of(leaves[:half], first), tree_of(leaves[half:], first + half)
+    return Split(0, [first + half - 0.5], below, above)
+
+
+@pytest.mark.parametrize("explain", [False, True])
+@every_layout
+def test_the_size_of_one_tree_does_not_grow_with_classes_that_a_leaf_lacks(layout, explain):
+    leaves = (np.eye(400) + np.eye(400, k=7)) / 2
+    model = model_of(tree_of(list(leaves)), target=Target("y", tuple(range(400)), 400))
+    assert len(tc.emit(model, "python", layout=layout, explain=explain)["predict.py"]) < 250_000
+    report = tc.verify(model, targets="python", layout=layout, explain=explain)
+    assert report.ok, str(report)
+
+
+def test_rules_do_not_repeat_a_long_set_for_each_leaf():
+    shop = Feature("shop", "category", tuple(f"shop {k}" for k in range(4000)))
+    tree = Split(1, [1999], tree_of([float(k) for k in range(500)]), -1.0)
+    model = model_of(tree, features=[Feature("x"), shop])
+    assert len(tc.emit(model, "python", explain=True)["predict.py"]) < 250_000
+    rule = python_module(model, explain=True).rule([0, "shop 5"])
+    assert rule.endswith("shop 99 or 1,900 others (or missing) and x <= 0.5 (or missing)")
+
+
+@settings(max_examples=40)
+@given(seeds)
+def test_the_rule_is_that_of_the_leaf(seed):
+    model = random_model(seed, most_trees=1)[0]
+    assume(model.forest.linear is None)
+    encoded = make_probes(model, 20).encoded[::3]
+    encoded = encoded[~refused_cells(model.columns, encoded).any(axis=1)]
+    rows = zip(*(column.tolist() for column in raw_columns(model, encoded)), strict=True)
+    rules, leaves = leaf_rules(model), find_leaves(model.forest, encoded, np.array([0]))[0]
+    assert list(map(python_module(model, explain=True).rule, rows)) == [rules[k] for k in leaves]
+
+
+@pytest.mark.parametrize("n_classes", [1, 3])
+def test_trees_that_do_not_fill_the_last_turn_of_the_loop(n_classes):
+    drafts = [draft_of(Split(0, [k % 9], k / 7, -k / 3), k % n_classes) for k in range(263)]
+    target = Target("y", tuple(range(3)), 3) if n_classes == 3 else Target("y")
+    model = replace(model_of(0), forest=Draft.join(drafts).finish(), output=Output((target,)))
+    assert_verifies(model, "python-tables")
+
+
+def test_a_plain_model_has_no_helper_that_it_does_not_call():
+    for seed in range(40):
+        code = tc.emit(random_model(seed)[0], "python", layout=["nested", "tables"][seed % 2])
+        tree = ast.parse(code["predict.py"])
+        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+        defined = {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}
+        defined |= {node.id for node in names if node.id.isupper()}
+        read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+        assert {name for name in defined - read if name.startswith("_")} == set()
+
+
+def test_the_header_says_refusals_and_assumptions_in_words():
+    largest = sys.float_info.max
+    features = [Feature("x", limits=(-largest, largest)), Feature("z", limits=(0, largest))]
+    model = replace(model_of(1, features=features), assumptions=("Columns go by position.",))
+    code = tc.emit(model, "python")["predict.py"]
+    assert "number; refuses infinity;" in code
+    assert "refuses numbers below 0 and plus infinity" in code
+    assert "#   Columns go by position.\n" in code
 
 
 def test_long_sets_of_categories_take_tables():

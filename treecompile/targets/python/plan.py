@@ -87,7 +87,8 @@ def lower(original: Model, options: PythonOptions) -> Plan:
     needs_codes = compares_codes and bool(model.is_category.any())
     if needs_codes:
         imports.add("math.nan")
-    has_codes = bool(tables or explanations or reading.codes)
+    masks_categories = tables and tables.masks and tables.masks.has_categories
+    has_codes = bool(needs_codes or masks_categories or reading.codes)
     return Plan(
         model=model,
         module=options.name,
