@@ -14,7 +14,7 @@ import pytest
 from hypothesis import assume, given, settings
 
 import treecompile as tc
-from tests.support.models import Split, balanced, draft_of, model_of
+from tests.support.models import Split, balanced, chain, draft_of, model_of
 from tests.support.programs import (
     COLUMN_OPERATORS,
     STEPPED_TARGETS,
@@ -287,6 +287,24 @@ def test_trees_that_do_not_fill_the_last_turn_of_the_loop(n_classes):
     target = Target("y", tuple(range(3)), 3) if n_classes == 3 else Target("y")
     model = replace(model_of(0), forest=Draft.join(drafts).finish(), output=Output((target,)))
     assert_verifies(model, "python-tables")
+
+
+@pytest.mark.parametrize(
+    "tree", [chain(159), chain(160), chain(8, False), balanced(7), balanced(3)]
+)
+@pytest.mark.parametrize("n_trees", [2, 130])
+def test_path_codes_and_leaf_words_at_their_limits(tree, n_trees):
+    others = [Split(0, [k + 0.25], k / 7, 1.0, missing_right=True) for k in range(n_trees - 2)]
+    assert_verifies(model_of(1.5, *others, tree), "python-tables")
+
+
+@settings(max_examples=100)
+@given(seeds)
+def test_each_leaf_of_a_tree_has_its_own_path_code(seed):
+    forest = random_model(seed, depth=7)[0].forest
+    assume(len(forest.splits))
+    codes = masks.path_codes(forest).leaf_keys[forest.leaves]
+    assert len(set(zip(forest.tree[forest.leaves], codes, strict=True))) == len(forest.leaves)
 
 
 def test_a_plain_model_has_no_helper_that_it_does_not_call():

@@ -81,6 +81,12 @@ def test_what_is_no_plain_date_is_refused(value):
         python_module(operator_model("year")).predict([0, 0, value])
 
 
+@pytest.mark.parametrize("year", ["0001", "1500", "2024", "2600", "9999"])
+def test_the_last_microsecond_of_a_year_is_read_as_the_model_reads_it(year):
+    model, row = operator_model("year"), [0, 0, f"{year}-12-31 23:59:59.999999"]
+    assert python_module(model)._read(row)[2:] == [model.encode([row])[0, 2], int(year)]
+
+
 @every_layout
 @settings(max_examples=25)
 @given(seeds)

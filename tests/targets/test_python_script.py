@@ -14,9 +14,9 @@ from click.testing import CliRunner
 
 import treecompile as tc
 from tests.cli.conftest import cli
-from tests.support.models import Split, model_of
+from tests.support.models import Split, X, draft_of, model_of
 from treecompile.cli.commands import treecompile
-from treecompile.ir import Feature, Target
+from treecompile.ir import Feature, Model, Output, Target
 
 __all__ = ["cli"]
 
@@ -41,7 +41,21 @@ ODD_CELLS = [
     *("true", "FALSE", "Yes", "1", "2", "007", "30.0", "1_000", "0x10", "1e999", "١٢", "１２"),
     *("1,5", "1,500", "1.234.567", "$1,200", "12%", "(30)", "1 000", "−1", "\u00a012", "1e5"),
     *("gold", "GOLD", "Cafe\u0301", "Ｇold", "New  York", "New\u00a0York", "Silver", "b  ", "c"),
-    *("2134", "2134.0", "10001.0", "1.5", "1.0001E+4", "eu", ";", "a;b;c", "a\tb", "a|b", "#"),
+    *(
+        "2134",
+        "2134.0",
+        "10001.0",
+        "1.5",
+        "1.0001E+4",
+        "1.2E+04",
+        "2134,0",
+        "eu",
+        ";",
+        "a;b;c",
+        "a\tb",
+        "a|b",
+        "#",
+    ),
     *("01/02/2020", "2020-02-30", "2020-01-02T00:00Z", "20200102", "2020-1-2", "a\0b"),
 ]
 
@@ -172,13 +186,15 @@ def test_a_refusal_names_its_cause_and_writes_no_answer(content, cause):
     assert not answers
 
 
-def test_labels_are_written_as_predict_writes_them(cli):
+@pytest.mark.parametrize("names", [["y"], ["y", "a, b"]])
+def test_labels_are_written_as_predict_writes_them(cli, names):
     labels = ("=1+1", "a,b", 'q"', "", "two\nlines", " x", "é", "a\rb")
-    tree = [1] + [0] * 7
+    tree = np.tile(np.eye(8)[0], len(names))
     for k in range(1, 8):
-        tree = Split(0, [k - 0.5], tree, np.eye(8)[k])
+        tree = Split(0, [k - 0.5], tree, np.tile(np.eye(8)[k], len(names)))
     for classes in (labels, tuple(range(8)), tuple(k / 3 for k in range(8))):
-        model = model_of(tree, target=Target("y", classes, 8))
+        output = Output(tuple(Target(name, classes, 8) for name in names))
+        model = Model((X,), draft_of(tree).finish(), output, "tree")
         model.save("model.json")
         Path("rows.csv").write_text("x\n" + "".join(f"{k}\n" for k in range(8)))
         expected = cli("predict model.json rows.csv").stdout_bytes.decode()

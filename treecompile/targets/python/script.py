@@ -6,7 +6,7 @@ refuses every cell that `predict` would have to interpret.
 
 from dataclasses import dataclass
 
-from treecompile.formatting import quoted, shown
+from treecompile.formatting import quoted
 from treecompile.ir import Feature, Model
 from treecompile.ir.cell_words import (
     ALWAYS_MISSING,
@@ -32,7 +32,7 @@ class Script:
     has_narrow_floats: bool
     is_one_column: bool
     header: str
-    answers: str  # the cells of one row of output, from `answer`
+    answers: str  # the arguments with which `print` writes one row of output, from `answer`
 
 
 def lower_script(model: Model, imports: Imports) -> Script:
@@ -48,12 +48,10 @@ def lower_script(model: Model, imports: Imports) -> Script:
         for feature in features
         if feature.dtype in _STRUCT_CODES and not feature.is_text
     ]
-    labels = {label: None for target in model.output.targets for label in target.classes}
-    escapes = [
-        f"{shown(label)}: {shown(spreadsheet_safe(label))}"
-        for label in labels
-        if spreadsheet_safe(label) != label
-    ]
+    is_one_target = len(model.output.targets) == 1
+    labels = dict.fromkeys(label for target in model.output.targets for label in target.classes)
+    cells = {label: _csv_cell(label, is_one_target) for label in labels if isinstance(label, str)}
+    escapes = [f"{quoted(text)}: {quoted(cell)}" for text, cell in cells.items() if cell != text]
 
     imports.add("csv", "io", "re", "sys")
     if texts:
@@ -73,10 +71,15 @@ def lower_script(model: Model, imports: Imports) -> Script:
     if narrow:
         constants.append(bracketed("_NARROW_FLOATS = {", narrow, "}"))
     if escapes:
-        constants.append("# A spreadsheet would run these labels as formulas.")
+        constants.append("# These labels need quotes, or a spreadsheet would run them.")
         constants.append(bracketed("_ESCAPED: dict[Any, str] = {", escapes, "}"))
 
-    answers = "answer" if len(model.output.targets) > 1 else "[answer]"
+    if is_one_target:
+        answers = "_ESCAPED.get(answer, answer)" if escapes else "answer"
+    elif escapes:
+        answers = '*(_ESCAPED.get(label, label) for label in answer), sep=","'
+    else:
+        answers = '*answer, sep=","'
     return Script(
         constants=[*constants, bracketed("_CELL_READERS = (", readers, ")")],
         cell_readers=sorted(set(readers)),
@@ -86,9 +89,17 @@ def lower_script(model: Model, imports: Imports) -> Script:
         has_booleans=bool(booleans),
         has_narrow_floats=bool(narrow),
         is_one_column=len(features) == 1,
-        header=bracketed("[", map(quoted, column_names(model.output)[0]), "]", depth=1),
-        answers=f"[_ESCAPED.get(label, label) for label in {answers}]" if escapes else answers,
+        header=quoted(",".join(_csv_cell(name) for name in column_names(model.output)[0])),
+        answers=answers,
     )
+
+
+def _csv_cell(text: str, is_alone: bool = False) -> str:
+    """Spell text for the output. Alone on its line, an empty cell would be a blank line."""
+    cell = str(spreadsheet_safe(text))
+    if set(cell) & set('",\r\n') or (is_alone and not cell):
+        return '"' + cell.replace('"', '""') + '"'
+    return cell
 
 
 def _cell_reader(feature: Feature) -> str:

@@ -1,7 +1,6 @@
 """Models as packed arrays: QuickScorer's leaf masks where they fit, and else a walk."""
 
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
@@ -20,25 +19,28 @@ _MASKS_PER_STATEMENT = 50  # Python compiles a chain of `&` recursively
 
 @dataclass(frozen=True)
 class Unrolled:
-    """One turn of a loop that adds the leaves of many trees, with no loop over each."""
+    """Statements that add the leaves of many trees, with no loop over each."""
 
-    n_trees: int
+    n_trees: int  # in each turn of the loop around them, if there are several turns
     n_spare_trees: int  # which add zero, and fill the last turn
-    scores: list[str]
+    constants: str | None  # the statement that names each tree's leaves, if there is one turn
+    starts: dict[str, float]  # by the variable of each sum
     statements: list[str]
     gather: str | None  # the statement that lists several sums as `scores`
 
 
 @dataclass(frozen=True)
 class QuickScorer:
-    n_bytes: int  # of a mask
-    word_format: str  # for `struct`, of one tree's word
-    n_words: int  # that are unpacked at once
-    bit_length: str  # of the word in the variable `word`
+    mask_bytes: int
     names: list[str]  # statements that give each feature's cuts and masks their own constants
-    unpack: str  # the statement that gives each value its variable
-    statements: list[str]  # that leave the AND of the row's masks in `possible`
     has_categories: bool
+    read: str  # the statement that gives each value of the row its variable
+    statements: list[str]  # that leave the AND of the row's masks in `possible`
+    has_path_codes: bool
+    folds: list[int]  # for path codes: the bits that are left after each XOR of half the planes
+    data_bytes: int  # of the codes or the words
+    word_format: str | None  # for `struct`, of the words of one turn; None where they are bytes
+    key: str  # the expression that finds a leaf from the variable `word`
     unrolled: Unrolled | None
 
 
@@ -73,12 +75,51 @@ def _kind_of_leaves(forest: Forest) -> str:
 
 
 def _quick_scorer(model: Model, masks: Masks, expressions: Expressions) -> QuickScorer:
-    expressions.imports.add("bisect.bisect_left", "itertools.islice", "struct.Struct")
-    forest, size = model.forest, masks.word_bytes
-    word = "{}" if size in _STRUCT_CODES else 'int.from_bytes({}, "little")'
-    bit_length = word + ".bit_length()"
-    unrolled = _unrolled(model, bit_length) if _kind_of_leaves(forest) == "value" else None
+    forest, leaves = model.forest, _kind_of_leaves(model.forest)
+    size = 1 if masks.has_path_codes else masks.bytes_per_tree  # of each tree's code or word
+    if masks.has_path_codes:
+        key = "{}"
+    elif size in _STRUCT_CODES:
+        key = "{}.bit_length()"
+    else:
+        key = 'int.from_bytes({}, "little").bit_length()'
+    unrolled = _unrolled(model, key) if leaves == "value" else None
 
+    word_format = None
+    if size > 1 or (unrolled and not unrolled.constants):
+        n_words = unrolled.n_trees if unrolled else forest.n_trees
+        word_format = f'"<" + "{_STRUCT_CODES.get(size, f"{size}s")}" * {n_words}'
+        expressions.imports.add("struct.Struct")
+    expressions.imports.add("bisect.bisect_left", "itertools.islice")
+    names, terms = _mask_terms(model, masks, expressions)
+    source = "values = _read(row)" if leaves == "linear" else "_read(row)"
+    return QuickScorer(
+        mask_bytes=masks.bytes_per_tree * forest.n_trees,
+        names=names,
+        has_categories=any(model.features[index].is_category for index in masks.features),
+        read=unpacking(expressions.variables, source),
+        statements=_and_statements(terms),
+        has_path_codes=masks.has_path_codes,
+        folds=_folds(masks.bytes_per_tree, forest.n_trees) if masks.has_path_codes else [],
+        data_bytes=size * (forest.n_trees + (unrolled.n_spare_trees if unrolled else 0)),
+        word_format=word_format,
+        key=key.format("word"),
+        unrolled=unrolled,
+    )
+
+
+def _folds(n_planes: int, n_trees: int) -> list[int]:
+    folds = []
+    while n_planes > 1:
+        n_planes = (n_planes + 1) // 2
+        folds.append(8 * n_trees * n_planes)
+    return folds
+
+
+def _mask_terms(
+    model: Model, masks: Masks, expressions: Expressions
+) -> tuple[list[str], list[str]]:
+    """Write, for each feature, a statement that names its masks and the choice among them."""
     names, terms = [], []
     for index in masks.features:
         feature, variable = model.features[index], expressions.variables[index]
@@ -96,17 +137,7 @@ def _quick_scorer(model: Model, masks: Masks, expressions: Expressions) -> Quick
         else:
             rank = f"bisect_left({cuts}, {variable}) if {variable} == {variable} else -1"
             terms.append(f"{own}[{rank}]")
-    return QuickScorer(
-        n_bytes=size * (forest.n_trees + (unrolled.n_spare_trees if unrolled else 0)),
-        word_format=_STRUCT_CODES.get(size, f"{size}s"),
-        bit_length=bit_length.format("word"),
-        n_words=unrolled.n_trees if unrolled else forest.n_trees,
-        names=names,
-        unpack=unpacking(expressions.variables, "values"),
-        statements=_and_statements(terms),
-        has_categories=any(model.features[index].is_category for index in masks.features),
-        unrolled=unrolled,
-    )
+    return names, terms
 
 
 def _and_statements(terms: list[str]) -> list[str]:
@@ -118,7 +149,7 @@ def _and_statements(terms: list[str]) -> list[str]:
     return lines
 
 
-def _unrolled(model: Model, bit_length: str) -> Unrolled | None:
+def _unrolled(model: Model, key: str) -> Unrolled | None:
     """Unroll the loop over trees, if they add to the sums in turn, as those of boosting do."""
     forest, n_raw = model.forest, model.output.n_raw
     is_in_turn = (forest.first_score == np.arange(forest.n_trees) % n_raw).all()
@@ -128,13 +159,21 @@ def _unrolled(model: Model, bit_length: str) -> Unrolled | None:
     n_turns = -(-n_rounds // (_MOST_TREES_PER_TURN // n_raw))
     n_trees = -(-n_rounds // n_turns) * n_raw
     scores, gather = score_variables(n_raw)
-    statements = [
-        unpacking([f"t{tree}" for tree in range(n_trees)], "leaves", depth=2),
-        unpacking([f"w{tree}" for tree in range(n_trees)], "words", depth=2),
-    ]
-    by_score = sorted(range(n_trees), key=lambda tree: tree % n_raw)
-    for score, trees in groupby(by_score, key=lambda tree: scores[tree % n_raw]):
-        terms = [f"+ t{tree}[{bit_length.format(f'w{tree}')}]" for tree in trees]
-        statements += [f"{score} = (", *(INDENT + line for line in filled([score, *terms], 3)), ")"]
-    n_spare_trees = -forest.n_trees % n_trees
-    return Unrolled(n_trees, n_spare_trees, scores, statements, gather)
+    tables = [f"_TREE_{tree + 1}" if n_turns == 1 else f"t{tree + 1}" for tree in range(n_trees)]
+    words = [f"w{tree + 1}" for tree in range(n_trees)]
+    depth = 1 if n_turns == 1 else 2
+    statements = [unpacking(words, "words", depth)]
+    if n_turns > 1:
+        statements.append(unpacking(tables, "leaves", depth))
+    terms = [f"+ {table}[{key.format(word)}]" for table, word in zip(tables, words, strict=True)]
+    for first, score in enumerate(scores):
+        lines = filled([score, *terms[first::n_raw]], depth + 1)
+        statements += [f"{score} = (", *(INDENT + line for line in lines), ")"]
+    return Unrolled(
+        n_trees=n_trees,
+        n_spare_trees=-forest.n_trees % n_trees,
+        constants=unpacking(tables, "_build_leaves()", depth=0) if n_turns == 1 else None,
+        starts=dict(zip(scores, model.output.start, strict=True)),
+        statements=statements,
+        gather=gather,
+    )
