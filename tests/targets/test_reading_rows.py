@@ -65,6 +65,15 @@ def sqlite_row(columns):
         return database.execute(f"select {columns}").fetchone()
 
 
+class OdbcRow:
+    """Has what pyodbc documents of its rows: positions, and the cursor's description."""
+
+    cursor_description = (("b", int), ("A", int), ("a", int))
+
+    def __getitem__(self, place):
+        return (1, 1, 9)[place]
+
+
 def spark_row(**values):
     return pytest.importorskip("pyspark.sql").Row(**values)
 
@@ -83,6 +92,8 @@ def pydantic_row(**values):
         lambda: pd.DataFrame({"b": [1], "A": [1], "a": [9]}).to_records()[0],
         lambda: make_dataclass("Row", ["b", "A", "a"])(1, 1, 9),
         lambda: SimpleNamespace(b=1, A=1, a=9),
+        lambda: pd.Series({"b": 1, "A": 1, "a": 9}),
+        lambda: OdbcRow(),
         lambda: OrderedDict(b=1, A=1, a=9),
         lambda: spark_row(b=1, A=1, a=9),
         lambda: pydantic_row(b=1, A=1, a=9),

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from treecompile.ir import Output
 from treecompile.ir.program import Builder, Program
-from treecompile.lowering.programs import answer_program, raw_program
+from treecompile.lowering.programs import answer_program, raw_program, unrolled
 from treecompile.targets.python.formulas import FormulaWriter
-from treecompile.targets.python.source import bracketed
+from treecompile.targets.python.source import bracketed, score_variables
 
 
 @dataclass(frozen=True)
@@ -14,18 +14,20 @@ class Answers:
     """The statements of each function, which end in its `return`."""
 
     raw_type: str
-    raw_scores: list[str]  # from `score`, or from `scores` if there are several
+    raw_scores: list[str]
     predict: list[str]
     predict_proba: list[str] | None
     probabilities_type: str
 
 
-def lower_answers(output: Output, formulas: FormulaWriter) -> Answers:
-    """Print the model's answer steps."""
+def lower_answers(output: Output, formulas: FormulaWriter, sums_are_listed: bool) -> Answers:
+    """Print the model's answer steps. Several sums are in the list `scores`, or in variables."""
     is_one_score, is_one_target = output.n_raw == 1, len(output.targets) == 1
-    statements, (raw,) = formulas.expressions(
-        raw_program(output), "score" if is_one_score else "scores"
-    )
+    if sums_are_listed and not is_one_score:
+        statements, raw = formulas.expressions(raw_program(output), "scores")
+    else:
+        sums = score_variables(output.n_raw)
+        statements, raw = formulas.expressions(unrolled(raw_program(output)), *sums)
     if output.is_classifier:
         predict, predict_proba = _labels(output, formulas), _probabilities(output, formulas)
     else:
@@ -33,7 +35,7 @@ def lower_answers(output: Output, formulas: FormulaWriter) -> Answers:
         predict, predict_proba = _body(steps, [numbers]), None
     return Answers(
         raw_type="float" if is_one_score else "list[float]",
-        raw_scores=[*statements, f"return {raw}"],
+        raw_scores=[*statements, _returning(raw)],
         predict=predict,
         predict_proba=predict_proba,
         probabilities_type="list[float]" if is_one_target else "list[list[float]]",
@@ -72,5 +74,8 @@ def _program_by_target(output: Output) -> Program:
 def _body(steps: list[str], results: list[str], reads_scores: bool = True) -> list[str]:
     """Write a function that returns one result, or a list of those for several targets."""
     start = "raw = _raw_scores(row)" if reads_scores else "_read(row)  # which may refuse it"
-    end = f"return {results[0]}" if len(results) == 1 else bracketed("return [", results, "]", 1)
-    return [start, *steps, end]
+    return [start, *steps, _returning(results)]
+
+
+def _returning(results: list[str]) -> str:
+    return f"return {results[0]}" if len(results) == 1 else bracketed("return [", results, "]", 1)

@@ -93,10 +93,10 @@ class FormulaWriter:
         printed = self._print(program, inputs, results, taken)
         return [f"{each.name} = {_expression(each)}" for each in printed]
 
-    def expressions(self, program: Program, source: str) -> tuple[list[str], list[str]]:
-        """Write some statements, and then an expression for each result, from one input."""
+    def expressions(self, program: Program, *inputs: str) -> tuple[list[str], list[str]]:
+        """Write some statements, and then an expression for each result."""
         results = [f"result_{k}" for k in range(len(program.results))]
-        printed = self._print(program, [source], results, [source])
+        printed = self._print(program, inputs, results, inputs)
         read = set[str]().union(*(each.reads for each in printed))
         expressions, statements = {name: name for name in results}, []
         for each in printed:

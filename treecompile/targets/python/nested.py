@@ -43,7 +43,6 @@ class Sum:
 
     starts: dict[str, float]  # by the variable of each sum
     trees: list[list[str]]
-    gather: str | None  # the statement that lists several sums as `scores`
 
 
 def count_lines(model: Model) -> int:
@@ -81,7 +80,7 @@ def lower_lone_tree(model: Model, expressions: Expressions) -> LoneTree:
 def lower_sum(model: Model, expressions: Expressions) -> Sum:
     """Write each tree as the statements that add its leaf to the sums."""
     forest, output = model.forest, model.output
-    scores, gather = score_variables(output.n_raw)
+    scores = score_variables(output.n_raw)
     writer = _TreeWriter(model, expressions)
 
     @cache
@@ -103,7 +102,7 @@ def lower_sum(model: Model, expressions: Expressions) -> Sum:
             trees.append(["while True:  # until the leaf", *(INDENT + line for line in lines)])
         else:
             trees.append(list(writer.lines(tree, partial(adding, first))))
-    return Sum(dict(zip(scores, output.start, strict=True)), trees, gather)
+    return Sum(dict(zip(scores, output.start, strict=True)), trees)
 
 
 class _TreeWriter:

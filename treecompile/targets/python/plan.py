@@ -76,7 +76,8 @@ def lower(original: Model, options: PythonOptions) -> Plan:
         lone_tree = lower_lone_tree(trees, expressions)
     else:
         total = lower_sum(trees, expressions)
-    answers = None if lone_tree else lower_answers(model.output, formulas)
+    sums_are_listed = tables is not None and not tables.is_unrolled
+    answers = None if lone_tree else lower_answers(model.output, formulas, sums_are_listed)
     explanations = lower_explanations(original, imports) if options.explain else None
     reading, script = lower_reading(model, expressions, formulas), lower_script(model, imports)
 

@@ -57,12 +57,9 @@ def unpacking(names: list[str], source: str, depth: int = 1) -> str:
     return bracketed("(", names, f") = {source}", depth)
 
 
-def score_variables(n_scores: int) -> tuple[list[str], str | None]:
-    """Name the running sums, and write the statement that lists them if there are several."""
-    if n_scores == 1:
-        return ["score"], None
-    names = [f"score_{k}" for k in range(n_scores)]
-    return names, bracketed("scores = [", names, "]", depth=1)
+def score_variables(n_scores: int) -> list[str]:
+    """Name a variable for each running sum."""
+    return ["score"] if n_scores == 1 else [f"score_{k}" for k in range(n_scores)]
 
 
 def filled(words: Iterable[str], depth: int) -> list[str]:

@@ -26,7 +26,6 @@ class Unrolled:
     constants: str | None  # the statement that names each tree's leaves, if there is one turn
     starts: dict[str, float]  # by the variable of each sum
     statements: list[str]
-    gather: str | None  # the statement that lists several sums as `scores`
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,10 @@ class Tables:
     n_splits: int
     has_sets: bool  # some split has several cuts
     leaves: str  # "value", "linear", "row" or "sparse row"
+
+    @property
+    def is_unrolled(self) -> bool:
+        return self.masks is not None and self.masks.unrolled is not None
 
 
 def lower_tables(model: Model, expressions: Expressions) -> Tables:
@@ -158,7 +161,7 @@ def _unrolled(model: Model, key: str) -> Unrolled | None:
     n_rounds = -(-forest.n_trees // n_raw)
     n_turns = -(-n_rounds // (_MOST_TREES_PER_TURN // n_raw))
     n_trees = -(-n_rounds // n_turns) * n_raw
-    scores, gather = score_variables(n_raw)
+    scores = score_variables(n_raw)
     tables = [f"_TREE_{tree + 1}" if n_turns == 1 else f"t{tree + 1}" for tree in range(n_trees)]
     words = [f"w{tree + 1}" for tree in range(n_trees)]
     depth = 1 if n_turns == 1 else 2
@@ -175,5 +178,4 @@ def _unrolled(model: Model, key: str) -> Unrolled | None:
         constants=unpacking(tables, "_build_leaves()", depth=0) if n_turns == 1 else None,
         starts=dict(zip(scores, model.output.start, strict=True)),
         statements=statements,
-        gather=gather,
     )
