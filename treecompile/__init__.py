@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from treecompile.errors import TreecompileError
 
 if TYPE_CHECKING:
-    from treecompile.api import compile, emit, fit, load, show, verify
+    from treecompile.api import check, compile, diff, emit, fit, load, show, verify
     from treecompile.ir import Model
     from treecompile.train import (
         DecisionTreeClassifier,
@@ -30,7 +30,9 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "TreecompileError",
+    "check",
     "compile",
+    "diff",
     "emit",
     "fit",
     "load",

@@ -1,18 +1,21 @@
 """The functions that `import treecompile` offers. Each takes whatever `load` takes."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 from treecompile.compiled import CompiledModel, compile_model
-from treecompile.errors import TreecompileError, option
+from treecompile.errors import TreecompileError, option, require, suggestion
 from treecompile.fitting import fit
 from treecompile.ir import Model
 from treecompile.loading import load
+from treecompile.monitoring import Data, Findings, check_data, compare_models
 from treecompile.showing import View, display
+from treecompile.tables import ReadOptions
 from treecompile.targets import default_targets, job_for, jobs_for, verifying_keywords
 from treecompile.verification import Report, Verifier
 
-__all__ = ["Model", "compile", "emit", "fit", "load", "show", "verify"]
+__all__ = ["Model", "check", "compile", "diff", "emit", "fit", "load", "show", "verify"]
 
 Model.draw = View().picture
 
@@ -50,6 +53,34 @@ def verify(
     loaded = load(model)
     verifier = Verifier(loaded, None if data is None else loaded.encode(data))
     return Report(tuple(verifier.check_fresh(job) for job in jobs))
+
+
+def check(model: object, data: Any, *, label: str | Sequence[str] = (), **reading: Any) -> Findings:
+    """Say whether data fits a model, and which columns have moved.
+
+    `data` is rows in any container, or the path of a table, which `reading` says how to read. If it
+    has the true answers, in the columns that `label` or else the model names, it is scored too.
+    """
+    return check_data(load(model), _data(data, label, reading))
+
+
+def diff(
+    old: object, new: object, data: Any = None, *, label: str | Sequence[str] = (), **reading: Any
+) -> Findings:
+    """Say how two models differ, and whether `new` can take the place of `old`.
+
+    With `data`, which is as for `check`, their answers and scores are compared too.
+    """
+    return compare_models(
+        load(old), load(new), None if data is None else _data(data, label, reading)
+    )
+
+
+def _data(source: Any, label: str | Sequence[str], reading: dict[str, Any]) -> Data:
+    known = [each.name for each in fields(ReadOptions)]
+    for keyword in reading:
+        require(keyword in known, f"There is no option {keyword!r}. {suggestion(keyword, known)}")
+    return Data(source, ReadOptions(**reading), [label] if isinstance(label, str) else label)
 
 
 def show(model: object, **options: Any) -> None:

@@ -7,6 +7,7 @@ import click
 
 from treecompile.cli import options as shared
 from treecompile.cli.console import BAD_INPUT, stop
+from treecompile.cli.monitoring import check, diff
 from treecompile.cli.options import PATH
 from treecompile.cli.show_command import show
 from treecompile.cli.training_options import training
@@ -77,14 +78,13 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
 @shared.reading
 def train(data: Path, out: Path, force: bool, **options: Any) -> None:
     """Train on a table, and save the model."""
-    from treecompile.cli.ownership import check_replaceable, write_owned
+    from treecompile.cli.ownership import check_replaceable, write_with_model
     from treecompile.cli.training import read_for_training, trained
-    from treecompile.ir.storage import to_json
 
     run = read_for_training(data, options)
     check_replaceable([out], run.family, force)
     model = trained(run)
-    write_owned({out: to_json(model)}, run.family, force)
+    write_with_model({}, out, model, force)
 
 
 @treecompile.command()
@@ -151,3 +151,5 @@ def verify(model: Path, folder: Path | None, **options: Any) -> None:
 
 
 treecompile.add_command(show)
+treecompile.add_command(check)
+treecompile.add_command(diff)

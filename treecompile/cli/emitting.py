@@ -7,11 +7,10 @@ from typing import Any
 
 from treecompile.cli.console import MISMATCH, progress, result, stop
 from treecompile.cli.options import target_keywords
-from treecompile.cli.ownership import check_replaceable, is_ours, write_owned
+from treecompile.cli.ownership import check_replaceable, is_ours, write_owned, write_with_model
 from treecompile.errors import option, require
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
-from treecompile.ir.storage import to_json
 from treecompile.targets import Job, default_jobs, jobs_for, verifying_keywords
 from treecompile.targets.backend import Files
 from treecompile.targets.options import model_file
@@ -75,10 +74,11 @@ class Emission:
                 result(remark)
             contents |= files
         contents |= self._check_scripts(model, encoded_data)
-        if with_model:
-            contents[self._model_file] = to_json(model)
         paths = {self.folder / name: content for name, content in contents.items()}
-        write_owned(paths, model.family, self.force)
+        if with_model:
+            write_with_model(paths, self.folder / self._model_file, model, self.force)
+        else:
+            write_owned(paths, model.family, self.force)
 
     def _check_scripts(self, model: Model, encoded_data: Floats | None) -> dict[str, str]:
         rows = encoded_data if self.writes_check else None  # nobody's rows go in unasked

@@ -8,6 +8,10 @@ from pathlib import Path
 from treecompile.atomic import nearest_folder, write_files
 from treecompile.cli.console import note, result
 from treecompile.errors import TreecompileError, require
+from treecompile.ir import Model
+from treecompile.ir.storage import to_json
+from treecompile.loading import load
+from treecompile.monitoring import short_comparison
 from treecompile.stamp import EXAMPLE_FAMILY, read_stamp
 from treecompile.targets import BACKENDS
 from treecompile.targets.options import DEFAULT_NAME
@@ -46,6 +50,20 @@ def write_owned(files: Mapping[Path, str | bytes], family: str, force: bool) -> 
     for line in notes:
         note(line)
     result(f"Wrote {', '.join(map(str, files))}")
+
+
+def write_with_model(
+    files: Mapping[Path, str | bytes], path: Path, model: Model, force: bool
+) -> None:
+    """Write the files and save the model, and say how it differs from any that it replaces."""
+    text, changes = to_json(model), []
+    if _would_change(path, text):
+        with suppress(TreecompileError):  # with --force, the file may be anything
+            earlier = load(path)
+            changes = [] if earlier.is_example else short_comparison(earlier, model)
+    write_owned({**files, path: text}, model.family, force)
+    for line in changes:
+        note(line)
 
 
 def _stale_code_notes(files: Mapping[Path, str | bytes]) -> Iterator[str]:

@@ -47,6 +47,12 @@ def base_values(model: Model) -> Floats:
     forest, reach = model.forest, branch_shares(model.forest)
     for level in forest.levels[1:]:
         reach[level] *= reach[forest.parent[level]]
+    return mean_raw_scores(model, reach)
+
+
+def mean_raw_scores(model: Model, reach: Floats) -> Floats:
+    """Compute the mean raw scores of some rows, from the share of them that reaches each node."""
+    forest = model.forest
     leaves, sums = forest.leaves, np.array(model.output.start)
     for column, values in enumerate(forest.values.T):
         scores = forest.first_score[forest.tree[leaves]] + column
