@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from treecompile.errors import listing, option, require
 from treecompile.importers import samples
 from treecompile.ir import Label, Model, limits
@@ -77,8 +75,3 @@ class Hints:
             f"The model has {len(own)} classes, but {option('classes')} names {listing(chosen)}.",
         )
         return plain_labels(chosen)
-
-
-def plain_values(values: Sequence[Any]) -> tuple[Label, ...]:
-    """Python's own values in place of numpy's."""
-    return tuple(value.item() if isinstance(value, np.generic) else value for value in values)

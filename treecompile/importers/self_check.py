@@ -55,6 +55,8 @@ def _check_probes(source: Source, estimator: Any) -> int:
     model = source.model
     encoded = _in_own_dtypes(model, make_probes(model, _ABOUT_N_PROBES).encoded)
     encoded = encoded[_answerable(source, encoded)]
+    if source.is_steady is not None:
+        encoded = encoded[source.is_steady(encoded)]
     columns = [pd.Series(cells, dtype=cells.dtype) for cells in raw_columns(model, encoded)]
     frame = pd.DataFrame(dict(zip(model.feature_names, columns, strict=True)))
     _compare(source, estimator, "probe rows", frame, encoded)
@@ -163,7 +165,7 @@ def _answers(
     source: Source, estimator: Any, data: Any, n_rows: int
 ) -> tuple[Floats | None, Array | None]:
     """Ask the object for its outputs and, if it is a classifier, for its classes."""
-    output = source.model.output
+    output, unread = source.model.output, data.copy()  # a pipeline's step may change its input
     if not source.has_outputs:
         predicted = None
     elif source.outputs is not None:
@@ -175,7 +177,7 @@ def _answers(
     outputs = None if predicted is None else _as_outputs(predicted, output, n_rows)
     if not output.is_classifier:
         return outputs, None
-    classes = (source.class_indices or _class_indices)(estimator, data)
+    classes = (source.class_indices or _class_indices)(estimator, unread)
     return outputs, np.reshape(classes, (n_rows, len(output.targets)))
 
 

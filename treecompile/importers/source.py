@@ -33,6 +33,8 @@ class Source:
     rounding: float = 0.0
     # Of encoded rows that the model accepts, those for which the library has a sound answer.
     comparable: Callable[[Floats], Bools] | None = None
+    # Of encoded probe rows, those whose paths do not rest on the order in which a step adds.
+    is_steady: Callable[[Floats], Bools] | None = None
     # Turns rows of the user's sample, in their own container and dtypes, into what the object
     # takes. Without it, they go through `to_input` as raw feature columns.
     from_sample: Callable[[Any], Any] | None = None

@@ -53,7 +53,7 @@ def like(frame, model, encoded):
 def probe_rows(frame, model):
     """On and beside each threshold, in float64 and in float32; missing; unseen; extreme."""
     encoded = make_probes(model, 1200).encoded
-    is_number = [not feature.is_category for feature in model.features]
+    is_number = [column.kind == "number" for column in model.columns]
     with np.errstate(over="ignore"):
         singles = encoded.astype(np.float32)
         beside = [np.nextafter(singles, np.float32(limit)) for limit in (-np.inf, np.inf)]
@@ -62,7 +62,7 @@ def probe_rows(frame, model):
 
 
 def is_refused(model, rows):
-    return refused_cells(model.features, model.encode(rows)).any(axis=1)
+    return refused_cells(model.columns, model.encode(rows)).any(axis=1)
 
 
 def answers(predictor, rows):

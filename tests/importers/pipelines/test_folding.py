@@ -41,7 +41,8 @@ def test_the_drug_pipeline_reads_in_raw_units(shared_data):
     code = tc.emit(pipeline, "python")["predict.py"]
     assert re.search(r'bp (==|!=) "HIGH"', code)
     assert re.search(r"na_to_k [<>]=? 14\.828", code)
-    branches = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.If | ast.IfExp)]
+    (tree,) = [node for node in ast.parse(code).body if getattr(node, "name", "") == "predict"]
+    branches = [node for node in ast.walk(tree) if isinstance(node, ast.If | ast.IfExp)]
     assert not any(isinstance(n, ast.BinOp) for each in branches for n in ast.walk(each.test))
 
     predict = python_module(pipeline).predict
@@ -87,7 +88,7 @@ def test_the_dtype_matters_only_behind_arithmetic():
     oracle.assert_same_answers(pipeline, model, frame.astype({"age": float}))
     with pytest.raises(tc.TreecompileError, match="'income' is float64"):
         model.predict(wide)
-    oracle.assert_same_answers(pipeline, tc.load(pipeline), wide)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline, sample=wide[:3]), wide)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,7 @@ def test_small_integers_alone_are_not_float32():
         model.predict(changed)
 
 
-def test_linear_leaves_fold_only_where_their_inputs_are_unchanged():
+def test_linear_leaves_read_a_changed_input_as_a_derived_column():
     lightgbm = pytest.importorskip("lightgbm")
     frame, target = oracle.customers()
 
@@ -130,10 +131,11 @@ def test_linear_leaves_fold_only_where_their_inputs_are_unchanged():
         columns = make_column_transformer((step, ["income", "age"]))
         return make_pipeline(columns, booster).fit(frame, target)
 
-    unchanged = fitted("passthrough")
-    oracle.assert_same_answers(unchanged, tc.load(unchanged), frame)
-    with pytest.raises(tc.TreecompileError, match="Linear leaves .* StandardScaler"):
-        tc.load(fitted(pre.StandardScaler()))
+    for step, n_derived in [("passthrough", 0), (pre.StandardScaler(), 2)]:
+        pipeline = fitted(step)
+        model = tc.load(pipeline)
+        assert len(model.derived.columns) == n_derived
+        oracle.assert_same_answers(pipeline, model, frame)
 
 
 def test_searches_bare_estimators_and_constant_trees():
@@ -174,18 +176,33 @@ def test_a_subclass_that_changes_nothing_is_folded():
 
 
 @pytest.mark.parametrize(
+    ("step", "dtype", "is_derived"),
+    [
+        (PCA(), "float64", True),
+        (make_union("passthrough", pre.Normalizer()), "float64", True),
+        (pre.FunctionTransformer(np.sin), "float64", True),
+        (make_union("passthrough", MissingIndicator(missing_values=0)), "int64", True),
+        (Shifted(), "float64", False),
+        (pre.FunctionTransformer(lambda X: X), "float64", False),
+        (pre.FunctionTransformer(np.log), "float32", False),
+        (pre.QuantileTransformer(n_quantiles=9, output_distribution="normal"), "int64", False),
+    ],
+)
+def test_only_what_no_cut_can_hold_becomes_a_derived_column(step, dtype, is_derived):
+    frame, target = oracle.customers()
+    frame = frame[["age", "zone"]].astype(dtype)
+    pipeline = make_pipeline(step, DecisionTreeRegressor(random_state=0)).fit(frame, target)
+    model = tc.load(pipeline, sample=frame)
+    assert bool(model.derived) == is_derived
+    oracle.assert_same_answers(pipeline, model, frame)
+
+
+@pytest.mark.parametrize(
     ("step", "dtype", "message"),
     [
-        (PCA(), "float64", "PCA cannot be folded"),
-        (make_union("passthrough", pre.Normalizer()), "float64", "Normalizer cannot be folded"),
-        (make_column_transformer((KNNImputer(), [0])), "float64", "KNNImputer cannot be folded"),
-        (Shifted(), "float64", "Shifted overrides the transform of StandardScaler"),
-        (pre.FunctionTransformer(np.sin), "float64", r"FunctionTransformer\(sin\)"),
-        (pre.FunctionTransformer(lambda X: X), "float64", "<lambda>"),
-        (pre.FunctionTransformer(np.log), "float32", r"\(log\) may not be monotone in float32"),
-        (pre.FunctionTransformer(np.log1p), "int8", "'age', 'zone' at a precision"),
-        (pre.QuantileTransformer(n_quantiles=9, output_distribution="normal"), "int64", "normal"),
-        (make_union("passthrough", MissingIndicator(missing_values=0)), "int64", "'age' that lie"),
+        (make_column_transformer((KNNImputer(), [0])), "float64", "KNNImputer: .* neighbours"),
+        (pre.FunctionTransformer(np.log1p), "int8", "`log1p` computes in float16"),
+        (pre.FunctionTransformer(np.log1p), "int16", "'age', 'zone' at a precision"),
         (make_union("passthrough", pre.OrdinalEncoder()), "str", "'age' is text, but"),
     ],
 )

@@ -131,8 +131,10 @@ def test_none_is_the_missing_value_where_training_saw_it():
     pipeline = make_pipeline(one_hot(), deep_tree()).fit(frame, target)
     model = tc.load(pipeline)
     oracle.assert_same_answers(pipeline, model, frame)
-    assert "calls None" in model.features[0].note
-    assert not model.features[1].note
+    assert model.assumptions == (
+        "The pipeline treats None and NaN differently in 'city', so a missing value there gets its "
+        "answer for None.",
+    )
 
 
 def test_booleans_and_pandas_categories():

@@ -1,9 +1,12 @@
 """Hints, refusals, and the check against the live object."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import sklearn
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import (
     AdaBoostClassifier,
@@ -16,7 +19,10 @@ from sklearn.ensemble import (
     RandomTreesEmbedding,
 )
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treecompile as tc
@@ -60,8 +66,8 @@ def test_dtypes_are_recorded_and_change_nothing(tree):
 @pytest.mark.parametrize(
     ("hint", "message"),
     [
-        ({"missing": -999}, "--missing does not apply"),
-        ({"categories": {"size": ["S", "M", "L"]}}, "--categories does not apply"),
+        ({"missing": -999}, "missing= does not apply"),
+        ({"categories": {"size": ["S", "M", "L"]}}, "categories= does not apply"),
         ({"classes": ["a", "b"]}, "has 3 classes"),
         ({"feature_names": ["a"]}, "has 5 features"),
     ],
@@ -115,22 +121,41 @@ def test_a_tree_with_category_splits_is_refused(tree):
         tc.load(tree)
 
 
-class Shifted(DecisionTreeRegressor):
-    def predict(self, X):
-        return super().predict(X) + 1e-6
+CHANGES = {
+    "shifted": (DecisionTreeRegressor, lambda predict, X: predict(X) + 1e-6),
+    "relabelled": (DecisionTreeClassifier, lambda predict, X: np.maximum(predict(X), 7)),
+    "fills-gaps": (DecisionTreeRegressor, lambda predict, X: predict(X.fillna(0))),
+}
 
 
-class Relabelled(DecisionTreeClassifier):
-    def predict(self, X):
-        return np.maximum(super().predict(X), 7)
-
-
-class FillsGaps(DecisionTreeRegressor):
-    def predict(self, X):
-        return super().predict(X.fillna(0))
-
-
-@pytest.mark.parametrize("kind", [Shifted, Relabelled, FillsGaps])
-def test_an_altered_predict_fails_the_self_check(kind):
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_release_that_predicts_otherwise_fails_the_self_check(name, monkeypatch):
+    kind, change = CHANGES[name]
+    tree, predict = kind(random_state=0).fit(NUMBERS, THREE), kind.predict
+    monkeypatch.setattr(kind, "predict", lambda self, X: change(partial(predict, self), X))
     with pytest.raises(tc.TreecompileError, match=f"{kind.__name__} cannot be reproduced exactly"):
-        tc.load(kind(random_state=0).fit(NUMBERS, THREE))
+        tc.load(tree)
+
+
+@pytest.mark.parametrize(
+    ("base", "arguments"),
+    [
+        (DecisionTreeRegressor, []),
+        (GridSearchCV, [DecisionTreeRegressor(), {"max_depth": [2]}]),
+        (Pipeline, [[("scale", StandardScaler()), ("tree", DecisionTreeRegressor())]]),
+    ],
+)
+def test_a_subclass_with_its_own_predict_is_refused_though_no_probe_would_show_it(base, arguments):
+    class Special(base):
+        def predict(self, X):
+            return np.where(X.iloc[:, 0] == 123.456, 0, super().predict(X))
+
+    with pytest.raises(tc.TreecompileError, match="Special has its own predict method"):
+        tc.load(Special(*arguments).fit(NUMBERS, THREE))
+
+
+def test_what_a_subclass_did_compiles_as_a_step_and_a_transformed_target():
+    steps = make_pipeline(FunctionTransformer(lambda X: X.fillna(0)), DecisionTreeRegressor())
+    whole = TransformedTargetRegressor(steps, func=np.log1p, inverse_func=np.expm1)
+    whole.fit(NUMBERS, np.abs(THREE))
+    np.testing.assert_allclose(tc.load(whole).predict(NUMBERS), whole.predict(NUMBERS))

@@ -155,7 +155,8 @@ class Ensemble:
         fields: dict[str, Any] = {
             "to_input": self._as_input,
             "rounding": max(source.rounding for source in sources),
-            "comparable": partial(self._comparable, sources),
+            "comparable": partial(self._for_all, [source.comparable for source in sources]),
+            "is_steady": partial(self._for_all, [source.is_steady for source in sources]),
             "from_sample": sources[0].from_sample if reads_all else _unchanged,
             "takes_rounds": any(source.takes_rounds for source in sources),
             "category_columns": {k: v for s in sources for k, v in s.category_columns.items()},
@@ -179,11 +180,12 @@ class Ensemble:
                     whole.isetitem(place, column.array)
         return whole
 
-    def _comparable(self, sources: Sequence[Source], encoded: Floats) -> Bools:
+    def _for_all(self, tests: Sequence[Any], encoded: Floats) -> Bools:
+        """Mark the rows that pass the test of each member that has one."""
         is_sound = np.ones(len(encoded), bool)
-        for index, source in enumerate(sources):
-            if source.comparable is not None:
-                is_sound &= source.comparable(self.joined.own_rows(index, encoded))
+        for index, test in enumerate(tests):
+            if test is not None:
+                is_sound &= test(self.joined.own_rows(index, encoded))
         return is_sound
 
 

@@ -2,96 +2,166 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from treecompile.containers import as_array, converted_frame
-from treecompile.errors import listing, require
+from treecompile.errors import listing, option, require
+from treecompile.importers import samples
 from treecompile.importers.hints import Hints
-from treecompile.importers.pipelines.columns import Block, Column, Dtype
-from treecompile.importers.pipelines.structure import through
-from treecompile.importers.pipelines.trials import cells_of, transformed
-from treecompile.ir.arrays import Array
+from treecompile.importers.pipelines.running import name_of, transformed
+from treecompile.importers.pipelines.steps.obstacles import Obstacle
+from treecompile.importers.pipelines.steps.trials import cells_of
+from treecompile.importers.pipelines.steps.walk import Walk, first_fitted
+from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, Block, Dtype, Term
+from treecompile.importers.sklearn.subclasses import package_of
+
+_N_TRIAL_ROWS = 41  # an odd count, which a step's own arrays are unlikely to have as a length
+
+
+@dataclass(frozen=True)
+class Followed:
+    """The raw inputs, and what the steps make of them."""
+
+    roots: list[Term]
+    block: Block
+    obstacles: list[Obstacle]
 
 
 @dataclass(frozen=True)
 class RawTable:
-    steps: Sequence[Any]
-    names: list[str]
+    steps: Sequence[tuple[int, Any]]  # each with its place in the outermost pipeline
+    names: list[str]  # of the model's features
     positional: bool
-    fitted_names: Array | None
+    headings: list[Any] | None  # of the frames that the pipeline takes, or None for arrays
     is_sparse: bool
     sample: pd.DataFrame | None  # with a column for each name, in order
-    dtypes: list[Dtype]
+    dtypes: tuple[Dtype, ...]
 
     @staticmethod
-    def of(steps: Sequence[Any], first_fitted: Any, hints: Hints) -> "RawTable":
-        own = getattr(first_fitted, "feature_names_in_", None)
-        names, positional = hints.names(own, first_fitted.n_features_in_)
-        sample = None if hints.sample is None else _aligned(hints.sample, names, own)
-        if hints.input_dtype is not None or sample is None:
-            dtypes = [np.dtype(hints.input_dtype)] * len(names)
-        else:
-            dtypes = [np.dtype(d.type if d.kind in "biuf" else float) for d in sample.dtypes]
-        is_sparse = hints.sparse or sparse.issparse(hints.sample)
-        table = RawTable(steps, names, positional, own, is_sparse, sample, dtypes)
-        table._check_integers()
-        return table
+    def of(steps: Sequence[tuple[int, Any]], estimator: Any, hints: Hints) -> "RawTable":
+        headings, width = _headings([*(step for _, step in steps), estimator], hints.sample)
+        has_names = headings is not None and all(isinstance(each, str) for each in headings)
+        names, positional = hints.names(headings if has_names else None, width)
+        sample = None if hints.sample is None else _aligned(hints.sample, names, headings)
+        dtypes = [FLOAT64] * width if sample is None else list(map(_numeric_dtype, sample.dtypes))
+        if hints.input_dtype is not None:
+            dtypes = [each if each.kind == "b" else np.dtype(hints.input_dtype) for each in dtypes]
+        return RawTable(steps, names, positional, headings, hints.sparse, sample, tuple(dtypes))
 
     @cached_property
     def float_dtypes(self) -> list[Dtype]:
         """What each column is computed in. Small integers follow float32 where there is any."""
-        narrowest = np.float32 if np.dtype(np.float32) in self.dtypes else np.float64
+        narrowest = FLOAT32 if FLOAT32 in self.dtypes else FLOAT64
         return [np.result_type(dtype, narrowest) for dtype in self.dtypes]
 
-    def follow(self, dtypes: Sequence[Dtype]) -> tuple[list[Column], Block]:
-        """The raw columns, and what the steps make of them if they have these dtypes."""
-        roots = [Column.root(raw, dtype) for raw, dtype in enumerate(dtypes)]
-        return roots, through(self.steps, Block(roots, self.is_sparse))
+    @cached_property
+    def followed(self) -> Followed:
+        roots = [Term.input(position, dtype) for position, dtype in enumerate(self.float_dtypes)]
+        walk, rows = Walk(has_sample=self.sample is not None), cache(self._trial_rows)
+        block = walk.through_all(self.steps, Block(roots, self.is_sparse), rows)
+        return Followed(roots, block, walk.obstacles(block))
+
+    def sampled(self, position: int) -> "pd.Series[Any] | None":
+        return None if self.sample is None else self.sample[position]
 
     def as_input(self, frame: pd.DataFrame) -> Any:
+        """Put a frame with a column for each name in the container that the pipeline takes."""
         if self.is_sparse:
             return sparse.csr_matrix(frame.to_numpy())
-        if self.fitted_names is None:
+        if self.headings is None:
             return frame.to_numpy()
-        return frame.set_axis(self.fitted_names, axis=1)
+        return frame.set_axis(self.headings, axis=1)
+
+    def from_sample(self, rows: Any) -> Any:
+        """Give rows of the user's sample as the pipeline takes them."""
+        return self.as_input(self.in_own_dtypes(_aligned(rows, self.names, self.headings)))
+
+    def in_own_dtypes(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Convert those columns of numbers for which another dtype than the sample's was chosen."""
+        changed = {
+            position: dtype
+            for position, (own, dtype) in enumerate(zip(frame.dtypes, self.dtypes, strict=True))
+            if own.kind in "iuf" and _numeric_dtype(own) != dtype
+        }
+        return frame.astype(changed)
 
     def transform(self, frame: pd.DataFrame) -> Any:
         data = self.as_input(frame)
-        for step in self.steps:
+        for _, step in self.steps:
             data = transformed(step, data)
         return data
 
-    def _check_integers(self) -> None:
-        """Folding tries fractions, so floats must be able to stand in for the narrow dtypes."""
-        narrow = [raw for raw, dtype in enumerate(self.dtypes) if dtype.itemsize < 4]
+    def check_integers(self) -> None:
+        """Refuse narrow integers that floats cannot stand in for, since folding tries fractions."""
+        narrow = [at for at, d in enumerate(self.dtypes) if d.itemsize < 4 and d.kind != "b"]
         if self.sample is None or not narrow:
             return
-        widened = self.sample.astype({raw: self.float_dtypes[raw] for raw in narrow})
-        own, ours = (pd.DataFrame(cells_of(self.transform(f))) for f in (self.sample, widened))
+        rows = self.in_own_dtypes(self.sample.iloc[:1000])
+        widened = rows.astype({at: self.float_dtypes[at] for at in narrow})
+        own, ours = (pd.DataFrame(cells_of(self.transform(each))) for each in (rows, widened))
         require(
             own.equals(ours),
-            f"The pipeline computes {listing(self.names[raw] for raw in narrow)} at a precision "
-            "that cannot be reproduced. Give it those columns as int64 or float64.",
+            f"The pipeline computes {listing(self.names[at] for at in narrow)} at a precision "
+            "that cannot be reproduced. Give it those columns as int64 or float64, and fit again.",
         )
 
+    def _trial_rows(self) -> Any:
+        """Give rows from all over the sample, or else made-up numbers."""
+        if self.sample is None:
+            numbers = np.random.default_rng(0).uniform(1, 9, (_N_TRIAL_ROWS, len(self.names)))
+            rows = pd.DataFrame(numbers)
+        else:
+            chosen = np.linspace(0, len(self.sample) - 1, _N_TRIAL_ROWS).round().astype(np.int64)
+            rows = self.sample.iloc[chosen].reset_index(drop=True)
+        return self.as_input(self.in_own_dtypes(rows))
 
-def _aligned(sample: Any, names: list[str], own: Array | None) -> pd.DataFrame:
-    """Columns that the pipeline drops may be absent, and come back as missing."""
-    if hasattr(sample, "columns"):
-        frame = sample if isinstance(sample, pd.DataFrame) else converted_frame(sample)
-        frame = frame.rename(columns=str)
-        for headings in (names, [] if own is None else own.tolist()):
-            if frame.columns.is_unique and frame.columns.isin(headings).any():
-                return frame.reindex(columns=headings).set_axis(range(len(names)), axis=1)
+
+def _headings(steps: Sequence[Any], sample: Any) -> tuple[list[Any] | None, int]:
+    """Find the headings of the frames that a pipeline takes, if any, and its number of columns."""
+    first = first_fitted(steps)
+    own = getattr(first, "feature_names_in_", None)
+    is_from_sklearn = package_of(type(first)) == "sklearn"
+    takes_arrays = not is_from_sklearn and sample is not None and not hasattr(sample, "columns")
+    if own is not None and not (takes_arrays and sample.shape[1] == len(own)):
+        return list(own), len(own)
+    if first is not None and (sample is None or is_from_sklearn):
+        return None, first.n_features_in_
+    require(
+        any(hasattr(step, "n_features_in_") for step in steps),
+        "This pipeline is not fitted. Call fit first.",
+    )
+    require(
+        sample is not None,
+        f"The pipeline's {name_of(steps[0])} does not record its columns. Give some real rows "
+        f"with {option('sample')}.",
+    )
+    if not isinstance(sample, pd.DataFrame):
+        return None, sample.shape[1]
+    kept = set(samples.headings(sample))
+    headings = [heading for heading in sample.columns if str(heading) in kept]
+    return headings, len(headings)
+
+
+def _aligned(sample: Any, names: list[str], headings: list[Any] | None) -> pd.DataFrame:
+    """Give the sample's column for each name. One that it lacks comes back as missing."""
+    require(sample.shape[0], "The sample has no rows.")
+    if isinstance(sample, pd.DataFrame):
+        frame = sample.rename(columns=str).reset_index(drop=True)
+        for wanted in (names, list(map(str, headings or []))):
+            if frame.columns.is_unique and frame.columns.isin(wanted).any():
+                return frame.reindex(columns=wanted).set_axis(range(len(names)), axis=1)
     else:
-        frame = pd.DataFrame(sample.toarray() if sparse.issparse(sample) else as_array(sample))
+        frame = pd.DataFrame(sample.toarray() if sparse.issparse(sample) else sample)
     require(
         frame.shape[1] == len(names),
         f"The sample has {frame.shape[1]} columns, but the pipeline takes {listing(names)}.",
     )
     return frame.set_axis(range(len(names)), axis=1)
+
+
+def _numeric_dtype(dtype: Any) -> Dtype:
+    return np.dtype(getattr(dtype, "numpy_dtype", dtype)) if dtype.kind in "biuf" else FLOAT64

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from treecompile.errors import TreecompileError, require
+from treecompile.errors import TreecompileError, option, require
 from treecompile.importers.hints import Hints
 from treecompile.importers.sklearn import averaging, boosting, histogram, isolation, wrappers
+from treecompile.importers.sklearn.subclasses import check_predicts_as_its_base
 from treecompile.importers.source import Importer, Source
 
 _Reader = Callable[[Any, Hints], Source]
@@ -30,7 +31,6 @@ _WRAPPERS: dict[str, Callable[[Any, Hints, Importer], Source]] = {
 }
 _REASONS = {
     "AdaBoostRegressor": "it takes a weighted median of its trees, which no sum can reproduce",
-    "CalibratedClassifierCV": "its calibration is no part of the trees. Load the model inside it",
 }
 _OTHERWISE = (
     "treecompile takes scikit-learn's trees, forests, gradient boosting, AdaBoost classifiers, "
@@ -40,6 +40,7 @@ _OTHERWISE = (
 
 def from_object(estimator: Any, hints: Hints, import_inner: Importer) -> Source:
     name = type(estimator).__name__
+    check_predicts_as_its_base(estimator)
     for base in type(estimator).__mro__:
         if base.__name__ in _WRAPPERS:
             return _WRAPPERS[base.__name__](estimator, hints, import_inner)
@@ -57,10 +58,10 @@ def _check_loadable(estimator: Any, hints: Hints) -> None:
     )
     require(
         hints.missing is None,
-        f"--missing does not apply to {name}, for which only NaN is missing.",
+        f"{option('missing')} does not apply to {name}, for which only NaN is missing.",
     )
     require(
         not hints.categories,
-        f"--categories does not apply to {name}, which holds any categories that it has. "
-        "If an encoder made its columns, load the two as a Pipeline.",
+        f"{option('categories')} does not apply to {name}, which holds any categories that it "
+        "has. If an encoder made its columns, load the two as a Pipeline.",
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.errors import require
+from treecompile.errors import option, require
 from treecompile.importers.hints import Hints
 from treecompile.importers.sklearn.features import tree_features
 from treecompile.importers.sklearn.library import classes_by_output, make_source
@@ -48,7 +48,8 @@ def _mean(estimator: Any, hints: Hints, forest: Forest) -> Output:
         own = classes_by_output(estimator)
         require(
             hints.classes is None or len(own) == 1,
-            f"--classes names the classes of one target, but this model has {len(own)} targets.",
+            f"{option('classes')} names the classes of one target, but this model has "
+            f"{len(own)} targets.",
         )
         classes = [hints.labels(each) for each in own]
     else:

@@ -20,7 +20,8 @@ _FLOAT32_LIMITS = (-_LARGEST_FINITE_AS_FLOAT32, _LARGEST_FINITE_AS_FLOAT32)
 def number_features(estimator: Any, hints: Hints) -> list[Feature]:
     """Features that take any number."""
     names, _ = input_names(estimator, hints)
-    return [Feature(n, dtype=dtype) for n, dtype in zip(names, _dtypes(names, hints), strict=True)]
+    pairs = zip(names, _dtypes(names, hints), strict=True)
+    return [Feature(name, dtype=dtype, sparse_absent="zero") for name, dtype in pairs]
 
 
 def tree_features(

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from treecompile.errors import listing, require
-from treecompile.importers.hints import Hints, plain_values
+from treecompile.importers.hints import Hints
 from treecompile.importers.sklearn.boosting import class_target
 from treecompile.importers.sklearn.features import number_features
 from treecompile.importers.sklearn.library import make_source
 from treecompile.importers.source import Source
 from treecompile.ir import LEAF, Draft, Feature, Link, Output, Ragged, Target, cuts_from_sides
 from treecompile.ir.arrays import Array, Bools, Ints
+from treecompile.ir.labels import plain_labels
 
 _REGRESSION_LINKS: dict[str, Link] = {"IdentityLink": "identity", "LogLink": "exp"}
 
@@ -71,7 +72,7 @@ def _category_feature(name: str, vocabulary: Array) -> Feature:
         "compiled code cannot. Use one of them for missing, and fit again.",
     )
     note = "missing is None, as in training, not NaN" if _has_none(vocabulary) else ""
-    return Feature(name, "category", plain_values(vocabulary[~is_null].tolist()), note=note)
+    return Feature(name, "category", plain_labels(vocabulary[~is_null].tolist()), note=note)
 
 
 def _target(estimator: Any, hints: Hints) -> Target:

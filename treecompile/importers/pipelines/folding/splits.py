@@ -1,11 +1,12 @@
-"""Rewrites the splits on one transformed column as splits on its raw column."""
+"""Rewrites the splits on one transformed column as splits on its anchor."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.importers.pipelines.columns import Column
-from treecompile.importers.pipelines.crossings import above, crossings, edges
+from treecompile.importers.pipelines.folding.curves import Curves
+from treecompile.importers.pipelines.terms.formulas import above
+from treecompile.importers.pipelines.terms.term import Term
 from treecompile.ir import Forest, Ragged, cuts_from_sides, limits
 from treecompile.ir.arrays import Array, Bools, Floats, Ints, distinct_rows
 from treecompile.ir.doubles import LARGEST
@@ -28,9 +29,8 @@ class Folded:
         return [self.cuts.lengths, self.cuts.items, self.lowest_right, self.missing_right]
 
 
-def on_categories(forest: Forest, splits: Ints, column: Column, raw_values: Array) -> Folded:
-    """`raw_values` are each category, an unknown and a missing value."""
-    values = column.at(raw_values)
+def on_categories(forest: Forest, splits: Ints, values: Floats) -> Folded:
+    """Fold splits on a column that has these values: for each category, an unknown and missing."""
     ranks = np.searchsorted(np.unique(values), forest.cuts.take(splits).items, side="right")
     examples, position = _distinct(forest, splits, ranks)
     limits.PAIRINGS.check(len(examples) * len(values))
@@ -40,17 +40,22 @@ def on_categories(forest: Forest, splits: Ints, column: Column, raw_values: Arra
     return Folded(splits, cuts.take(position), lowest_right[position], sides[position, -1])
 
 
-def on_numbers(forest: Forest, splits: Ints, column: Column, ends: tuple[float, float]) -> Folded:
-    """Find every place where a split might change sides, and keep those where it does."""
+def on_numbers(
+    forest: Forest, splits: Ints, curves: Curves, term: Term, span: tuple[float, float]
+) -> Folded:
+    """Find every place in `span` where a split might change sides, and keep those where it does."""
     examples, position = _distinct(forest, splits, forest.cuts.take(splits).items)
-    cuts, shared = forest.cuts.take(examples), edges(column, *ends)
-    own = crossings(column, cuts.items, shared, *ends)
+    cuts, shared = forest.cuts.take(examples), _within(curves.edges(term), span)
+    own = curves.crossings(term, cuts.items, shared, span)
+    if (reversals := curves.reversals(term, own.items)).size:
+        shared = np.union1d(shared, _within(reversals, span))
+        own = curves.crossings(term, cuts.items, shared, span)
     owners = np.append(cuts.owners[own.owners], np.repeat(np.arange(len(examples)), len(shared)))
     places = np.append(own.items, np.tile(shared, len(examples)))
     order = np.lexsort((places, owners))
     candidates = Ragged(np.bincount(owners, minlength=len(examples)), places[order])
 
-    values = column.at(np.append(above(candidates.items), [max(ends[0], -LARGEST), np.nan]))
+    values = curves.at(term, np.append(above(candidates.items), [max(span[0], -LARGEST), np.nan]))
     lowest_right, missing_right = (
         forest.goes_right(examples, np.full(len(examples), value)) for value in values[-2:]
     )
@@ -61,7 +66,7 @@ def on_numbers(forest: Forest, splits: Ints, column: Column, ends: tuple[float, 
 
 
 def telling_values(folded: Folded, dtype: type) -> tuple[Ints, Floats]:
-    """Splits, and for each a value of this dtype: missing, or on either side of a cut."""
+    """Pair splits with values of this dtype that test them: beside each cut, and missing."""
     cuts = folded.cuts.items
     nearest: Array = cuts.astype(dtype)
     under = np.where(nearest > cuts, np.nextafter(nearest, -np.inf), nearest)
@@ -72,8 +77,12 @@ def telling_values(folded: Folded, dtype: type) -> tuple[Ints, Floats]:
     )
 
 
+def _within(cuts: Floats, span: tuple[float, float]) -> Floats:
+    return cuts[(cuts >= span[0]) & (cuts < span[1])]
+
+
 def _distinct(forest: Forest, splits: Ints, cut_keys: Array) -> tuple[Ints, Ints]:
-    """One example of each kind of split, and each split's position among the examples."""
+    """Find one example of each kind of split, and each split's position among the examples."""
     cuts = Ragged(forest.cuts.lengths[splits], cut_keys)
     table = np.full((len(splits), cuts.lengths.max() + 1), np.inf)
     table[cuts.owners, cuts.places] = cuts.items

@@ -1,0 +1,222 @@
+"""Works out what each raw input is: a number, a date or a category, and with which values."""
+
+from collections.abc import Container
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import TreecompileError, require
+from treecompile.importers.pipelines.folding.refusals import refused
+from treecompile.importers.pipelines.running import holds_dates
+from treecompile.importers.pipelines.terms.lookups import cells, unknown_value
+from treecompile.importers.pipelines.terms.term import (
+    Term,
+    Transform,
+    evaluate,
+    family,
+    same_values,
+)
+from treecompile.ir import Feature, Label
+from treecompile.ir.arrays import Array
+from treecompile.ir.labels import plain_labels
+
+
+class RawInput:
+    """`sampled` is its column of the sample. `needed` are the terms that the estimator needs."""
+
+    def __init__(
+        self, root: Term, name: str, sampled: "pd.Series[Any] | None", needed: Container[Term]
+    ) -> None:
+        self.root, self.name, self.sampled, self._needed = root, name, sampled, needed
+        self._family = family([root])
+        # The terms that hold its own values, and those that read these.
+        holders, self._readers = {root}, []
+        for term in self._family:
+            if holders.intersection(term.passed_on):
+                holders.add(term)
+            if holders.intersection(term.operands):
+                self._readers.append(term)
+
+    @property
+    def is_consulted(self) -> bool:
+        """Whether the estimator reads it, or some step could refuse a row because of it."""
+        return any(t.transform.role != "copies" or t.transform.refuses_any for t in self._family)
+
+    @cached_property
+    def encoders(self) -> list[Transform]:
+        return [term.transform for term in self._readers if term.transform.role == "encodes"]
+
+    @cached_property
+    def keys(self) -> tuple[Label, ...]:
+        """The values that some step singles out, with encoders' categories first and in order."""
+        keys = [key for each in self._key_lists for key in each[~pd.isna(each)]]
+        if self.is_text:
+            # A text that no step singles out still needs one category, to show its type.
+            keys = [key for key in keys if isinstance(key, str)] or self._sampled_texts[:1]
+        else:
+            keys = [key for key in keys if not isinstance(key, str)]
+        for key in keys:
+            require(
+                isinstance(key, str | Real | np.bool_),
+                f"The categories of {self.name!r} are of the type {type(key).__name__}, and only "
+                "text, numbers and booleans can be compiled. Make them in a step of the pipeline, "
+                "or give them as text, and fit again.",
+            )
+        return tuple(dict.fromkeys(plain_labels(k for k in keys if k not in (np.inf, -np.inf))))
+
+    @cached_property
+    def is_date(self) -> bool:
+        if any(term.transform.role == "parses" for term in self._readers):
+            return True
+        return self.sampled is not None and holds_dates(self.sampled) and not self.encoders
+
+    @property
+    def is_widened(self) -> bool:
+        """Whether all its arithmetic begins in steps that convert integers to floats."""
+        computing = [term.transform for term in self._readers if term.transform.role == "computes"]
+        return all(transform.step is not None for transform in computing)
+
+    @property
+    def is_spelled(self) -> bool:
+        """Whether it holds numbers that a step writes as text."""
+        return any(term.transform.role == "spells" for term in self._readers)
+
+    @cached_property
+    def is_text(self) -> bool:
+        if self.is_date or self.is_spelled:
+            return False
+        lists = [encoder.keys for encoder in self.encoders]
+        known = [key for keys in lists for key in keys[~pd.isna(keys)]]
+        if known and (self.sampled is None or not self._sampled_texts):
+            # Text that a step fills gaps with does not make a column of numbers text.
+            return all(isinstance(key, str) for key in known)
+        if any(isinstance(key, str) for keys in self._key_lists for key in keys):
+            return self.sampled is None or not self._holds_sampled_numbers
+        takes_numbers = any(term.transform.takes_numbers for term in self._readers)
+        return bool(self._sampled_texts) and not (takes_numbers or known)
+
+    @cached_property
+    def is_category(self) -> bool:
+        """Numbers are categories too, if all that the encoders do not know meet the same fate."""
+        if self.is_text or self.is_date or not (self.encoders and self.keys):
+            return self.is_text
+        return any(encoder.refuses_unknown for encoder in self.encoders) or not any(
+            term in self._needed and self._shows_numbers(term) for term in self._readers
+        )
+
+    @property
+    def holds_objects(self) -> bool:
+        has_object_keys = any(encoder.keys.dtype == object for encoder in self.encoders)
+        return self.is_text or (has_object_keys and not self.is_spelled)
+
+    @cached_property
+    def null(self) -> float | None:
+        """The kind of missing value that training saw: NaN, unless there was only None."""
+        for keys in self._key_lists:
+            nulls = keys[pd.isna(keys)]
+            if len(nulls):
+                return None if all(null is None for null in nulls) else np.nan
+        return np.nan
+
+    def every_value(self, categories: tuple[Label, ...]) -> Array:
+        """List each category, then an unknown, and then a missing value."""
+        return cells([*categories, unknown_value(self.keys), self.null])
+
+    def feature(self) -> Feature:
+        """Describe it, with all that is refused in a category. A number's limits come later."""
+        if self.is_date:
+            self._check_date()
+            return Feature(self.name, "date")
+        if not self.is_category:
+            return Feature(self.name)
+        self._check_text()
+        *verdicts, refuses_unknown, refuses_missing = refused(
+            self._own_terms, self.root, self.every_value(self.keys)
+        )
+        if all(verdicts) or (any(verdicts) and not refuses_unknown):
+            raise TreecompileError(
+                f"The pipeline refuses the category {self.keys[verdicts.index(True)]!r} of "
+                f"{self.name!r} but not only unknown ones, which cannot be reproduced."
+            )
+        feature = Feature(
+            self.name, "category", tuple(compress(self.keys, np.logical_not(verdicts)))
+        )
+        return replace(
+            feature, refuses_missing=bool(refuses_missing), refuses_unknown=bool(refuses_unknown)
+        )
+
+    def tells_nulls_apart(self) -> bool:
+        """Tell whether the pipeline treats None and NaN differently, and may be given both."""
+        if not self.holds_objects or (self.sampled is not None and self.sampled.dtype != object):
+            return False
+        nulls = cells([np.nan, None])
+        verdicts = refused(self._own_terms, self.root, nulls)
+        if verdicts.any():
+            return not verdicts.all()
+        own = set(self._own_terms)
+        last = [t for t in self._own_terms if t in self._needed and not own.intersection(t.readers)]
+        results = evaluate(last, {self.root: nulls})
+        return not all(same_values(each[:1], each[1:]).all() for each in results)
+
+    @cached_property
+    def _own_terms(self) -> list[Term]:
+        return [term for term in self._family if len(term.inputs) == 1]
+
+    @cached_property
+    def _key_lists(self) -> list[Array]:
+        others = [term.transform for term in self._readers if term.transform.role != "encodes"]
+        lists = [transform.keys for transform in [*self.encoders, *others]]
+        return [_unspelled(keys) for keys in lists] if self.is_spelled else lists
+
+    @cached_property
+    def _sampled_texts(self) -> list[str]:
+        if self.sampled is None or self.sampled.dtype.kind in "biufMm":
+            return []
+        return [str(cell) for cell in self.sampled.dropna().head(100) if isinstance(cell, str)]
+
+    @property
+    def _holds_sampled_numbers(self) -> bool:
+        assert self.sampled is not None
+        return not self._sampled_texts and not self.encoders and bool(self.sampled.notna().any())
+
+    def _shows_numbers(self, reader: Term) -> bool:
+        """Tell whether a reader of its values can tell one unknown number from another."""
+        if reader.transform.role == "chooses":
+            return reader.operands[0].is_raw
+        return reader.transform.takes_numbers
+
+    def _check_text(self) -> None:
+        """Refuse text that a step would turn into numbers. Other text just makes it raise."""
+        texts = pd.Series([key for key in self.keys if isinstance(key, str)], dtype=object)
+        for term in self._readers if len(texts) else ():
+            if term.transform.takes_numbers and len(term.inputs) == 1:
+                (reaching,) = evaluate(term.operands[:1], {self.root: texts.to_numpy()})
+                arrived = pd.Series([v for v in reaching if isinstance(v, str)], dtype=object)
+                require(
+                    len(arrived) < len(texts) and pd.to_numeric(arrived, "coerce").isna().all(),
+                    f"{self.name!r} is text, but the pipeline's {term.transform.name} also takes "
+                    "it for a number, which cannot be reproduced. Give it as numbers.",
+                )
+
+    def _check_date(self) -> None:
+        require(
+            self.sampled is None or getattr(self.sampled.dtype, "tz", None) is None,
+            f"The dates in {self.name!r} have a time zone, and a model's dates have none. "
+            "Remove it with dt.tz_localize(None) before the pipeline, and fit again.",
+        )
+        require(
+            not any(isinstance(key, str) for keys in self._key_lists for key in keys),
+            f"The pipeline reads {self.name!r} both as text and as a date, which cannot be "
+            "reproduced. Convert it to a date first.",
+        )
+
+
+def _unspelled(keys: Array) -> Array:
+    """Give the numbers that some texts may have been spelled from."""
+    numbers = pd.to_numeric(pd.Series(keys, dtype=object), errors="coerce").dropna().tolist()
+    return np.array([int(n) if float(n).is_integer() else n for n in numbers], object)

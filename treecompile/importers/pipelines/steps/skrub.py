@@ -1,0 +1,98 @@
+"""skrub's TableVectorizer, which has a short chain of steps of its own for each column."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.importers.pipelines.running import name_of
+from treecompile.importers.pipelines.terms.arithmetic import Unsupported, cast, computed, number
+from treecompile.importers.pipelines.terms.dates import DATE, date_part, parsed
+from treecompile.importers.pipelines.terms.lookups import cells, choice, constant, is_among
+from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, OBJECT, Block, Term
+
+# skrub takes any run of white space for missing. These are the runs that tables hold.
+_BLANKS = (*(" " * n for n in range(1, 5)), "\t", "\xa0")
+_ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M")
+
+
+def table_vectorizer(step: Any, block: Block, follow: Callable[[Any, Block], Block]) -> Block:
+    """`follow` follows a step that is not skrub's own, such as a one-hot encoder."""
+    outputs: dict[str, Term] = {}
+    problems = []
+    for (name, chain), column in zip(
+        step.all_processing_steps_.items(), block.columns, strict=True
+    ):
+        try:
+            made = _through(chain, column, follow)
+        except Unsupported as problem:
+            problems.append(f"for {name!r}, {problem}")
+            continue
+        if made:
+            outputs.update(zip(step.input_to_outputs_[name], made, strict=True))
+    if problems:
+        raise Unsupported("; ".join(problems))
+    for name, term in outputs.items():
+        term.name = name
+    return Block([outputs[name] for name in step.all_outputs_], is_sparse=False)
+
+
+def _through(chain: list[Any], column: Term, follow: Callable[[Any, Block], Block]) -> list[Term]:
+    columns, null_texts = [column], []
+    for link in chain:
+        kind = "ToFloat" if isinstance(link, dict) else name_of(link)  # one for each output
+        if kind == "CleanNullStrings":
+            null_texts = list(link.null_strings_)
+        elif kind == "DropUninformative":
+            columns = [] if link.drop_ else columns
+        elif kind in ("ToFloat", "ToFloat32"):
+            columns = [cast(each, FLOAT32) for each in columns]
+        elif kind == "ToDatetime":
+            columns = [_as_date(link, columns[0])]
+        elif kind == "DatetimeEncoder":
+            columns = _date_features(link, columns[0])
+        elif kind == "Drop":
+            columns = []
+        elif type(link).__module__.startswith("skrub."):
+            if kind not in ("PassThrough", "ToStr", "CleanCategories", "ToCategorical"):
+                raise Unsupported(f"{kind} cannot be compiled")
+        else:
+            if null_texts and _has_own_place_for_missing(link):
+                is_null = is_among(columns[0], cells([*null_texts, *_BLANKS]))
+                columns = [choice(is_null, constant(np.nan, FLOAT64), columns[0], OBJECT)]
+            columns = follow(link, Block(columns, is_sparse=False)).columns
+        if not columns:
+            break
+    return columns
+
+
+def _has_own_place_for_missing(encoder: Any) -> bool:
+    """Tell whether a word such as "N/A" may fare otherwise than any unknown text."""
+    return not hasattr(encoder, "categories_") or bool(pd.isna(encoder.categories_[0]).any())
+
+
+def _as_date(link: Any, column: Term) -> Term:
+    if link.output_time_zone_ is not None:
+        raise Unsupported("ToDatetime gives dates with a time zone")
+    if link.format_ not in (None, *_ISO_FORMATS):
+        raise Unsupported(f"ToDatetime reads the format {link.format_}, which is not ISO 8601")
+    return parsed(column)
+
+
+def _date_features(link: Any, date: Term) -> list[Term]:
+    assert date.dtype == DATE
+    plain, periodic = [], []
+    encoders = getattr(link, "_periodic_encoders", {})
+    for feature in link.extracted_features_:
+        part = date_part("iso_day" if feature == "weekday" else feature, date, FLOAT64)
+        if feature not in encoders:
+            plain.append(part)
+        elif name_of(encoders[feature]) == "_CircularEncoder":
+            angle = computed("divide", [part, number(encoders[feature].period)], FLOAT64)
+            for factor in (2, np.pi):
+                angle = computed("multiply", [angle, number(factor)], FLOAT64)
+            periodic += [computed(name, [angle], FLOAT64) for name in ("sin", "cos")]
+        else:
+            raise Unsupported("DatetimeEncoder has a spline encoding")
+    return [cast(each, FLOAT32) for each in [*plain, *periodic]]

@@ -1,0 +1,79 @@
+"""Reads a step that we do not know, by running it on traced columns.
+
+The step is handed a `proxy` for its rows. Each call on that is made on the real values, and a
+handler then says which terms the result holds: `selection`, `elementwise`, `recoding`, `dates`,
+`reductions` and `functions` have one family of handlers each. `hooks` catches the calls that do
+not reach a proxy by themselves. `subject` makes one run, and `conditions` several, to see that
+the step treats each row alone. This file joins the result to the rest of the pipeline.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from treecompile.importers.pipelines.running import dtype_for_steps, name_of
+from treecompile.importers.pipelines.terms.arithmetic import Unsupported, to_float32
+from treecompile.importers.pipelines.terms.lookups import encoding, refusal
+from treecompile.importers.pipelines.terms.term import (
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    Block,
+    Term,
+    Transform,
+    lineage,
+)
+from treecompile.importers.pipelines.tracing.conditions import settled_run
+from treecompile.importers.pipelines.tracing.subject import Context, Run, Subject
+
+__all__ = ["Context", "traced_step"]
+
+
+def traced_step(step: Any, block: Block, rows: Any, context: Context) -> Block:
+    """Follow a step by tracing it on `rows`. A column whose trace is lost holds the obstacle."""
+    subject = Subject(step, context)
+    run, refused = settled_run(subject, rows)
+    if len(run.inputs) != len(block.columns):
+        raise Unsupported(f"it is given {len(run.inputs)} columns, not {len(block.columns)}")
+    if isinstance(rows, np.ndarray):  # whose columns share a dtype
+        block = block.then(Transform(name_of(step)), block.dtype)
+    checks = [*run.checks, *(refusal(name_of(step), test) for test in refused)]
+    copies = _grafted([*(t for t in run.outputs if isinstance(t, Term)), *checks], block.columns)
+    is_sparse = sparse.issparse(rows) and sparse.issparse(subject.plain(rows))
+    return Block(_outputs(run, copies, name_of(step)), is_sparse)
+
+
+def _grafted(terms: Sequence[Term], columns: Sequence[Term]) -> dict[Term, Term]:
+    """Copy terms and all that they are made from, with `columns` in place of their inputs."""
+    copies: dict[Term, Term] = {}
+    for term in lineage(terms):
+        if term.operands or not term.inputs:
+            operands = [copies[each] for each in term.operands]
+            copies[term] = Term(term.transform, operands, term.dtype)
+            copies[term].name = term.name
+        elif term.dtype == FLOAT32:
+            copies[term] = columns[term.position].then(to_float32("copies"), FLOAT32)
+        else:
+            copies[term] = columns[term.position].then(Transform("copy"), term.dtype)
+    # `~` and `&` would raise on other numbers, and `+` would mean something else.
+    for term, copied in copies.items():
+        is_computed_on = any(reader.transform.role != "copies" for reader in copied.readers)
+        if term.dtype == BOOL and copied.is_raw and is_computed_on:
+            truths = np.array([False, True])
+            copied.then(encoding("bool", truths, refuses_unknown=True, refuses_missing=True), BOOL)
+    return copies
+
+
+def _outputs(run: Run, copies: dict[Term, Term], step_name: str) -> list[Term]:
+    columns = []
+    for outcome, name in zip(run.outputs, run.names, strict=True):
+        if isinstance(outcome, Term):
+            column = copies[outcome].then(Transform(step_name), dtype_for_steps(outcome.dtype))
+            column.name = name if isinstance(name, str) and not column.is_raw else ""
+        else:
+            lost = Transform("lost", "fills", lambda: np.full(1, np.nan), obstacle=str(outcome))
+            column = Term(lost, (), FLOAT64)
+        columns.append(column)
+    return columns

@@ -1,0 +1,187 @@
+"""Methods that call the user's own functions, such as `assign`, `pipe` and `apply`.
+
+A function of one cell or one row is run once for each way through its branches, on whole columns
+that stand for single values. The results are then joined by choices.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.importers.pipelines.running import dtype_in
+from treecompile.importers.pipelines.terms.arithmetic import Unsupported, compared, logical, number
+from treecompile.importers.pipelines.terms.lookups import choice, refusal
+from treecompile.importers.pipelines.terms.term import FLOAT32, Dtype, Term, lineage
+from treecompile.importers.pipelines.tracing.arguments import as_term
+from treecompile.importers.pipelines.tracing.proxy import Proxy, call, call_with, unwrapped
+from treecompile.importers.pipelines.tracing.selection import tags_of
+from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace, Untraceable, past
+from treecompile.ir.limits import Limit
+
+PATHS = Limit(256, "paths through a function of one cell or row", "Use np.where or np.select")
+_DIVISIONS = ("divide", "floor_divide", "remainder")
+
+
+class _Undecided(BaseException):
+    """Ends one run of a function at a branch that has not been explored."""
+
+    def __init__(self, test: Term) -> None:
+        self.test = test
+
+
+def _assign(frame: Any, **columns: Any) -> Any:
+    result = frame.copy()
+    for name, value in columns.items():
+        result[name] = value(result) if callable(value) else value
+    return result
+
+
+def _pipe(table: Any, function: Any, *arguments: Any, **options: Any) -> Any:
+    return function(table, *arguments, **options)
+
+
+def _insert(frame: Proxy, loc: int, column: Any, value: Any) -> None:
+    table, given = frame._table, unwrapped(value)
+    if isinstance(given, Table) and given.mask is not None:
+        table.trace.stop("it assigns only some rows to a whole column")
+    table.real.insert(loc, column, given.real if isinstance(given, Table) else given)
+    table.tags.insert(loc, column, tags_of(given))
+
+
+def _pop(frame: Any, item: Any) -> Any:
+    column = frame[item]
+    del frame[item]
+    return column
+
+
+def _items(frame: Any) -> Iterator[tuple[Any, Any]]:
+    if not isinstance(frame._table.real, pd.DataFrame):
+        frame._table.trace.stop("a loop over the rows cannot be traced")
+    return ((label, frame[label]) for label in frame.columns)
+
+
+def _apply(table: Any, func: Any, axis: Any = 0, args: Any = (), **options: Any) -> Any:
+    def function(value: Any) -> Any:
+        return func(value, *args, **options)
+
+    if isinstance(func, str):
+        return getattr(table, func)(**({"axis": axis} if axis else {}))
+    if isinstance(func, np.ufunc):
+        return function(table)
+    if isinstance(table._table.real, pd.Series):
+        return _by_cell(table, function, lambda real: real.apply(function))
+    if axis in (1, "columns"):
+        return _by_cell(table, function, lambda real: real.apply(function, axis=1))
+    return _for_each_column(table, function)
+
+
+def _map(table: Any, func: Any, na_action: Any = None) -> Any:
+    trace = table._table.trace
+    if isinstance(table._table.real, pd.DataFrame):
+        return _for_each_column(table, lambda column: _map(column, func, na_action))
+    if isinstance(getattr(func, "__self__", None), dict) and func.__name__ == "get":
+        func = func.__self__
+    if not callable(func):
+        return call(trace, "map", lambda real, *given: real.map(*given), table, func, na_action)
+    return _apply(table, func if na_action is None else _unless_missing(func))
+
+
+def _unless_missing(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def guarded(value: Any) -> Any:
+        is_missing = value.isna() if type(value) is Proxy else pd.isna(value)
+        return value if is_missing else function(value)
+
+    return guarded
+
+
+def _for_each_column(frame: Any, function: Callable[[Any], Any]) -> Any:
+    results = {label: function(column) for label, column in _items(frame)}
+    if not all(type(each) is Proxy and each._table.tags is not None for each in results.values()):
+        frame._table.trace.stop("`apply` looks across rows")
+    return call(frame._table.trace, "pd.DataFrame", pd.DataFrame, results)
+
+
+def _by_cell(table: Any, function: Callable[[Any], Any], on_real: Callable[[Any], Any]) -> Any:
+    trace = table._table.trace
+    real = table._table.real
+    is_of_floats = isinstance(real, pd.DataFrame) and real.to_numpy().dtype.kind == "f"
+    if isinstance(real, pd.Series) and dtype_in(real) == FLOAT32:
+        table = table.astype(np.float64)  # pandas hands the function Python's own floats
+
+    def explore(made: Call, _: Table) -> Table:
+        if not isinstance(made.real, pd.Series):
+            raise Unsupported("`apply` gives several values for each row")
+        explorer = _Explorer(trace, lambda: function(table), dtype_in(made.real), not is_of_floats)
+        return made.giving([explorer.term()])
+
+    return call_with(explore, trace, "apply", on_real, (table,), {})
+
+
+class _Explorer:
+    """Runs a function down each of its paths. Python's own floats raise on a division by zero."""
+
+    def __init__(self, trace: Trace, run: Callable[[], Any], dtype: Dtype, raises: bool) -> None:
+        self._trace, self._run, self._dtype, self._raises = trace, run, dtype, raises
+        self._n_paths = 1
+        self._first_serial = number(0).serial  # the function's own terms come after this one
+
+    def term(self, path: tuple[tuple[Term, bool], ...] = ()) -> Term:
+        """Give the function's result for the rows that pass or fail these tests, as each says."""
+        try:
+            result = self._follow(path)
+        except _Undecided as branch:
+            self._n_paths += 1
+            if self._n_paths > PATHS.most:
+                raise Unsupported(past(PATHS)) from None
+            self._refuse_zero_divisors(branch.test, path)
+            sides = [self.term((*path, (branch.test, side))) for side in (True, False)]
+            return choice(branch.test, sides[0], sides[1], self._dtype)
+        self._refuse_zero_divisors(result, path)
+        return result
+
+    def _follow(self, path: tuple[tuple[Term, bool], ...]) -> Term:
+        trace, decisions = self._trace, (side for _, side in path)
+
+        def decide(test: Term) -> bool:
+            if (side := next(decisions, None)) is None:
+                raise _Undecided(test)
+            return side
+
+        outer, trace.decide = trace.decide, decide
+        try:
+            result = unwrapped(self._run())
+        except Untraceable:
+            reason, trace.failure = trace.failure, ""
+            raise Unsupported(f"in `apply`, {reason}") from None
+        except Exception as error:  # the function may raise anything
+            raise Unsupported(f"`apply` cannot be traced through its function ({error})") from None
+        finally:
+            trace.decide = outer
+        if not isinstance(result, Table):
+            return as_term(result)
+        if result.tags is None or result.real.ndim != 1:
+            raise Unsupported(result.loss or "`apply` gives several values for each row")
+        return result.terms()[0]
+
+    def _refuse_zero_divisors(self, term: Term, path: tuple[tuple[Term, bool], ...]) -> None:
+        for part in lineage([term]) if self._raises else ():
+            is_own = part.serial > self._first_serial and part.transform.name in _DIVISIONS
+            if is_own and part.operands[1].inputs:
+                test = compared("equal", part.operands[1], number(0))
+                for earlier, side in path:
+                    taken = earlier if side else logical("logical_not", earlier)
+                    test = logical("logical_and", taken, test)
+                refusal("a division by zero", test)
+
+
+HANDLERS: dict[str, Callable[..., Any]] = {
+    "proxy.assign": _assign,
+    "proxy.pipe": _pipe,
+    "proxy.insert": _insert,
+    "proxy.pop": _pop,
+    "proxy.items": _items,
+    **dict.fromkeys(["proxy.apply", "proxy.transform"], _apply),
+    **dict.fromkeys(["proxy.map", "proxy.applymap"], _map),
+}

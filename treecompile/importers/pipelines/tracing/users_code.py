@@ -1,0 +1,75 @@
+"""Finds the functions that make up a step, apart from the libraries that they call."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+_LIBRARIES = {"numpy", "pandas", "scipy", "sklearn", "pyarrow", "treecompile"}
+_CLOCKS = {"now", "today", "utcnow"}
+
+
+def is_library(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package in _LIBRARIES or package in sys.stdlib_module_names
+
+
+def own_functions(step: Any) -> list[FunctionType]:
+    """List the functions that a step's `transform` names, and those that they name in turn."""
+    kinds = type(step).__mro__
+    found: dict[FunctionType, None] = {}
+    pending = [getattr(step, "func", None), *(vars(kind).get("transform") for kind in kinds)]
+    while pending:
+        function = _plain(pending.pop())
+        if function is None or function in found or is_library(function.__module__ or ""):
+            continue
+        found[function] = None
+        names = {name for code in _codes(function.__code__) for name in code.co_names}
+        reached = [function.__globals__[name] for name in names & function.__globals__.keys()]
+        modules = [each for each in reached if type(each) is ModuleType]
+        homes = [step, *kinds, *(each for each in modules if not is_library(each.__name__))]
+        pending += reached
+        pending += [getattr(home, "__dict__", {}).get(name) for home in homes for name in names]
+        pending += [cell.cell_contents for cell in function.__closure__ or () if _is_set(cell)]
+    return list(found)
+
+
+def reads_the_clock(functions: list[FunctionType]) -> str | None:
+    """Name a call for the current date, which compiled code would hold as a constant."""
+    for function in functions:
+        for code in _codes(function.__code__):
+            texts = [each for each in code.co_consts if isinstance(each, str)]
+            makes_dates = {"to_datetime", "Timestamp", "datetime64"}.intersection(code.co_names)
+            if clocks := _CLOCKS.intersection([*code.co_names, *(texts if makes_dates else [])]):
+                return min(clocks)
+    return None
+
+
+def _plain(value: Any) -> FunctionType | None:
+    """Find the function behind a method, a partial or a wrapper."""
+    while True:
+        if isinstance(value, partial):
+            value = value.func
+        elif isinstance(value, MethodType | staticmethod | classmethod):
+            value = value.__func__
+        elif isinstance(value, FunctionType) and hasattr(value, "__wrapped__"):
+            value = value.__wrapped__
+        else:
+            return value if isinstance(value, FunctionType) else None
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    """Give a function's code, and that of the functions and comprehensions inside it."""
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield from _codes(each)
+
+
+def _is_set(cell: Any) -> bool:
+    try:
+        cell.cell_contents  # noqa: B018 (reading an empty cell raises)
+    except ValueError:
+        return False
+    return True
