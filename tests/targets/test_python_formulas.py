@@ -1,6 +1,7 @@
 """Derived columns, dates and answer steps in generated Python."""
 
 import math
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -114,6 +115,12 @@ def test_a_formula_reads_as_it_would_be_written():
     assert '#   "ratio"  debt / income\n' in code
     assert "    ratio = _divide(debt, income)\n" in code
     assert "    if ratio <= 0.35:\n" in code
+
+
+def test_a_column_that_nothing_reads_is_not_computed():
+    model = replace(ratio_model(), forest=model_of(Split(0, [1], 0, 1)).forest)
+    assert "_divide" not in tc.emit(model, "python")["predict.py"]
+    assert python_module(model).predict([2, 0]) == 1
 
 
 def test_a_derived_column_refuses_by_its_name():

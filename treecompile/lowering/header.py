@@ -81,17 +81,19 @@ def _refused(feature: Feature) -> str:
 
 def _aligned(entries: list[tuple[str, list[str]]]) -> list[str]:
     width = min(max(len(name) for name, _ in entries), _WIDEST_NAME)
-    return [f"  {name:{width}}  {'; '.join(facts)}" for name, facts in entries]
+    return [f"  {name:{width}}  {'; '.join(facts)}".rstrip() for name, facts in entries]
 
 
 def _derived_lines(model: Model, used: set[int]) -> list[str]:
     if not model.derived:
         return []
     columns = enumerate(model.derived.columns[:_MOST_DERIVED], len(model.features))
-    entries = [
-        (quoted(column.name), [formula, *feature_facts(column, index in used)])
-        for (index, column), formula in zip(columns, column_formulas(model), strict=False)
-    ]
+    entries = []
+    for (index, column), formula in zip(columns, column_formulas(model), strict=False):
+        facts = feature_facts(column, index in used)
+        entries.append(
+            (quoted(column.name), facts if formula == column.name else [formula, *facts])
+        )
     lines = ["", "Computed from them:", *_aligned(entries)]
     n_hidden = len(model.derived.columns) - len(entries)
     return [*lines, f"  and {n_hidden:,} more"] if n_hidden else lines

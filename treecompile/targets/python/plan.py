@@ -79,7 +79,8 @@ def lower(original: Model, options: PythonOptions) -> Plan:
     sums_are_listed = tables is not None and not tables.is_unrolled
     answers = None if lone_tree else lower_answers(model.output, formulas, sums_are_listed)
     explanations = lower_explanations(original, imports) if options.explain else None
-    reading, script = lower_reading(model, expressions, formulas), lower_script(model, imports)
+    reading = lower_reading(model, expressions, formulas, options.explain)
+    script = lower_script(model, imports)
 
     arrays = [packed for part in (tables, explanations, formulas) if part for packed in part.arrays]
     if arrays:

@@ -8,6 +8,8 @@ from treecompile.formatting import quoted
 from treecompile.ir import Feature, Model
 from treecompile.ir.inputs import takes_dtype
 from treecompile.lowering.conditions import accepted_values
+from treecompile.lowering.inputs import InputPlan
+from treecompile.lowering.programs import derived_program
 from treecompile.targets.python.expressions import Expressions
 from treecompile.targets.python.formulas import FormulaWriter
 from treecompile.targets.python.source import bracketed, unpacking
@@ -48,18 +50,22 @@ class Reading:
     wrong_dtypes: dict[str, list[str]]  # by feature, the numpy floats that it must not be given
 
 
-def lower_reading(model: Model, expressions: Expressions, formulas: FormulaWriter) -> Reading:
+def lower_reading(
+    model: Model, expressions: Expressions, formulas: FormulaWriter, explains: bool
+) -> Reading:
     """Plan `_read`, with only the conversions and refusals that this model needs."""
     features, variables = model.features, expressions.variables
-    given, derived = variables[: len(features)], variables[len(features) :]
+    given = variables[: len(features)]
     inputs = list(map(_input, features, given))
-    operands, codes = _operands(model, expressions)
+    # Explanations also follow the splits that the passes have dropped.
+    derived = range(len(features), len(variables)) if explains else InputPlan.of(model).derived
+    codes, derivations = _derivations(model, list(derived), expressions, formulas)
     converters = {each.type: each.converter for each in inputs}
     picks_at_once = len(features) >= _FEWEST_PICKED_FEATURES
     expressions.imports.add("collections.abc.Sequence", "typing.Any")
     if None in converters:
         expressions.imports.add("datetime.datetime", "datetime.timedelta", "math.nan", "re")
-    if "float" in converters or codes:
+    if "float" in converters:
         expressions.imports.add("math.nan")
     if picks_at_once:
         expressions.imports.add("operator.itemgetter")
@@ -72,11 +78,7 @@ def lower_reading(model: Model, expressions: Expressions, formulas: FormulaWrite
         unpack=unpacking(given, "_converted(_in_order(row))" if types else "_in_order(row)"),
         trimmed=[variables[index] for index, feature in enumerate(features) if feature.trims],
         codes=codes,
-        derivations=(
-            formulas.assignments(model.derived.program, operands, derived, [*variables, *operands])
-            if derived
-            else []
-        ),
+        derivations=derivations,
         refusals=[
             Refusal(
                 expressions.test(accepted, negated=True),
@@ -94,15 +96,24 @@ def lower_reading(model: Model, expressions: Expressions, formulas: FormulaWrite
     )
 
 
-def _operands(model: Model, expressions: Expressions) -> tuple[list[str], list[str]]:
-    """Name each feature as formulas read it, and write the statements that codes need."""
-    operands, statements = expressions.variables[: len(model.features)], []
-    for index in model.derived.features_behind(range(len(model.derived.columns))):
-        feature, variable = model.features[index], operands[index]
+def _derivations(
+    model: Model, columns: list[int], expressions: Expressions, formulas: FormulaWriter
+) -> tuple[list[str], list[str]]:
+    """Write the statements for some derived columns, after those for the codes that they read."""
+    variables, n_features = expressions.variables, len(model.features)
+    program, operands, codes = derived_program(model, columns), variables[:n_features], []
+    for index in program.inputs_of(program.results):
+        feature, variable = model.features[index], variables[index]
         if feature.is_category:
             operands[index] = expressions.names.claim(f"{variable}_code")
-            statements.append(f"{operands[index]} = _code({variable}, {quoted(feature.name)})")
-    return operands, statements
+            codes.append(f"{operands[index]} = _code({variable}, {quoted(feature.name)})")
+    results = [variables[column] for column in columns]
+    statements = formulas.assignments(program, operands, results, [*variables, *operands])
+    for column in sorted(set(range(n_features, len(variables))).difference(columns)):
+        statements.append(f"{variables[column]} = 0.0  # unused")
+    if codes:
+        expressions.imports.add("math.nan")
+    return codes, statements
 
 
 def _has_renumbered_codes(feature: Feature) -> bool:
