@@ -1,6 +1,6 @@
 """A live object's model, with what it takes to check the one against the other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -40,6 +40,7 @@ class Source:
     from_sample: Callable[[Any], Any] | None = None
     # The columns that must arrive as pandas categories, by position, with the library's own names.
     category_columns: Mapping[int, "pd.Index[Any]"] = field(default_factory=dict)
+    integer_columns: Collection[int] = ()  # those that must not arrive as floats
     takes_rounds: bool = False  # the importer obeyed `Hints.rounds`
     has_outputs: bool = True  # or else the object gives only labels, as under hard voting
     # From the raw scores to what the object's `decision_function` gives, if it has one.

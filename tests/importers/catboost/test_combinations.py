@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 import treecompile as tc
 from tests.importers.catboost.fitting import QUIET, assert_same, catboost, saved
@@ -120,6 +123,20 @@ def test_a_partial_sample_gives_right_answers_or_none(estimator, n_rows):
         except tc.TreecompileError:
             n_refused += 1
     assert n_refused
+
+
+@pytest.mark.parametrize("plan", [FRAME.plan, FRAME.plan == "paid"], ids=["text", "boolean"])
+def test_behind_a_pipeline(plan):
+    frame = FRAME.assign(plan=plan)
+    columns = make_column_transformer(
+        (StandardScaler(), ["age"]), remainder="passthrough", verbose_feature_names_out=False
+    )
+    estimator = catboost.CatBoostRegressor(iterations=25, max_ctr_complexity=4, **QUIET)
+    pipeline = Pipeline([("columns", columns.set_output(transform="pandas")), ("trees", estimator)])
+    pipeline.fit(frame, SCORE, trees__cat_features=TEXT)
+    model, rows = tc.load(pipeline, sample=frame), LATER.assign(plan=plan)
+    assert model.derived
+    np.testing.assert_array_equal(model.predict(rows), pipeline.predict(rows))
 
 
 def test_a_sum_of_models(estimator):

@@ -33,6 +33,9 @@ def from_object(estimator: Any, hints: Hints) -> Source:
         f"CatBoost {catboost.__version__}",
         to_input=partial(_as_input, model),
         class_indices=_predicted_flags if is_multilabel else None,
+        integer_columns=[
+            place for place, f in enumerate(model.features) if f.is_category and not f.is_text
+        ],
         takes_rounds=True,
     )
 

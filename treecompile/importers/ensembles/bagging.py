@@ -38,6 +38,7 @@ def from_bagging(wrapper: Any, hints: Hints, import_inner: Importer) -> Source:
         to_input=partial(_as_input, headings, hints.sparse),
         from_sample=None,
         category_columns={},
+        integer_columns=(),
         **details,
     )
     return replace(source, model=replace(source.model, positional=positional))

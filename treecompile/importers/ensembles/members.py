@@ -160,6 +160,7 @@ class Ensemble:
             "from_sample": sources[0].from_sample if reads_all else _unchanged,
             "takes_rounds": any(source.takes_rounds for source in sources),
             "category_columns": {k: v for s in sources for k, v in s.category_columns.items()},
+            "integer_columns": {place for s in sources for place in s.integer_columns},
         }
         return Source(model, f"the {self._name} around {libraries}", **fields | details)
 

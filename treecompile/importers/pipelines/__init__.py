@@ -67,6 +67,7 @@ def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
         to_input=checking.to_input,
         from_sample=table.from_sample,
         category_columns={},
+        integer_columns=(),
         comparable=ending.source.comparable and checking.is_comparable,
         is_steady=checking.is_steady if model.derived else None,
     )

@@ -90,6 +90,13 @@ class Checking:
                 found[column.position] = known
         return found
 
+    def _needs_integers(self, raw: RawInput) -> bool:
+        """Tell whether a step spells a column of whole numbers, or the model refuses floats."""
+        if raw.is_spelled and self.table.dtypes[raw.root.position].kind in "iu":
+            return True
+        uses = (self.folding.uses[index] for index in self.ending.source.integer_columns)
+        return any(use.operands[0] is raw.root for use in uses)
+
     def _column(self, raw: RawInput, cells: "pd.Series[Any]") -> Any:
         position, sampled = raw.root.position, raw.sampled
         if position in self._pandas_categories:
@@ -98,7 +105,7 @@ class Checking:
             return cells
         if raw.holds_objects or cells.dtype == object:
             column = cells.astype(object).where(cells.notna(), raw.null)
-        elif raw.is_spelled and raw.is_category and self.table.dtypes[position].kind in "iu":
+        elif raw.is_category and self._needs_integers(raw):
             # As floats, they would be spelled otherwise. Any unknown number serves for a fraction.
             column = cells.where(cells % 1 == 0, np.ceil(unknown_value(raw.keys))).astype(np.int64)
         elif self.table.dtypes[position] == BOOL and cells.isin([0, 1]).all():
