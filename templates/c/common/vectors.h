@@ -35,3 +35,15 @@
 #else
 #define X86_BITS 0
 #endif
+
+/* Calls the version of a function for the widest instructions at hand. */
+#if X86_BITS >= 512
+#define ON_WIDEST(function, arguments) \
+    (__builtin_cpu_supports("avx512dq") ? function##_avx512 arguments : \
+     __builtin_cpu_supports("avx2") ? function##_avx2 arguments : function##_base arguments)
+#elif X86_BITS >= 256
+#define ON_WIDEST(function, arguments) \
+    (__builtin_cpu_supports("avx2") ? function##_avx2 arguments : function##_base arguments)
+#else
+#define ON_WIDEST(function, arguments) function##_base arguments
+#endif

@@ -48,7 +48,7 @@ static INLINE size_t first_place(const ranked_feature *feature, double number) {
 
 /* Gives the rank of a value whose search ended at `place`. */
 static INLINE size_t rank_at(const ranked_feature *feature, size_t place) {
-#if HAS_CATEGORIES
+#if HAS_REMAP
     if (feature->first_remap >= 0) return remap[(size_t)feature->first_remap + place];
 #endif
     (void)feature;
@@ -56,6 +56,9 @@ static INLINE size_t rank_at(const ranked_feature *feature, size_t place) {
 }
 
 static INLINE size_t rank_of(const ranked_feature *feature, double number) {
+    if (HAS_LOOKUPS && feature->first_half == 0) {
+        return rank_at(feature, (size_t)(int32_t)(number >= 0 && number < feature->top ? number : feature->top));
+    }
     const uint64_t *const cuts = &keys[feature->first_key];
     size_t place = first_place(feature, number);
     uint64_t key = bits_of(number);

@@ -34,6 +34,15 @@ static void *by_row(void *out) {
     return out;
 }
 
+/* In batches of 2, 3, 4... rows, which are too few for a block at first, and then fill part of one. */
+static void *in_parts(void *out) {
+    for (size_t r = 0, n = 2; r < n_rows; r += n++) {
+        const size_t left = n_rows - r;
+        model_predict_batch(rows + r * MODEL_N_FEATURES, n < left ? n : left, (double *)out + r * MODEL_N_OUTPUTS);
+    }
+    return out;
+}
+
 int main(int argc, char **argv) {
     thread_type threads[N_THREADS];
     if (argc != 2) return 2;
@@ -41,7 +50,9 @@ int main(int argc, char **argv) {
     rows = (double *)malloc(n_rows * MODEL_N_FEATURES * sizeof(double));
     if (fread(rows, MODEL_N_FEATURES * sizeof(double), n_rows, stdin) != n_rows) return 2;
     model_predict_batch(NULL, 0, NULL);
-    for (int t = 0; t < N_THREADS; t++) pthread_create(&threads[t], NULL, t % 2 ? by_row : in_batch, dirty_outputs());
+    for (int t = 0; t < N_THREADS; t++) {
+        pthread_create(&threads[t], NULL, t % 3 == 0 ? in_batch : t % 3 == 1 ? by_row : in_parts, dirty_outputs());
+    }
     for (int t = 0; t < N_THREADS; t++) {
         void *out;
         pthread_join(threads[t], &out);

@@ -10,6 +10,7 @@ import treecompile as tc
 from tests.support.models import Split, model_of
 from tests.support.programs import (
     COLUMN_OPERATORS,
+    SPECIAL_NUMBERS,
     STEPPED_TARGETS,
     applied,
     derived_model,
@@ -21,6 +22,7 @@ from tests.support.programs import (
 from tests.support.running import COMPILERS, STRICT_C, assert_verifies, needs, run, write
 from tests.targets.c.programs import SANITIZERS, STRICT_CPP, assert_program_agrees
 from treecompile.ir import Derived, Feature
+from treecompile.lowering.layouts.ranked.lookups import ComputedColumns
 
 LAYOUTS = {
     "c-nested": {"layout": "nested"},
@@ -73,6 +75,34 @@ def test_derived_columns_as_cpp_under_sanitizers(tmp_path, layout):
 @pytest.mark.parametrize("layout", ["c-nested", "c-compact"])
 def test_answer_steps(layout, name):
     assert_verifies(stepped_model(name), layout)
+
+
+def shared_lookups():
+    """Look-ups at shared positions, in tables of two sizes. One is also read by a check."""
+    features, random = (
+        [Feature("a"), Feature("colour", "category", ("red", "green"))],
+        np.random.default_rng(0),
+    )
+    a, colour = Derived.builder(2).inputs
+    tables = [[*random.integers(5, size=size), np.nan] for size in (6, 6, 3, 6)]
+    values = [(a * 3 + colour).apply("lookup", table) for table in tables]
+    values += [a.apply("lookup", tables[0]), values[0] + 1]
+    columns = [Feature(f"d{k}", limits=(-np.inf, 3.5 if k == 3 else np.inf)) for k in range(6)]
+    trees = [Split(2 + k % 6, [k % 5], 0.0, random.normal(), k % 7 < 3) for k in range(30)]
+    model = model_of(*trees, features=[*features, *columns])
+    return with_derived(model, features, list(zip(columns, values, strict=True)))
+
+
+@pytest.mark.parametrize("bits", [64, 512])
+def test_lookups_are_ranked_without_a_search(monkeypatch, bits):
+    monkeypatch.setenv("CC", " ".join(["cc", *STRICT_C, f"-DTREECOMPILE_VECTOR_BITS={bits}"]))
+    model = shared_lookups()
+    computed = ComputedColumns.for_ranking(model, range(2, 8))
+    holders = {column: lookup.holder for column, lookup in computed.lookups.items()}
+    assert holders == {2: 2, 3: 2, 4: 4, 6: 6}
+    numbers = [*SPECIAL_NUMBERS, *np.arange(-1, 8, 0.25)]
+    rows = [[a, colour] for a in numbers for colour in ("red", "green", "blue", None)]
+    assert_verifies(model, "c-tables", rows)
 
 
 def fusable():

@@ -58,7 +58,9 @@ KERNELS = {
     "sliced, lanes or masks": lambda: forest(2000, 0, n_estimators=70, max_depth=4),
     "sliced, lanes of many facts or masks": many_columns,
     "sliced, over 256 leaves": lambda: forest(2000, 3, n_estimators=5),
-    "sliced, symmetric, lanes": lambda: symmetric_forest([6, 0, 6, 3, 6, 6, 1, 6, 6, 6, 5] * 3, 3),
+    "sliced, symmetric, lanes or masks": lambda: symmetric_forest(
+        [6, 0, 6, 3, 6, 6, 1, 6, 6, 6, 5] * 3, 3
+    ),
     "sliced, symmetric, over 256 leaves": lambda: symmetric_forest([10, 4], 1),
     "walked, with sets": lambda: forest(40_000, 0, n_estimators=3),
     "walked, over 65,536 cuts": lambda: model_of(balanced(17), balanced(3)),
@@ -273,7 +275,9 @@ def test_flags_that_change_literals_are_refused(tmp_path, flag, precision, messa
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize("name", ["sliced", "sliced, symmetric, lanes", "walked, with sets"])
+@pytest.mark.parametrize(
+    "name", ["sliced", "sliced, symmetric, lanes or masks", "walked, with sets"]
+)
 def test_unsafe_math_is_right_or_refused(tmp_path, compiler, name):
     # In a program of its own, since the flag also makes the whole process flush tiny numbers.
     try:

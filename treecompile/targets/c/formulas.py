@@ -19,7 +19,9 @@ from treecompile.lowering.formulas import (
 )
 from treecompile.lowering.identifiers import Names, words
 from treecompile.lowering.layouts.categories import category_search
-from treecompile.lowering.programs import answer_program, derived_program, raw_program
+from treecompile.lowering.layouts.ranked.lookups import ComputedColumns
+from treecompile.lowering.layouts.registers import lower_registers
+from treecompile.lowering.programs import answer_program, raw_program
 from treecompile.targets.c.constants import Constant
 from treecompile.targets.c.names import Enums
 from treecompile.targets.c.reals import DOUBLE, Real
@@ -55,6 +57,14 @@ _SPELLINGS = {
 }
 
 
+# The operators of `templates/c/tables/batch/derived_vectors.c`.
+_IN_VECTORS = (
+    *("constant", "copy", "add", "subtract", "multiply", "divide"),
+    *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "isnan"),
+    *("logical_and", "logical_or", "logical_not", "where"),
+)
+
+
 @dataclass(frozen=True)
 class Answers:
     """Statements that read `scores`. The first turn it from sums into raw scores, in place."""
@@ -62,6 +72,15 @@ class Answers:
     raw: list[str]
     outputs: list[str]  # which fill `out`
     classes: list[str]  # which fill `classes`
+
+
+@dataclass(frozen=True)
+class DerivedBlock:
+    enumerators: list[str]  # of the operations
+    row_by_row: dict[str, str]  # the expression of each operation that vectors do not run
+    records: list[list[object]]  # the fields of each instruction
+    constants: Constant
+    n_temporaries: int
 
 
 class Statements:
@@ -72,7 +91,7 @@ class Statements:
         self.needs: set[str] = set()
         self.stack_bytes = 0
         self._real = real
-        self._names = Names(["row", "step", "scores", "out", "raw", "classes"])
+        self._names = Names(["row", "scores", "out", "raw", "classes"])
 
     @property
     def math_declarations(self) -> list[str]:
@@ -89,7 +108,7 @@ class Statements:
         scores = ["scores" if output.n_raw > 1 else "scores[0]"]
         to_raw, to_outputs = raw_program(output), answer_program(output, classes=False)
         to_classes = answer_program(output, outputs=False)
-        language = _language(self._real, "rounded", [to_raw, to_outputs, to_classes])
+        language = _language(self._real, [to_raw, to_outputs, to_classes])
         raw = self._lines(to_raw, language, scores, scores) if to_raw.operations else []
         out = "out" if output.n_outputs > 1 else "out[0]"
         places = [f"classes[{index}]" for index in range(len(to_classes.results))]
@@ -99,19 +118,42 @@ class Statements:
         classes += [f"{at} += {first};" for at, first in zip(places, firsts, strict=False) if first]
         return Answers(raw, self._lines(to_outputs, language, scores, [out]), classes)
 
-    def derived(self, model: Model, enums: Enums, is_strided: bool) -> list[str]:
-        """Print statements that fill the derived columns of `row`, perhaps `step` cells apart."""
-        n_features = len(model.features)
-        program = derived_program(model, range(n_features, len(model.columns)))
-        cells = [f"row[{each.name}{' * step' if is_strided else ''}]" for each in enums.columns]
-        inputs, lines = cells[:n_features], []
+    def derived(self, model: Model, computed: ComputedColumns, enums: Enums) -> list[str]:
+        """Print statements that fill the derived columns of `row`."""
+        program = computed.program
+        cells = [f"row[{each.name}]" for each in enums.columns]
+        inputs, lines = cells[: len(model.features)], []
         for index in program.inputs_of(program.results):
             if model.features[index].is_category:
                 name = self._names.claim(f"code_of_{words(model.feature_names[index]) or index}")
                 lines.append(f"const double {name} = {self._code(model, index, cells[index])};")
                 inputs[index] = name
-        language = _language(DOUBLE, "ROUNDED" if is_strided else "rounded", [program])
-        return lines + self._lines(program, language, inputs, cells[n_features:])
+        language = _language(DOUBLE, [program])
+        results = [cells[column] for column in computed.columns]
+        return lines + self._lines(program, language, inputs, results)
+
+    def derived_block(self, model: Model, computed: ComputedColumns) -> DerivedBlock:
+        """List the instructions that do the same for a block of rows."""
+        program = lower_registers(model, computed.program, computed.columns)
+        spellings, row_by_row = _language(DOUBLE, []).spellings, {}
+        for operator in program.operators:
+            if operator not in _IN_VECTORS:
+                template = str(spellings[operator].template)
+                expression = template.format("a[r]", "b[r]", table="table", n="step->n_constants")
+                row_by_row[_enumerator(operator)] = expression
+                self.needs.update(spellings[operator].needs)
+        # An instruction of fewer operands names any register for the rest.
+        records: list[list[object]] = []
+        for operator, result, operands, first, n in program.instructions:
+            a, b, c = (*operands, 0, 0, 0)[:3]
+            records.append([_enumerator(operator), result, a, b, c, first, n])
+        return DerivedBlock(
+            enumerators=[*map(_enumerator, _IN_VECTORS), *row_by_row],
+            row_by_row=row_by_row,
+            records=records,
+            constants=Constant("instruction_constants", program.constants),
+            n_temporaries=max(program.n_temporaries, 1),
+        )
 
     def _code(self, model: Model, index: int, value: str) -> str:
         """Spell the code of a category, from the number that stands for it in a row."""
@@ -155,8 +197,12 @@ class Statements:
         return lines
 
 
-def _language(real: Real, rounding: str, programs: Sequence[Program]) -> Language:
-    """Describe C. Where a compiler could fuse a product with a sum, it goes through `rounding`."""
+def _enumerator(operator: str) -> str:
+    return f"DO_{operator.upper()}"
+
+
+def _language(real: Real, programs: Sequence[Program]) -> Language:
+    """Describe C. Where a compiler could fuse a product with a sum, it goes through `rounded`."""
     spellings = dict(_SPELLINGS)
     for operator, (name, n_operands) in _MATH.items():
         operands = "{0}" if n_operands == 1 else "{0}, {1}"
@@ -164,8 +210,8 @@ def _language(real: Real, rounding: str, programs: Sequence[Program]) -> Languag
     spellings["float32"] = Spelling(f"({real.c_type})(float){{0}}", Binding.SIGN, (Binding.ATOM,))
     for operator in _fusable(programs, spellings):
         plain = spellings[operator]
-        template = f"{rounding}({plain.template})"
-        spellings[operator] = Spelling(template, Binding.ATOM, plain.operand_bindings, (rounding,))
+        template = f"rounded({plain.template})"
+        spellings[operator] = Spelling(template, Binding.ATOM, plain.operand_bindings, ("rounded",))
     return Language("C", spellings, real)
 
 

@@ -6,18 +6,20 @@ import numpy as np
 
 from treecompile.errors import option, require
 from treecompile.ir import Model
+from treecompile.lowering.inputs import InputPlan
 from treecompile.lowering.layouts.compact import Compact, lower_compact
+from treecompile.lowering.layouts.ranked.lookups import ComputedColumns
 from treecompile.lowering.layouts.ranked.numbering import is_symmetric
 from treecompile.passes import simplify
 from treecompile.targets.c.constants import Constant, constants_of
-from treecompile.targets.c.explain import Explanation, lower_explanation
-from treecompile.targets.c.formulas import Answers, Statements
+from treecompile.targets.c.formulas import Answers, DerivedBlock, Statements
 from treecompile.targets.c.names import Enums, Texts, name_enums, name_texts
-from treecompile.targets.c.nested import Nested, lower_nested
 from treecompile.targets.c.options import COptions
 from treecompile.targets.c.reals import DOUBLE, FLOAT, Real, float_tolerance
 from treecompile.targets.c.refusals import Refusals, lower_refusals
-from treecompile.targets.c.tables import Tables, lower_tables
+from treecompile.targets.c.trees.explain import Explanation, lower_explanation
+from treecompile.targets.c.trees.nested import Nested, lower_nested
+from treecompile.targets.c.trees.tables import Tables, lower_tables
 
 MOST_NESTED_TESTS = 50_000  # compilers take minutes over more
 _MOST_READABLE_TESTS = 255
@@ -35,7 +37,8 @@ class Plan:
     enums: Enums
     texts: Texts
     tolerance: str | None  # on raw scores, if they are added in floats
-    derived: list[str]  # statements
+    derived: list[str]  # statements, for one row
+    derived_block: DerivedBlock | None
     refusals: Refusals | None
     nested: Nested | None
     tables: Tables | None
@@ -80,11 +83,10 @@ class Plan:
         """The macros by which fixed code knows the model."""
         model = self.model
         return {
-            "N_COLUMNS": len(model.columns),
-            "N_DERIVED": len(model.derived.columns),
+            "N_COLUMNS": len(model.columns if self.derived else model.features),
+            "N_DERIVED": len(model.derived.columns) if self.derived else 0,
             "N_RAW": model.output.n_raw,
             "N_SUMS": self.n_sums,
-            "MAY_REFUSE": int(self.refusals is not None),
         }
 
     @property
@@ -109,6 +111,7 @@ class Plan:
     def has_string_tables(self) -> bool:
         kernels = self.tables.kernels if self.tables else []
         own = [constant for kernel in kernels for constant in kernel.constants]
+        own += [self.derived_block.constants] if self.derived_block else []
         return any(constant.is_string for constant in self.constants + own)
 
     @property
@@ -123,7 +126,7 @@ class Plan:
     def stack_bytes(self) -> int:
         """The most that a prediction keeps on the stack."""
         model, size = self.model, self.real.size
-        n_numbers = self.n_sums + (len(model.columns) if model.derived else 0)
+        n_numbers = self.n_sums + (len(model.columns) if self.derived else 0)
         if self.nested:
             n_numbers += len(model.features)
         in_kernel = self.tables.stack_bytes if self.tables else 0
@@ -142,14 +145,16 @@ def lower(original: Model, options: COptions) -> Plan:
     # A little more than the bound, so that rounding it to two digits cannot make it less.
     tolerance = f"{float_tolerance(model) * 1.05:.2g}" if real is FLOAT else None
     enums = name_enums(model, options.c_prefix)
-    nested = tables = compact = None
     if _is_nested(trees, options):
-        nested = lower_nested(trees, enums, real)
-    elif options.optimize == "size" or real is FLOAT:
-        compact = lower_compact(trees, real.dtype)
+        layout = "nested"
     else:
-        # The passes would spoil the symmetry, which is worth far more than what they save.
-        tables = lower_tables(original if is_symmetric(original.forest) else model, enums)
+        layout = "compact" if options.optimize == "size" or real is FLOAT else "tables"
+    if layout == "tables" and is_symmetric(original.forest):
+        model = original  # the passes would spoil the symmetry, which is worth far more than they
+    computed = _computed_columns(model, options.explain, is_ranked=layout == "tables")
+    nested = lower_nested(trees, enums, real) if layout == "nested" else None
+    compact = lower_compact(trees, real.dtype) if layout == "compact" else None
+    tables = lower_tables(model, computed.lookups, enums) if layout == "tables" else None
 
     statements = Statements(real)
     returns_class = nested is not None and nested.returns == "class"
@@ -159,7 +164,10 @@ def lower(original: Model, options: COptions) -> Plan:
         enums=enums,
         texts=name_texts(model, enums),
         tolerance=tolerance,
-        derived=statements.derived(model, enums, tables is not None) if model.derived else [],
+        derived=statements.derived(model, computed, enums),
+        derived_block=statements.derived_block(model, computed)
+        if tables and computed.columns
+        else None,
         refusals=lower_refusals(model, enums, real),
         nested=nested,
         tables=tables,
@@ -170,6 +178,14 @@ def lower(original: Model, options: COptions) -> Plan:
     )
     _check_stack(plan)
     return plan
+
+
+def _computed_columns(model: Model, explains: bool, is_ranked: bool) -> ComputedColumns:
+    if explains:  # which reads the value of every column
+        return ComputedColumns.plain(model, range(len(model.features), len(model.columns)))
+    if is_ranked:
+        return ComputedColumns.for_ranking(model, InputPlan.of(model).derived)
+    return ComputedColumns.plain(model, InputPlan.of(model).derived)
 
 
 def _check_stack(plan: Plan) -> None:

@@ -32,6 +32,7 @@ int PREFIX_predict_class(const REAL *row);
 const char *PREFIX_class_name(int index);
 REAL PREFIX_category(int feature, const char *text);
 """
+_FEW_ROWS = 11
 _DIRT = 12345.0  # a result must not depend on what its buffer held
 
 
@@ -52,6 +53,7 @@ def run_c(
         )
     own = floats if program.dtype is np.float32 else rows
     answers = [program.in_batch("predict_batch", own), program.by_columns(own), program.by_row(own)]
+    answers.append(program.in_small_batches(own))
     if own is rows:
         answers.append(program.in_batch("predict_batch_f32", floats))
     return Run(f"built with {program.compiler.name}", answers, program.dtype)
@@ -105,6 +107,15 @@ class _Program:
         outputs = self._dirty(len(rows), self._output.n_outputs)
         self._function(function)(self._pointer(rows), len(rows), self._pointer(outputs))
         return Answers(function, outputs, took_float32=rows.dtype == np.float32)
+
+    def in_small_batches(self, rows: Array) -> Answers:
+        """Pass a few rows at a time, which takes other code than one row or a block does."""
+        outputs = self._dirty(len(rows), self._output.n_outputs)
+        function = self._function("predict_batch")
+        for first in range(0, len(rows), _FEW_ROWS):
+            part = slice(first, first + _FEW_ROWS)
+            function(self._pointer(rows[part]), len(rows[part]), self._pointer(outputs[part]))
+        return Answers("small batches", outputs, took_float32=rows.dtype == np.float32)
 
     def by_columns(self, rows: Array) -> Answers:
         output, columns, is_float = self._output, np.asfortranarray(rows), self.dtype is np.float32

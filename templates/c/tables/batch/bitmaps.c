@@ -22,6 +22,7 @@ typedef struct {
     block_sums sums;
     double values[COPIED_TOGETHER][BLOCK_ROWS + 8];
     uint64_t value_keys[BLOCK_ROWS + 8], buckets[BLOCK_ROWS];
+    int32_t places[BLOCK_ROWS];
 } workspace;
 
 /*
@@ -80,6 +81,19 @@ static void sort_rows(const workspace *w, ranked_feature feature, size_t n, bitm
     else if (feature.first_half == 2) sort_rows_by(w, &feature, 2, n, by_rank);
     else sort_rows_by(w, &feature, feature.first_half, n, by_rank);
 }
+
+#if HAS_LOOKUPS
+/* Does the same for a look-up, whose rows each have a place in a table of ranks. */
+static void sort_places(const workspace *w, ranked_feature feature, size_t n, bitmap *by_rank) {
+    uint64_t bit = 1;
+    memset(by_rank, 0, (feature.n_cuts + 2) * sizeof(bitmap));
+    for (size_t r = 0; r < n; r += 8, bit *= 2) {
+        size_t ranks[8];
+        UNROLLED for (size_t j = 0; j < 8; j++) ranks[j] = (remap + feature.first_remap)[(uint32_t)w->places[r + j]];
+        UNROLLED for (size_t j = 0; j < 8; j++) by_rank[ranks[j]].words[j] |= bit;
+    }
+}
+#endif
 
 /* Gives where the leaf numbers of the rows from `first` lie within their words, on this machine. */
 static INLINE size_t byte_of_rows(size_t first) {

@@ -30,6 +30,24 @@ TARGET static void NAME(find_buckets)(workspace *w, ranked_feature feature, cons
 }
 #endif
 
+#if HAS_LOOKUPS
+/* Finds each row's place in a table of some size. Whatever is outside it takes the place after the last. */
+TARGET static void NAME(find_places)(workspace *w, double size, const double *values, size_t n) {
+    for (size_t r = 0; r < n; r += 8) {
+        double places[8];
+        EACH_PART {
+            NAME(cells) value;
+            value.number = ((const NAME(doubles) *)&values[r])[p];
+            const NAME(words) is_inside =
+                ALL_BITS_IF(NAME(words), value.number >= 0.0) & ALL_BITS_IF(NAME(words), value.number < size);
+            value.bits = bits_of(size) ^ ((value.bits ^ bits_of(size)) & is_inside);
+            ((NAME(doubles) *)places)[p] = value.number;
+        }
+        for (size_t j = 0; j < 8; j++) w->places[r + j] = (int32_t)places[j];
+    }
+}
+#endif
+
 /* For a feature with few cuts: compares every row with each cut, two cuts at a time. */
 TARGET static void NAME(compare_rows)(const workspace *w, const ranked_feature *feature, size_t n, bitmap *by_rank) {
     const uint64_t *const cuts = &keys[feature->first_key];
@@ -67,22 +85,39 @@ TARGET static INLINE void NAME(gather_ranks)(bitmap *by_rank, size_t n_cuts, con
     }
 }
 
+/* Puts each row in the bitmap of its rank, and perhaps in those of the lower ranks. */
+TARGET static INLINE void NAME(find_ranks)(workspace *w, const ranked_feature *feature, const double *values, size_t n,
+                                           bitmap *by_rank) {
+#if HAS_LOOKUPS
+    if (feature->first_half == 0) {
+        const int is_like_last = feature > ranked_features && feature[-1].column == feature->column;
+        if (!is_like_last) NAME(find_places)(w, feature->top, values, n);
+        sort_places(w, *feature, n, by_rank);
+        return;
+    }
+#endif
+    NAME(find_keys)(w, values, n);
+    if (feature->first_remap < 0 && feature->n_cuts <= MOST_COMPARED_CUTS) {
+        NAME(compare_rows)(w, feature, n, by_rank);
+        return;
+    }
+#if HAS_BUCKETS
+    NAME(find_buckets)(w, *feature, values, n);
+#endif
+    sort_rows(w, *feature, n, by_rank);
+}
+
 /* Fills the bitmap of every condition. */
 TARGET static void NAME(find_passing)(workspace *w, const matrix *rows, size_t first, size_t n) {
+    /* Whole eights of a column need no copy. Derived columns always are that. */
+    const int lie_together = N_DERIVED || (!rows->floats && rows->row_step == 1 && n % 8 == 0);
     bitmap *passing = w->passing;
     for (size_t i = 0; i < N_RANKED; i++) {
         const ranked_feature *const feature = &ranked_features[i];
-        const double *const values = w->values[i % COPIED_TOGETHER];
-        if (i % COPIED_TOGETHER == 0) copy_values(w, i, rows, first, n);
-        NAME(find_keys)(w, values, n);
-        if (feature->first_remap < 0 && feature->n_cuts <= MOST_COMPARED_CUTS) {
-            NAME(compare_rows)(w, feature, n, passing);
-        } else {
-#if HAS_BUCKETS
-            NAME(find_buckets)(w, *feature, values, n);
-#endif
-            sort_rows(w, *feature, n, passing);
-        }
+        const double *values = w->values[i % COPIED_TOGETHER];
+        if (lie_together) values = rows->doubles + (ptrdiff_t)feature->column * rows->feature_step + first;
+        else if (i % COPIED_TOGETHER == 0) copy_values(w, i, rows, first, n);
+        NAME(find_ranks)(w, feature, values, n, passing);
         NAME(gather_ranks)(passing, feature->n_cuts, &takes_missing[passing - w->passing]);
         passing += feature->n_cuts + 2;
     }

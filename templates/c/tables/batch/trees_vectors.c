@@ -30,12 +30,19 @@ TARGET static void NAME(find_leaves)(workspace *w, size_t tree, size_t slot) {
 TARGET static void NAME(add_group)(workspace *w, size_t tree, const matrix *rows, size_t first, size_t n) {
     const size_t score = FIRST_SCORE(tree);
     tree_leaves trees[GROUP_SIZE];
-    UNROLLED for (size_t j = 0; j < GROUP_SIZE; j++) trees[j] = LEAVES_OF(tree + j);
+    UNROLLED for (size_t j = 0; j < GROUP_SIZE; j++) {
+        trees[j] = LEAVES_OF(tree + j);
+        KEEP_SCALAR(trees[j]);
+    }
     for (size_t start = 0; start < n; start += 64) {
         const uint8_t *bytes = (const uint8_t *)w->leaf_numbers + byte_of_rows(start);
         const size_t end = start + 64 < n ? start + 64 : n;
         for (size_t r = start; r < end; r++, bytes += 8) {
             size_t leaves[GROUP_SIZE];
+#ifdef COMING_BYTES_PER_ROW /* the values do not stay in cache, so fetch those of the next group meanwhile */
+            const uintptr_t coming = (uintptr_t)LEAVES_OF(tree + GROUP_SIZE) + r * COMING_BYTES_PER_ROW;
+            UNROLLED for (size_t at = 0; at < COMING_BYTES_PER_ROW; at += 64) PREFETCH((const void *)(coming + at));
+#endif
             UNROLLED for (size_t j = 0; j < GROUP_SIZE; j++) {
                 leaves[j] = bytes[j * sizeof w->leaf_numbers[0]];
                 if (LEAF_NUMBER_BYTES > 1) leaves[j] |= (size_t)bytes[j * sizeof w->leaf_numbers[0] + BLOCK_ROWS] << 8;

@@ -1,5 +1,5 @@
-static void sum_row(const matrix *rows, size_t r, double *sums) {
-    uint8_t facts[N_FACTS + FACT_RUN + 64] = {0}, reached[N_TREES + 64];
+static void find_row_leaves(const matrix *rows, size_t r, uint8_t *reached) {
+    uint8_t facts[N_FACTS + FACT_RUN + 64] = {0};
     for (size_t i = 0; i < N_RANKED; i++) {
         /* Copies of one fixed length are quickest. What runs over, the next feature overwrites. */
         typedef struct { uint8_t bytes[FACT_RUN]; } run;
@@ -7,17 +7,16 @@ static void sum_row(const matrix *rows, size_t r, double *sums) {
         *(run *)&facts[first_facts[i]] = *(const run *)&fact_table[fact_starts[i] + rank * fact_counts[i]];
     }
 #if X86_BITS >= 512
-    if (__builtin_cpu_supports("avx512vbmi")) find_row_leaves_avx512(facts, reached);
+    if (__builtin_cpu_supports("avx512vbmi")) follow_lanes_avx512(facts, reached);
     else
 #endif
 #if X86_BITS >= 256
-    if (__builtin_cpu_supports("avx2")) find_row_leaves_avx2(facts, reached);
+    if (__builtin_cpu_supports("avx2")) follow_lanes_avx2(facts, reached);
     else
 #endif
 #if X86_BITS >= 128
-    if (__builtin_cpu_supports("ssse3")) find_row_leaves_ssse3(facts, reached);
+    if (__builtin_cpu_supports("ssse3")) follow_lanes_ssse3(facts, reached);
     else
 #endif
-    find_row_leaves_base(facts, reached);
-    add_row(reached, rows, r, sums);
+    follow_lanes_base(facts, reached);
 }

@@ -1,5 +1,5 @@
 /* Finds the leaf that the row reaches in each tree. */
-TARGET static void NAME(find_row_leaves)(const uint8_t *facts, uint8_t *reached) {
+TARGET static void NAME(follow_lanes)(const uint8_t *facts, uint8_t *reached) {
     typedef VECTOR(uint8_t, BYTES) lanes;
     typedef VECTOR(int8_t, BYTES) signed_lanes;
     const lanes zero = {0};

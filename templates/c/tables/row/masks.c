@@ -6,14 +6,15 @@
 #define FIELDS_PER_WORD (64 / FIELD_BITS)
 #define MASKS_AT_ONCE 4
 
+#if !SYMMETRIC_DEPTH
 /* Gives the position of the lowest bit that is not set, which a double holds as its exponent. */
 static INLINE size_t lowest_zero(uint64_t bits) {
     return (size_t)(bits_of((double)(int64_t)(~bits & (bits + 1))) >> 52 & 0x7ff) - 1023;
 }
+#endif
 
-static void sum_row(const matrix *rows, size_t r, double *sums) {
+static void find_row_leaves(const matrix *rows, size_t r, uint8_t *reached) {
     uint64_t ruled_out[N_WORDS];
-    uint8_t reached[N_WORDS * FIELDS_PER_WORD];
     for (size_t word = 0; word < N_WORDS; word++) ruled_out[word] = 0;
     for (size_t first = 0; first < N_RANKED; first += MASKS_AT_ONCE) {
         const uint64_t *own[MASKS_AT_ONCE];
@@ -40,8 +41,11 @@ static void sum_row(const matrix *rows, size_t r, double *sums) {
     for (size_t word = 0; word < N_WORDS; word++) {
         UNROLLED for (size_t field = 0; field < FIELDS_PER_WORD; field++) {
             const size_t tree = word * FIELDS_PER_WORD + field;
+#if SYMMETRIC_DEPTH /* each level that goes right sets one bit of the leaf's number */
+            reached[tree] = (uint8_t)(ruled_out[word] >> field * FIELD_BITS);
+#else
             reached[tree] = leaf_of_bit[tree * FIELD_BITS + lowest_zero(ruled_out[word] >> field * FIELD_BITS)];
+#endif
         }
     }
-    add_row(reached, rows, r, sums);
 }

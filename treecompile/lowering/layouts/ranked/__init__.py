@@ -3,6 +3,7 @@
 Read in this order:
 
 - `groups`, `numbering`, `search` and `ranks` prepare the trees, and `trees` holds the result.
+- `lookups` ranks the derived columns that are look-ups, with no search.
 - `lanes`, `masks` and `walk` are kernels for one row. `slices` and `walk` are kernels for batches.
 - `costs` estimates each kernel on a machine, and `choice` picks among them.
 

@@ -104,7 +104,9 @@ def _set_facts(ranking: Ranking, sets: Ragged, n_ranks: int) -> list[Array]:
 def _by_place(fields: dict[str, Ints], tests_per_tree: Ints) -> Array:
     """Arrange the tests so that a vector holds one field of the k-th split of many trees."""
     by_tree = Ragged(tests_per_tree, fields["fact"])
-    n_lanes = -(-len(tests_per_tree) // 16) * 16
+    # With many trees, padding to whole cache lines wastes little and makes every read quicker.
+    unit = 64 if len(tests_per_tree) > 256 else 16
+    n_lanes = -(-len(tests_per_tree) // unit) * unit
     splits = np.zeros((tests_per_tree.max(), len(fields), n_lanes), np.uint8)
     splits[:, list(fields).index("limit")] = _HIGHEST  # a tree that is done never moves again
     splits[by_tree.places, :, by_tree.owners] = _bytes(np.stack(list(fields.values()), axis=1))

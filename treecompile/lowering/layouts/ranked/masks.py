@@ -1,7 +1,8 @@
 """Leaf masks in plain words (QuickScorer): one row through many small trees, on any machine.
 
 Each tree has a field with a bit for each leaf, the leftmost lowest. A split that goes right rules
-out the leaves on its left, and the tree's leaf is the lowest that is not ruled out.
+out the leaves on its left, and the tree's leaf is the lowest that is not ruled out. A symmetric
+tree needs only a byte, in which each level that goes right sets one bit of the leaf's number.
 
 What one feature rules out depends only on its rank. A whole mask for every rank would be large, so
 only some ranks have one. The ranks above it start from that, and apply a short list of vetoes.
@@ -38,7 +39,7 @@ class RankMasks:
     veto_ends: Ints  # for each rank
     veto_words: Ints
     veto_bits: Array
-    leaf_of_bit: Ints  # for each tree, and each bit of its field
+    leaf_of_bit: Ints  # for each tree, and each bit of its field; empty for symmetric trees
 
     @property
     def n_words(self) -> int:
@@ -79,15 +80,20 @@ class _Vetoes(NamedTuple):
 def lower_rank_masks(trees: RankedTrees, word_bits: int) -> RankMasks | None:
     """Build the masks, or give None if a tree does not fit a word or they would be too large."""
     forest, numbering, ranking = trees.forest, trees.numbering, trees.ranking
-    field_bits = max(8, 1 << (numbering.most_leaves - 1).bit_length())
-    if field_bits > word_bits or forest.n_trees > _MOST_TREES or numbering.symmetric_depth:
+    depth = numbering.symmetric_depth
+    field_bits = 8 if depth else max(8, 1 << (numbering.most_leaves - 1).bit_length())
+    if field_bits > word_bits or depth > 8 or forest.n_trees > _MOST_TREES:
         return None
     n_words = -(-forest.n_trees * field_bits // word_bits)
-    n_leaves, from_right = leaf_ranges(forest)
-    first_bit = forest.tree * field_bits + n_leaves[forest.tree] - from_right - n_leaves
-    left = forest.left[numbering.splits]
-    word, shift = np.divmod(first_bit[left], word_bits)
-    ones = (np.uint64(1) << n_leaves[left].astype(np.uint64)) - np.uint64(1)
+    if depth:
+        tree, level = np.divmod(np.arange(forest.n_trees * depth), depth)
+        first_bits, n_bits = tree * field_bits + depth - 1 - level, np.ones_like(tree)
+        leaf_of_bit = np.arange(0)
+    else:
+        first_bits, n_bits, leaf_of_bit = _leaves_on_the_left(trees, field_bits)
+        leaf_of_bit = np.pad(leaf_of_bit, (0, n_words * word_bits - len(leaf_of_bit)))
+    word, shift = np.divmod(first_bits, word_bits)
+    ones = (np.uint64(1) << n_bits.astype(np.uint64)) - np.uint64(1)
     vetoes = _Vetoes(word, ones << shift.astype(np.uint64))
 
     ranks = Ragged(ranking.n_ranks, np.arange(ranking.n_ranks.sum()))
@@ -103,8 +109,6 @@ def lower_rank_masks(trees: RankedTrees, word_bits: int) -> RankMasks | None:
     listed = np.flatnonzero(~has_mask[turn_rank])
     listed = listed[np.argsort(turn_rank[listed], kind="stable")]
     veto_ends = np.searchsorted(turn_rank[listed], ranks.items, side="right")
-    leaf_of_bit = np.zeros(n_words * word_bits, np.int64)
-    leaf_of_bit[first_bit[forest.leaves]] = numbering.leaf_number[forest.leaves]
     masks = _masks(trees, vetoes, Ragged(ranks.lengths, ranks.places).filtered(has_mask), n_words)
     return RankMasks(
         field_bits=field_bits,
@@ -117,6 +121,17 @@ def lower_rank_masks(trees: RankedTrees, word_bits: int) -> RankMasks | None:
         veto_bits=vetoes.bits[steps.owners[listed]].astype(f"uint{word_bits}"),
         leaf_of_bit=leaf_of_bit,
     )
+
+
+def _leaves_on_the_left(trees: RankedTrees, field_bits: int) -> tuple[Ints, Ints, Ints]:
+    """Give the first bit and the count of the leaves left of each split, and each bit's leaf."""
+    forest, numbering = trees.forest, trees.numbering
+    n_leaves, from_right = leaf_ranges(forest)
+    first_bit = forest.tree * field_bits + n_leaves[forest.tree] - from_right - n_leaves
+    leaf_of_bit = np.zeros(forest.n_trees * field_bits, np.int64)
+    leaf_of_bit[first_bit[forest.leaves]] = numbering.leaf_number[forest.leaves]
+    left = forest.left[numbering.splits]
+    return first_bit[left], n_leaves[left], leaf_of_bit
 
 
 def _ranks_with_masks(ranks: Ragged, turn_rank: Ints, turns_right: Bools, n_words: int) -> Bools:

@@ -7,7 +7,7 @@ from treecompile.ir import Model
 from treecompile.lowering.layouts.explain import shap_arrays
 from treecompile.lowering.layouts.linked import Explaining
 from treecompile.targets.c.constants import Constant, constants_of
-from treecompile.targets.c.instructions import AVX2, AVX512, BASE, SCALAR
+from treecompile.targets.c.trees.instructions import AVX2, AVX512, BASE, SCALAR
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 Each kernel reads arrays, and macros that describe the model's shape. This module gives both.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias
 
@@ -15,15 +16,16 @@ from treecompile.lowering.layouts.leaves import Leaves, ordered_leaves
 from treecompile.lowering.layouts.ranked.choice import BatchKernel, Kernels, RowChoice
 from treecompile.lowering.layouts.ranked.costs import VECTOR_MACHINE, WORD_MACHINE, Machine
 from treecompile.lowering.layouts.ranked.lanes import Lanes
+from treecompile.lowering.layouts.ranked.lookups import LookUp
 from treecompile.lowering.layouts.ranked.masks import RankMasks
 from treecompile.lowering.layouts.ranked.ranks import RankedFeature
-from treecompile.lowering.layouts.ranked.search import Buckets
-from treecompile.lowering.layouts.ranked.slices import Slices
+from treecompile.lowering.layouts.ranked.search import Buckets, Search
+from treecompile.lowering.layouts.ranked.slices import BLOCK_ROWS, Slices
 from treecompile.lowering.layouts.ranked.trees import RankedTrees
 from treecompile.lowering.layouts.ranked.walk import Walk
 from treecompile.targets.c.constants import Constant, constants_of, nonempty
-from treecompile.targets.c.instructions import AVX2, AVX512, BASE, SSSE3, InstructionSet
 from treecompile.targets.c.names import Enums
+from treecompile.targets.c.trees.instructions import AVX2, AVX512, BASE, SSSE3, InstructionSet
 
 Defines: TypeAlias = dict[str, int | str]
 
@@ -34,6 +36,10 @@ _MOST_PADDING = 1.35  # of a leaf's values, so that wider vectors can add them
 _CACHED_NODE_BYTES = 2**20
 _GROUPS_STARTED_TOGETHER = 16
 _MOST_LINES_PER_TREE = 32  # of the next block's rows, to fetch ahead
+_MOST_ROWS_TOGETHER = 8  # of a batch that is too small for a block
+_BYTES_TOGETHER = 6000  # of stack, for the leaves and the sums of those rows
+_CACHED_VALUE_BYTES = 2**19
+_MOST_COMING_BYTES = 256  # of leaf values, to fetch ahead for each row
 _NO_BUCKETS = Buckets(0.0, 0.0, 0.0, 0)
 
 
@@ -66,6 +72,11 @@ class Tables:
         return self.slice_instructions if self.batch.name == "slices" else (BASE,)
 
     @property
+    def row_adding_instructions(self) -> tuple[InstructionSet, ...]:
+        """Wider instructions only help a single row if its leaves have several values each."""
+        return self.slice_instructions if self.defines["LEAVES_ARE_WIDE"] else (BASE,)
+
+    @property
     def kernels(self) -> list[Kernel]:
         return [kernel for kernel in (self.shuffling_row, self.plain_row, self.batch) if kernel]
 
@@ -74,7 +85,7 @@ class Tables:
         return max(kernel.stack_bytes for kernel in self.kernels)
 
 
-def lower_tables(model: Model, enums: Enums) -> Tables:
+def lower_tables(model: Model, lookups: Mapping[int, LookUp], enums: Enums) -> Tables:
     trees = RankedTrees.of(model.forest, model.columns)
     forest, numbering, features = trees.forest, trees.numbering, trees.ranking.features
     kernels = Kernels(trees)
@@ -83,19 +94,20 @@ def lower_tables(model: Model, enums: Enums) -> Tables:
     is_sliced = isinstance(batch, Slices)
 
     leaves = ordered_leaves(forest, trees.value_rows, _padded_width(forest.width), is_sliced)
-    is_plain = leaves.kind == "dense" and leaves.stride == 1
-    looks_up = is_sliced and is_plain and numbering.most_leaves <= _MOST_LOOKED_UP_LEAVES
+    looks_up = is_sliced and _fit_registers(trees, leaves)
     n_sums = model.output.n_raw + leaves.stride - forest.width
-    searches, records = _searches(features, enums)
+    searches, records = _searches(features, lookups, enums)
     defines: Defines = {
         "N_TREES": forest.n_trees,
         "GROUP_SIZE": trees.group_size,
         "SYMMETRIC_DEPTH": numbering.symmetric_depth,
         "N_RANKED": len(features),
         "HAS_BUCKETS": int("bucket_starts" in searches),
-        "HAS_CATEGORIES": int("remap" in searches),
+        "HAS_REMAP": int("remap" in searches),
+        "HAS_LOOKUPS": int(any(feature.feature in lookups for feature in features)),
         "LEAVES_ARE_DENSE": int(leaves.kind == "dense"),
         "LEAVES_SHARE_ROWS": int(leaves.is_shared),
+        "LEAVES_ARE_WIDE": int(leaves.kind == "dense" and leaves.stride > 2),
         "LEAF_WIDTH": forest.width,
         "LEAF_STRIDE": leaves.stride,
         "LEAF_BYTES": 8 * np.gcd(leaves.stride, _WIDEST_VECTOR // 8),
@@ -104,7 +116,15 @@ def lower_tables(model: Model, enums: Enums) -> Tables:
     def row_kernel(machine: Machine, row: RowChoice) -> Kernel:
         kernel = _row_kernel(kernels, row)
         fewest = kernels.fewest_block_rows(machine, row, batch)
-        return replace(kernel, defines=kernel.defines | {"FEWEST_BLOCK_ROWS": fewest})
+        together, row_bytes = 1, forest.n_trees + 64 + 8 * n_sums
+        if not isinstance(row.kernel, Walk):
+            if leaves.kind != "linear":
+                together = int(np.clip(_BYTES_TOGETHER // row_bytes, 1, _MOST_ROWS_TOGETHER))
+            # The frames for one row and for several may be on the stack at once.
+            extra = forest.n_trees + (together * row_bytes if together > 1 else 0)
+            kernel = replace(kernel, stack_bytes=kernel.stack_bytes + extra)
+        own = {"FEWEST_BLOCK_ROWS": fewest, "MOST_ROWS_TOGETHER": together}
+        return replace(kernel, defines=kernel.defines | own)
 
     has_lanes = isinstance(shuffling.kernel, Lanes)
     return Tables(
@@ -114,7 +134,7 @@ def lower_tables(model: Model, enums: Enums) -> Tables:
         leaves=leaves,
         shuffling_row=row_kernel(VECTOR_MACHINE, shuffling) if has_lanes else None,
         plain_row=row_kernel(WORD_MACHINE if has_lanes else VECTOR_MACHINE, plain),
-        batch=_batch_kernel(kernels, batch, n_sums, len(model.columns), looks_up),
+        batch=_batch_kernel(kernels, batch, leaves, n_sums, len(model.columns)),
         is_symmetric=numbering.symmetric_depth > 0,
         looks_up_leaves=looks_up,
         n_sums=n_sums,
@@ -125,6 +145,12 @@ def _padded_width(width: int) -> int:
     """Round a leaf's values up to the widest vectors that waste little."""
     widths = (-(-width // lanes) * lanes for lanes in (8, 4, 2, 1))
     return next(padded for padded in widths if padded <= _MOST_PADDING * width)
+
+
+def _fit_registers(trees: RankedTrees, leaves: Leaves) -> bool:
+    """Say whether AVX-512 can hold each tree's leaf values in registers."""
+    is_plain = leaves.kind == "dense" and leaves.stride == 1
+    return is_plain and trees.numbering.most_leaves <= _MOST_LOOKED_UP_LEAVES
 
 
 def _leaf_constants(leaves: Leaves, looks_up: bool) -> list[Constant]:
@@ -138,9 +164,13 @@ def _leaf_constants(leaves: Leaves, looks_up: bool) -> list[Constant]:
 
 
 def _searches(
-    features: list[RankedFeature], enums: Enums
+    features: list[RankedFeature], lookups: Mapping[int, LookUp], enums: Enums
 ) -> tuple[dict[str, Array], list[list[object]]]:
     """Join the features' searches into one set of arrays, with a record for each feature."""
+    features = [
+        _looked_up(each, lookups[each.feature]) if each.feature in lookups else each
+        for each in features
+    ]
     cuts = Ragged.of([feature.search.cuts for feature in features])
     remaps = Ragged.of([feature.remap for feature in features], np.int64)
     # A feature with no buckets uses the first entry, which is 0.
@@ -152,8 +182,8 @@ def _searches(
             [
                 *(buckets.origin, buckets.bottom, buckets.top),
                 *(enums.columns[feature.feature].name, feature.n_steps, cuts.starts[index]),
-                2 ** (search.height - 1),
-                *(starts.starts[index + 1] if search.buckets else 0, buckets.shift),
+                2**search.height // 2,
+                *(starts.starts[index + 1] if search.starts.size else 0, buckets.shift),
                 remaps.starts[index] if feature.remap.size else -1,
             ]
         )
@@ -162,6 +192,13 @@ def _searches(
     if len(starts.items) > 1:
         arrays["bucket_starts"] = starts.items
     return nonempty(arrays), records
+
+
+def _looked_up(feature: RankedFeature, lookup: LookUp) -> RankedFeature:
+    """Describe a feature whose column holds a position in its `remap`, as a search of no steps."""
+    inside = replace(_NO_BUCKETS, top=len(lookup.values) - 1.0)
+    no_search = Search(np.empty(0), 0, inside, np.arange(0))
+    return RankedFeature(lookup.holder, feature.n_steps, no_search, lookup.ranks(feature))
 
 
 def _keys(cuts: Floats) -> Array:
@@ -196,7 +233,7 @@ def _lanes(lanes: Lanes) -> Kernel:
         **{f"{field.upper()}_FIELD": k * n_lanes for k, field in enumerate(lanes.fields)},
     }
     splits, *others = constants_of(arrays)
-    return Kernel("lanes", [replace(splits, is_aligned=True), *others], defines, 2 * n_lanes)
+    return Kernel("lanes", [replace(splits, is_aligned=True), *others], defines, n_lanes)
 
 
 def _masks(masks: RankMasks) -> Kernel:
@@ -205,8 +242,8 @@ def _masks(masks: RankMasks) -> Kernel:
         "N_WORDS": masks.n_words,
         "HAS_VETOES": int(masks.veto_words.size > 0),
     }
-    stack_bytes = masks.n_words * (8 + 64 // masks.field_bits)
-    return Kernel("masks", constants_of(masks.arrays()), defines, stack_bytes)
+    stack_bytes = 8 * masks.n_words
+    return Kernel("masks", constants_of(nonempty(masks.arrays())), defines, stack_bytes)
 
 
 def _walk(kernels: Kernels, walk: Walk) -> Kernel:
@@ -228,13 +265,13 @@ def _walk(kernels: Kernels, walk: Walk) -> Kernel:
 
 
 def _batch_kernel(
-    kernels: Kernels, batch: BatchKernel, n_sums: int, n_columns: int, looks_up: bool
+    kernels: Kernels, batch: BatchKernel, leaves: Leaves, n_sums: int, n_columns: int
 ) -> Kernel:
     defines: Defines = {"BLOCK_ROWS": kernels.block_rows(batch, n_sums)}
     if isinstance(batch, Walk):  # whose arrays the row kernel has
         return Kernel("walk", [], defines | {"BLOCK_STEPS": kernels.block_steps})
     most_leaves, n_trees = kernels.trees.numbering.most_leaves, kernels.trees.forest.n_trees
-    n_lines = n_columns * 8 * kernels.block_rows(batch, n_sums) // 64
+    n_lines = n_columns * 8 * BLOCK_ROWS // 64
     defines |= {
         "N_BITMAPS": batch.n_bitmaps,
         "N_SETS": len(batch.terms),
@@ -243,7 +280,12 @@ def _batch_kernel(
         "IN_STEP": kernels.trees_in_step,
         "LINES_PER_TREE": min(n_lines // n_trees + 1, _MOST_LINES_PER_TREE),
     }
-    if looks_up:
+    if leaves.kind == "dense" and not leaves.is_shared:
+        n_bytes = leaves.arrays["leaf_values"].nbytes
+        per_row = -(-n_bytes * kernels.trees.group_size // (n_trees * BLOCK_ROWS))
+        if n_bytes > _CACHED_VALUE_BYTES and per_row <= _MOST_COMING_BYTES:
+            defines["COMING_BYTES_PER_ROW"] = per_row
+    if _fit_registers(kernels.trees, leaves):
         defines["FEWEST_LOOKUP_ROWS"] = _FEWEST_LOOKUP_ROWS
         defines["N_TABLES"] = 1 << ((most_leaves - 1) // 32).bit_length()  # of 32 leaves each
     return Kernel("slices", constants_of(nonempty(batch.arrays())), defines)
