@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 import treecompile as tc
 from tests.sql.servers import started
-from treecompile.targets.sql.databases import connect
+from treecompile.targets.sql.running.databases import connect
 
 NAMES = [f"f{k}" for k in range(20)]
 N_ROWS = {"duckdb": (100_000, 1_000_000), "sqlite": (20_000,), "postgres": (20_000,)}

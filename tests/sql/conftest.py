@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.sql.servers import SERVERS, started
-from treecompile.targets.sql.databases import connect
+from treecompile.targets.sql.running.databases import connect
 
 CHOSEN = os.environ.get("TREECOMPILE_TEST_ENGINES", "sqlite duckdb").split()
 

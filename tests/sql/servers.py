@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -10,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from treecompile.errors import Unavailable
-from treecompile.targets.sql.databases import connect
+from treecompile.targets.sql.running.databases import connect
 
 IS_ROOT = os.name == "posix" and os.geteuid() == 0
 
@@ -28,12 +29,13 @@ def need_module(name):
 
 
 @contextmanager
-def serving(setup, command, url, user=None):
-    subprocess.run(setup, check=True, capture_output=True, user=user, cwd="/")
+def serving(setup, command, url, user=None, folder="/"):
+    if setup:
+        subprocess.run(setup, check=True, capture_output=True, user=user, cwd=folder)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, user=user, cwd="/", **quiet) as server:
+    with subprocess.Popen(command, user=user, cwd=folder, **quiet) as server:
         try:
-            deadline = time.monotonic() + 60
+            deadline = time.monotonic() + 120
             while not answers(url):
                 assert server.poll() is None and time.monotonic() < deadline, command
                 time.sleep(0.1)
@@ -115,6 +117,36 @@ def clickhouse(folder):
 
 
 @contextmanager
+def trino(folder):
+    need_module("trino")
+    if "TREECOMPILE_TRINO" not in os.environ:
+        raise Unavailable(
+            "TREECOMPILE_TRINO does not name the prefix of conda-forge's trino-server"
+        )
+    prefix = Path(os.environ["TREECOMPILE_TRINO"])
+    home = prefix / "opt/trino-server"
+    with socket.create_server(("127.0.0.1", 0)) as vacant:
+        port = vacant.getsockname()[1]
+    settings = {
+        "node.environment": "test",
+        "node.bind-ip": "127.0.0.1",
+        "node.internal-address": "127.0.0.1",
+        "http-server.http.port": port,
+        "discovery.uri": f"http://127.0.0.1:{port}",
+    }
+    (folder / "config").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    (folder / "etc/catalog").mkdir(parents=True)
+    (folder / "etc/catalog/memory.properties").write_text("connector.name=memory")
+    (folder / "plugin").mkdir()
+    (folder / "plugin/memory").symlink_to(home / "plugin/memory")
+    java = [prefix / "lib/jvm/bin/java", "-Xmx2g", "-XX:TieredStopAtLevel=1", "-cp", home / "lib/*"]
+    java += ["-Djdk.attach.allowAttachSelf=true", "-Dconfig=config", "io.trino.server.TrinoServer"]
+    url = f"trino://tester@127.0.0.1:{port}/memory/default"
+    with serving(None, java, url, folder=folder):
+        yield url
+
+
+@contextmanager
 def in_memory(url):
     yield url
 
@@ -127,6 +159,7 @@ SERVERS = {
     "mysql": mysql,
     "spark": spark,
     "clickhouse": clickhouse,
+    "trino": trino,
 }
 
 

@@ -59,8 +59,8 @@ def test_a_bigquery_view_joins_the_dataset_of_its_table():
 
 
 def test_snowflake_folds_plain_names_unless_they_are_quoted():
-    assert 'CAST("AGE" AS' in emitted(MODEL, "snowflake")
-    assert 'CAST("Age" AS' in emitted(MODEL, "snowflake", columns={"Age": '"Age"'})
+    assert '("AGE")' in emitted(MODEL, "snowflake")
+    assert '("Age")' in emitted(MODEL, "snowflake", columns={"Age": '"Age"'})
     assert 'CAST("a word" AS' in emitted(MODEL, "snowflake")
 
 
@@ -68,19 +68,19 @@ def test_snowflake_folds_plain_names_unless_they_are_quoted():
     ("model", "dialect", "options", "message"),
     [
         (model_of(*[balanced(8)] * 80), "trino", {"table": "t"}, "limits a statement to 1,000,0"),
-        (model_of(*[balanced(8)] * 2), "trino", {}, "510 WHEN clauses.*--table"),
-        (model_of(balanced(9)), "trino", {"table": "t"}, "511 WHEN clauses.*--max-depth"),
-        (model_of(balanced(12)), "clickhouse", {"table": "t"}, "262,144.*--target c"),
-        (model_of(*[balanced(1)] * 501), "mysql", {}, "limit in MySQL.* 500.*--table"),
+        (model_of(*[balanced(8)] * 2), "trino", {}, "510 WHEN clauses.*table="),
+        (model_of(balanced(9)), "trino", {"table": "t"}, "511 WHEN clauses.*max_depth="),
+        (model_of(balanced(12)), "clickhouse", {"table": "t"}, "262,144.*target='c'"),
+        (model_of(*[balanced(1)] * 12_001), "mysql", {"table": "t"}, "over 60 stages"),
         (model_of(Split(0, [1e-310], 1, 2)), "sqlserver", {}, "as 0"),
         (model_of(*[balanced(10)] * 21), "sqlserver", {}, "limit for SQL Server is 21,000"),
         (model_of(balanced(12)), "bigquery", {"table": "a.b", "form": "view"}, "view.*256,000"),
         (MODEL, "bigquery", {"table": "t", "form": "view"}, "DATASET.TABLE"),
-        (MODEL, "bigquery", {"columns": {"Age": "a$"}}, "--column"),
+        (MODEL, "bigquery", {"columns": {"Age": "a$"}}, "columns="),
         (MODEL, "trino", {"columns": {"Agee": "a"}}, "Did you mean 'Age'"),
         (MODEL, "trino", {"probability": "z"}, "no class 'z'"),
         (MODEL, "trino", {"explain": True, "table": "t"}, "single tree"),
-        (MODEL, "trino", {"form": "view"}, "needs --table"),
+        (MODEL, "trino", {"form": "view"}, "needs table="),
     ],
 )
 def test_refusals(model, dialect, options, message):

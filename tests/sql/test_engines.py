@@ -3,12 +3,12 @@
 import re
 import sys
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import pytest
 
 import treecompile as tc
+from tests.sql.tables import BOTH_FORMS, assert_exact, new_table, predictions, sql_for
 from tests.support.models import Split, X, chain, model_of
 from tests.support.random_models import AWKWARD_TEXTS, random_model
 from tests.targets.test_grid import model_and_data
@@ -21,40 +21,10 @@ from treecompile.verification import Verifier
 
 TREE = Split(0, [9.5], 1, 2)
 BOUNDED = Feature("x", refuses_missing=True, limits=(-20, 20))
-BOTH_FORMS = pytest.mark.parametrize("table", [None, "t"])
-TABLE_NUMBERS = count()
 WORDS = model_of(
     *(Split(0, [k, k + 1], 0, 2.0**k) for k in range(len(AWKWARD_TEXTS) + 1)),
     features=[Feature("x", "category", (*AWKWARD_TEXTS, "${x}", "{%{#"))],
 )
-
-
-def assert_exact(model, url, **options):
-    report = tc.verify(model, targets="sql", db=url, **options)
-    assert report.ok, str(report)
-
-
-def sql_for(url, model, **options):
-    return tc.emit(model, "sql", dialect=dialect_at(url), **options).popitem()[1]
-
-
-def new_table(database, url, column_type, values):
-    name, dialect = f"t{next(TABLE_NUMBERS)}", dialect_at(url)
-    storage = {"clickhouse": "ENGINE = Memory", "spark": "USING parquet"}.get(dialect, "")
-    column_type = f"Nullable({column_type})" if dialect == "clickhouse" else column_type
-    database.query(f"CREATE TABLE {name} (id INTEGER, x {column_type}) {storage}")
-    rows = ", ".join(f"({k}, {value})" for k, value in enumerate(values))
-    database.query(f"INSERT INTO {name} VALUES {rows}")
-    return name
-
-
-def predictions(database, url, model, column_type, values):
-    """The expression and a view must agree."""
-    table = new_table(database, url, column_type, values)
-    database.query(sql_for(url, model, table=table, keep="id", form="view", name=f"{table}_view"))
-    rows = database.query(f"SELECT prediction FROM {table}_view ORDER BY id")
-    assert database.query(f"SELECT {sql_for(url, model)} FROM {table} ORDER BY id") == rows
-    return [prediction for (prediction,) in rows]
 
 
 @BOTH_FORMS
@@ -96,14 +66,17 @@ def test_a_deep_tree(url):
     assert_exact(model_of(chain(300), chain(300, leans_right=False)), url, table="t")
 
 
-def test_a_thousand_trees(url):
+@BOTH_FORMS
+def test_a_thousand_trees(url, table):
     stumps = (Split(0, [k % 5], 0.1 * (k % 7), -0.3) for k in range(1000))
-    assert_exact(model_of(*stumps), url, table="t")
+    assert_exact(model_of(*stumps), url, table=table)
 
 
-def test_exp_overflows_to_infinity_or_fails(url):
-    report = tc.verify(model_and_data("overflowing exp")[0], targets="sql", db=url)
-    assert "out of range" in str(report) if dialect_at(url) == "mysql" else report.ok
+def test_exp_overflows_to_infinity_or_else_to_null(database, url):
+    assert_exact(model_and_data("overflowing exp")[0], url)
+    model = model_of(Split(0, [0], 0, 800), target=Target.linked("y", link="exp"))
+    one, huge = predictions(database, url, model, "INTEGER", [0, 1])
+    assert one == 1 and (huge is None if dialect_at(url) == "mysql" else float(huge) == np.inf)
 
 
 @pytest.mark.parametrize("name", ["huge softmax", "huge margins"])
@@ -137,13 +110,6 @@ def test_number_columns(database, url, column_type):
     assert predictions(database, url, model, column_type, [9, 10, "NULL"]) == [1.5, 3, 1.5]
 
 
-def test_a_float4_column_is_widened(database, url):
-    column_type = "FLOAT" if dialect_at(url) != "postgres" else "REAL"
-    stored = float(np.float32(0.1))
-    model = model_of(Split(0, [0.1], 1, Split(0, [stored], 2, 3)))
-    assert predictions(database, url, model, column_type, [f"{stored}e0"]) == [2]
-
-
 def test_boolean_columns(database, url):
     model = model_of(Split(0, [0], 1, 2), features=[Feature("x", "category", (False, True))])
     assert predictions(database, url, model, "BOOLEAN", ["FALSE", "TRUE"]) == [1, 2]
@@ -158,7 +124,7 @@ def test_booleans_stored_as_text(database, url):
 def test_other_text_in_a_boolean_column_is_never_answered(database, url):
     model = model_of(Split(0, [0], 1, 2), features=[Feature("x", "category", (False, True))])
     query = f"SELECT {sql_for(url, model)} FROM (SELECT 'maybe' AS x) AS t"
-    if DIALECTS[dialect_at(url)].not_a_number:
+    if DIALECTS[dialect_at(url)].read.number.stray:
         assert list(map(tuple, database.query(query))) == [(None,)]
     else:
         with pytest.raises(Exception, match="maybe"):
@@ -169,7 +135,7 @@ def test_other_text_in_a_boolean_column_is_never_answered(database, url):
 def test_other_text_in_a_number_column_is_never_answered(database, url, feature):
     model = model_of(TREE, features=[feature])
     assert predictions(database, url, model, "VARCHAR(9)", ["'9'", "'1e1'", "'-.5'"]) == [1, 2, 1]
-    if DIALECTS[dialect_at(url)].not_a_number:
+    if DIALECTS[dialect_at(url)].read.number.stray:
         assert predictions(database, url, model, "VARCHAR(9)", ["'12%'", "'x'"]) == [None, None]
     else:
         with pytest.raises(Exception, match="12%"):

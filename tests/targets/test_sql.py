@@ -113,10 +113,10 @@ def test_literals_read_back_bit_for_bit(dialect):
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        (model_of(*[balanced(12)] * 40), {}, "WHEN clauses.*--target c"),
+        (model_of(*[balanced(12)] * 40), {}, "WHEN clauses.*target='c'"),
         (model_of(*[Split(0, [9998], 1, 2)] * 1510, features=[MANY]), {}, "listed categories"),
         (model_of(TREE, features=[Feature("x"), Feature("X")]), {}, "cannot tell apart"),
-        (model_of(TREE, features=[Feature("Prediction")]), {"table": "t"}, "--keep"),
+        (model_of(TREE, features=[Feature("Prediction")]), {"table": "t"}, "keep="),
         (model_of(TREE), {"dialect": "oracle"}, "none of 'sqlite'"),
         (model_of(TREE), {"keep": ["id"]}, "keep= needs table="),
         (model_of(TREE), {"dialetc": "duckdb"}, "Did you mean 'dialect'"),
@@ -130,5 +130,5 @@ def test_refusals(model, options, message):
 def test_several_targets_need_a_query():
     model = model_of(TREE)
     model = tc.Model(model.features, model.forest, Output((Target("a"), Target("b"))), "")
-    with pytest.raises(tc.TreecompileError, match="--table"):
+    with pytest.raises(tc.TreecompileError, match="table="):
         tc.emit(model, "sql")

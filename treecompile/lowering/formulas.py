@@ -108,6 +108,7 @@ class Assignment:
     parts: list[Part]
     reads: frozenset[str]  # the names of inputs and of earlier assignments
     is_result: bool
+    position: int  # of its value, in the program with its composites expanded
     copies: str | None = None  # the array of which it is merely a whole copy
 
     @property
@@ -298,6 +299,8 @@ class _Printer:
         is_whole = operation is None or (len(values) == 1 and operation.name != "pick")
         copies = array[0] if array and is_whole else None
         reads = frozenset[str]().union(*(value.reads for _, value in values))
-        assignment = Assignment(name, program.types[position], parts, reads, is_result, copies)
+        assignment = Assignment(
+            name, program.types[position], parts, reads, is_result, position, copies
+        )
         self._formulas.assignments.append(assignment)
         return self._variable(name, assignment.width)

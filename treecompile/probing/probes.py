@@ -81,6 +81,8 @@ def _near_misses(feature: Feature) -> list[str] | list[float]:
     if feature.is_text:
         texts = list(map(str, feature.categories))
         tries = [variant for text in texts[:4] for variant in (f"{text} ", text.swapcase())]
+        # SQL gives no answer for these, which are how a column of booleans reads as text.
+        tries = [text for text in tries if text not in ("true", "false")]
         tries.append(f"{max(texts, key=len)}?")
         return [t for t in tries if (t.strip(" ") if feature.trims else t) not in feature.code_of]
     numbers = known_numbers(feature)

@@ -50,7 +50,7 @@ class Backend(ABC, Generic[OwnOptions]):
         """Say whether the tools are at hand, so that code which was not run must not be written."""
         return False
 
-    def runnable_rows(self, options: OwnOptions, encoded: Floats) -> Bools | None:
+    def runnable_rows(self, model: Model, options: OwnOptions, encoded: Floats) -> Bools | None:
         """Mark the rows that the runner can pass to the code, or give None if it can pass all."""
         return None
 

@@ -85,16 +85,17 @@ class Verifier:
     @np.errstate(under="ignore")
     def check_script(self, job: Job) -> str:
         """Write a test that makes the same comparison where the code will run."""
-        expected = self._rows.expected(False, np.float64)
+        rows = self._rows_for(job)
+        expected = rows.expected(False, np.float64)
         assert expected.outputs is not None
         tolerance = output_tolerance(self._model.output)
-        known = KnownRows(self._rows.columns, expected.classes, expected.outputs, tolerance)
+        known = KnownRows(rows.columns, expected.classes, expected.outputs, tolerance)
         script = job.backend.check_script(self._model, job.options, known)
         return stamped_text(script, self._model.family)
 
     def _rows_for(self, job: Job) -> "_Rows":
         rows = self._rows
-        runnable = job.backend.runnable_rows(job.options, rows.encoded)
+        runnable = job.backend.runnable_rows(self._model, job.options, rows.encoded)
         if runnable is None:
             return rows
         return _Rows(self._model, rows.encoded[runnable], int(runnable[: rows.n_sampled].sum()))

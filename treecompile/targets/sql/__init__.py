@@ -1,4 +1,8 @@
-"""SQL: one expression to paste, or a query, view or dbt model over a named table."""
+"""SQL: one expression to paste, or a query, view or dbt model over a named table.
+
+`emit.py` drives the rest, which reads in this order: `dialects/` holds the facts about each engine,
+`writing/` plans the query, `formulas/` gives it numpy's arithmetic, and `running/` checks it.
+"""
 
 from __future__ import annotations
 
@@ -28,23 +32,25 @@ class SqlBackend(Backend[SqlOptions]):
         return emit_sql(model, options)
 
     def run(self, files: Files, options: SqlOptions, model: Model, columns: Sequence[Array]) -> Run:
-        from treecompile.targets.sql.runner import run_sql
+        from treecompile.targets.sql.running.runner import run_sql
 
         return run_sql(text_files(files), options, model, columns)
 
     def should_run_here(self, options: SqlOptions) -> bool:
         return options.db is not None
 
-    def runnable_rows(self, options: SqlOptions, encoded: Floats) -> Bools | None:
-        from treecompile.targets.sql.runner import rows_held_at
+    def runnable_rows(self, model: Model, options: SqlOptions, encoded: Floats) -> Bools | None:
+        from treecompile.targets.sql.dialects import dialect_named
+        from treecompile.targets.sql.running.runner import rows_in_reach
 
-        return None if options.db is None else rows_held_at(options.db, encoded)
+        is_in_reach = rows_in_reach(model, dialect_named(options.dialect), encoded)
+        return None if is_in_reach.all() else is_in_reach
 
     def check_file(self, options: SqlOptions) -> str:
         return f"{options.name}.check.sql"
 
     def check_script(self, model: Model, options: SqlOptions, known: KnownRows) -> str:
-        from treecompile.targets.sql.check_script import check_script
+        from treecompile.targets.sql.running.check_script import check_script
 
         return check_script(model, options, known)
 

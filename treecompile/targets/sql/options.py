@@ -14,6 +14,7 @@ DIALECT_OF_SCHEME = {
     "mariadb": "mysql",
     "spark": "spark",
     "chdb": "clickhouse",
+    "trino": "trino",
 }
 
 

@@ -6,9 +6,10 @@ from contextlib import closing
 
 import pandas as pd
 
+from treecompile.extras import optional_module
 from treecompile.ir.arrays import Array
-from treecompile.targets.sql.databases import Database, driver, duckdb_database, sqlite_database
 from treecompile.targets.sql.dialects import DIALECTS
+from treecompile.targets.sql.running.databases import Database, duckdb_database, sqlite_database
 
 TABLE = "probe_rows"
 
@@ -24,7 +25,7 @@ def _sqlite_holding(columns: Mapping[str, Array]) -> Database:
 
 
 def _duckdb_holding(columns: Mapping[str, Array]) -> Database:
-    connection, name = driver("duckdb", "duckdb").connect(), DIALECTS["duckdb"].name
+    connection, name = optional_module("duckdb", "duckdb").connect(), DIALECTS["duckdb"].name
     source = {f"c{i}": pd.Series(c, dtype=c.dtype) for i, c in enumerate(columns.values())}
     frame = pd.DataFrame(source).assign(stores_nan=lambda rows: rows.index % 2 == 1)
     selected = []

@@ -5,57 +5,77 @@ from contextlib import closing
 
 import numpy as np
 
-from treecompile.errors import CodeFailed, Unavailable
+from treecompile.errors import CodeFailed, Unavailable, option
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Bools, Floats
+from treecompile.ir.inputs import refused_cells
+from treecompile.ir.reference import raw_scores
 from treecompile.lowering.identifiers import Names
 from treecompile.targets.running import Answers, Run, class_indices
-from treecompile.targets.sql.addresses import Address
-from treecompile.targets.sql.columns import class_index, read_columns, with_column_names
-from treecompile.targets.sql.databases import Database, Rows, connect
-from treecompile.targets.sql.dialects import DIALECTS
-from treecompile.targets.sql.engines import ENGINES, TABLE
-from treecompile.targets.sql.forms import query_over, recorded_options
+from treecompile.targets.sql.dialects import DIALECTS, Dialect
+from treecompile.targets.sql.formulas.reach import within_reach
 from treecompile.targets.sql.options import DIALECT_OF_SCHEME, SqlOptions, dialect_at
-from treecompile.targets.sql.rows import select_rows, storable
+from treecompile.targets.sql.running.addresses import Address
+from treecompile.targets.sql.running.databases import Database, Rows, connect
+from treecompile.targets.sql.running.embedded import ENGINES, TABLE
+from treecompile.targets.sql.running.rows import as_cells, select_rows, storable
+from treecompile.targets.sql.running.saved_file import query_over, recorded_options
+from treecompile.targets.sql.writing.columns import class_index, read_columns, with_column_names
 
 _CELLS_PER_QUERY, _ROWS_PER_QUERY = 100_000, 5_000
+_OUT_OF_MEMORY = ("OutOfMemoryException", "OutOfMemory")  # DuckDB's and psycopg's classes
 _LONGEST_ERROR = 500  # some engines quote the whole query
 
 
 def run_sql(
     files: Mapping[str, str], options: SqlOptions, model: Model, columns: Sequence[Array]
 ) -> Run:
+    """Run the file on a column of raw values for each feature."""
     text = files[f"{options.name}.sql"]
     recorded = recorded_options(text)
     if recorded is None:
         raise CodeFailed("The header's Options line, which names the dialect, is gone or damaged.")
     keep = recorded.kept_columns(with_column_names(model, recorded).feature_names)
-    read = read_columns(model, recorded, columns)
+    read = read_columns(model, recorded, list(map(as_cells, columns)))
     position = Names([*read, *keep]).claim("row_position")
     cells = _cells(read, [*keep, position], recorded, len(columns[0]))
     database, sources = _open(recorded.dialect, options.db, cells)
     with closing(database):
         try:
-            queries = (query_over(source, position, text, recorded) for source in sources)
+            queries = (query_over(source, TABLE, position, text, recorded) for source in sources)
             results = [row[len(keep) :] for query in queries for row in database.query(query)]
             answers = _answers(model, recorded, results)
-        except Unavailable:
+        except (Unavailable, MemoryError):
             raise
         except Exception as error:  # the drivers share no narrower class
             reason = Address.of(options.db or "").without_password(str(error))[:_LONGEST_ERROR]
+            if type(error).__name__ in _OUT_OF_MEMORY:
+                raise Unavailable(f"{database.title} ran out of memory: {reason}") from None
             raise CodeFailed(f"{database.title} could not run the code: {reason}") from None
     return Run(f"run in {database.title}", [answers])
 
 
-def rows_held_at(url: str, encoded: Floats) -> Bools:
-    return storable(DIALECTS[dialect_at(url)], encoded.T)
+def rows_in_reach(model: Model, dialect: Dialect, encoded: Floats) -> Bools:
+    """Mark the rows that the engine can hold, and on which it can give the model's answer."""
+    features = encoded[:, : len(model.features)]
+    is_in_reach = storable(dialect, features.T)
+    if model.derived and not dialect.arithmetic.stores_negative_zero:
+        is_in_reach &= ~((features == 0) & np.signbit(features)).any(axis=1)
+    if (narrowed := within_reach(model, dialect)) is not model:
+        is_refused = refused_cells(model.columns, encoded).any(axis=1)
+        is_in_reach &= is_refused == refused_cells(narrowed.columns, narrowed.derive(encoded)).any(
+            1
+        )
+    if dialect.infinity is None and model.output.has_link and not model.output.is_classifier:
+        outputs = model.output.outputs(raw_scores(model.forest, model.output, encoded))
+        is_in_reach &= ~np.isinf(outputs).any(axis=1)
+    return is_in_reach
 
 
 def _cells(
     read: dict[str, Array], keep: Sequence[str], recorded: SqlOptions, n_rows: int
 ) -> dict[str, Array]:
-    """The columns to read, with each row's position in any others that are kept."""
+    """Give the columns to read, with each row's position in any others that are kept."""
     key = DIALECTS[recorded.dialect].name_key
     present = set(map(key, read))
     others = [name for name in keep if key(name) not in present]
@@ -63,18 +83,20 @@ def _cells(
 
 
 def _open(dialect: str, url: str | None, cells: dict[str, Array]) -> tuple[Database, Iterable[str]]:
-    """A database, and what to put after FROM in each of the queries that cover the rows."""
+    """Open a database, and give what follows FROM in each of the queries that cover the rows."""
     title = DIALECTS[dialect].title
     if url is not None:
         if dialect_at(url) != dialect:
-            raise Unavailable(f"The code is for {title}, and --db names another engine.")
+            raise Unavailable(f"The code is for {title}, and {option('db')} names another engine.")
         return connect(url), _batches(dialect, cells)
     if dialect in ENGINES:
         return ENGINES[dialect](cells), [TABLE]
-    remedy = "Pass --db URL, or run" if dialect in DIALECT_OF_SCHEME.values() else "Run"
+    remedy = (
+        f"Pass {option('db', 'URL')}, or run" if dialect in DIALECT_OF_SCHEME.values() else "Run"
+    )
     raise Unavailable(
         f"SQL for {title} runs only in that database, and there is no connection to one. "
-        f"{remedy} the query from --check-script in your own console."
+        f"{remedy} the query from the command line's --check-script in your own console."
     )
 
 
@@ -82,7 +104,7 @@ def _batches(dialect: str, cells: dict[str, Array]) -> Iterator[str]:
     size = min(_CELLS_PER_QUERY // len(cells), _ROWS_PER_QUERY)
     for first in range(0, max(map(len, cells.values())), size):
         batch = {name: column[first : first + size] for name, column in cells.items()}
-        yield f"({select_rows(DIALECTS[dialect], batch)}) AS {TABLE}"
+        yield f"({select_rows(DIALECTS[dialect], batch)})"
 
 
 def _answers(model: Model, recorded: SqlOptions, results: Rows) -> Answers:

@@ -14,13 +14,13 @@ _POWER_STEP = 62  # 2**62 is still an integer literal
 
 
 def with_exponent(value: float) -> str:
-    """Without an exponent, most engines read a number as a decimal."""
+    """Write a double with an exponent, without which most engines read it as a decimal."""
     text = number(value)
     return text if "e" in text else f"{text}e0"
 
 
 def sqlite_double(value: float) -> str:
-    """SQLite before 3.47 rounds twice as it parses, and errs more at extreme exponents."""
+    """Write a double for SQLite, which before 3.47 rounds twice, and errs at extreme exponents."""
     exponent = math.frexp(value)[1]
     if abs(exponent) > _SAFE_BINARY_EXPONENT:
         steps = int(exponent / _POWER_STEP)
@@ -34,7 +34,7 @@ def sqlite_double(value: float) -> str:
 
 
 def cast_from_text(type_name: str) -> Callable[[float], str]:
-    """For engines that read even a number with an exponent as a decimal."""
+    """Write doubles as text with a cast, where even one with an exponent is read as a decimal."""
     return lambda value: f"'{number(value)}'::{type_name}"
 
 
@@ -45,7 +45,7 @@ def joined_text(
     also: str = "",
     codes: Callable[[str], Iterable[int]] = lambda text: map(ord, text),
 ) -> Callable[[str], str]:
-    """Control characters, and `also` these, are spelled as calls that no editor can change."""
+    """Write text with control characters, and `also` these, as calls that no editor can change."""
 
     def write(text: str) -> str:
         parts: list[str] = []
@@ -60,7 +60,7 @@ def joined_text(
 
 
 def escaped_text(escape: Callable[[str], str], also: str = "") -> Callable[[str], str]:
-    """For engines in which a backslash starts an escape."""
+    """Write text for an engine in which a backslash starts an escape."""
 
     def spelled(char: str) -> str:
         if char in "\\'":
@@ -89,12 +89,12 @@ def sqlserver_text(text: str) -> str:
 
 
 def _utf16_units(text: str) -> list[int]:
-    """Under most collations, NCHAR gives NULL for a code point past 65,535."""
+    """Split text into UTF-16 units, as NCHAR mostly gives NULL for a code point past 65,535."""
     return [unit for (unit,) in struct.iter_unpack("<H", text.encode("utf-16-le"))]
 
 
 def mysql_text(text: str) -> str:
-    """Means the same whatever the connection's character set and NO_BACKSLASH_ESCAPES."""
+    """Write text that means the same whatever the character set and NO_BACKSLASH_ESCAPES."""
     if text.isprintable() and "\\" not in text:
         return _in_quotes(text) if text.isascii() else f"_utf8mb4{_in_quotes(text)}"
     return f"_utf8mb4 X'{text.encode().hex()}'"

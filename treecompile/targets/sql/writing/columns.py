@@ -4,37 +4,45 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treecompile.errors import listing, require, suggestion
+from treecompile.errors import TreecompileError, listing, option, require, suggestion
 from treecompile.ir import Model, Target
 from treecompile.ir.arrays import Array
+from treecompile.ir.labels import class_named
 from treecompile.ir.shapes import column_names
 from treecompile.lowering.identifiers import Names, words
-from treecompile.targets.sql.dialect import Dialect
+from treecompile.lowering.inputs import InputPlan
+from treecompile.targets.sql.dialects import Dialect
 from treecompile.targets.sql.options import SqlOptions
 
 
 def with_column_names(model: Model, options: SqlOptions) -> Model:
-    """The model with each feature named after the column that it is read from."""
+    """Name each feature after the column that it is read from."""
     column_of, known = dict(options.columns), model.feature_names
     for name in column_of:
-        require(name in known, f"--column names no feature {name!r}. {suggestion(name, known)}")
+        require(
+            name in known,
+            f"{option('columns')} names no feature {name!r}. {suggestion(name, known)}",
+        )
     features = tuple(replace(f, name=column_of.get(f.name, f.name)) for f in model.features)
-    return replace(model, features=features)
+    # A derived column may not have a feature's name, and SQL never looks one up by its own.
+    names = Names(feature.name for feature in features)
+    derived = tuple(replace(each, name=names.claim(each.name)) for each in model.derived.columns)
+    return replace(model, features=features, derived=replace(model.derived, columns=derived))
 
 
 def read_columns(model: Model, options: SqlOptions, columns: Sequence[Array]) -> dict[str, Array]:
-    """Of one column for each feature, those that the SQL may read, by their names in it."""
-    used, kept = set(model.forest.used_features), options.keep or ()
+    """Pick, of one column for each feature, those that the SQL may read, by their names in it."""
+    used, kept = set(InputPlan.of(model).features), options.keep or ()
     keeps_all = options.table is not None and options.keep is None
     return {
         feature.name: columns[index]
         for index, feature in enumerate(with_column_names(model, options).features)
-        if index in used or feature.refuses_any or keeps_all or feature.name in kept
+        if index in used or keeps_all or feature.name in kept
     }
 
 
 def answer_names(model: Model, dialect: Dialect) -> list[str]:
-    """Predictions, then probabilities. A name that the engine cannot hold is cut down to words."""
+    """Name the predictions and then the probabilities, in plain words if the engine needs that."""
     predictions, probabilities = column_names(model.output)
     wanted = [*predictions, *probabilities]
     clashing = set(_clashing(wanted, dialect))
@@ -45,12 +53,13 @@ def answer_names(model: Model, dialect: Dialect) -> list[str]:
 
 def class_index(target: Target, wanted: object) -> int:
     texts = list(map(str, target.classes))
-    require(texts, "--probability is for classifiers, and this model predicts a number.")
-    require(
-        str(wanted) in texts,
-        f"--probability names no class {wanted!r}. {suggestion(str(wanted), texts)}",
-    )
-    return texts.index(str(wanted))
+    flag, index = option("probability"), class_named(target.classes, wanted)
+    require(texts, f"{flag} is for classifiers, and this model predicts a number.")
+    if index is None:
+        raise TreecompileError(
+            f"{flag} names no class {wanted!r}. {suggestion(str(wanted), texts)}"
+        )
+    return index
 
 
 def require_distinct(names: Sequence[str], dialect: Dialect, remedy: str) -> None:

@@ -9,12 +9,12 @@ from treecompile.ir.arrays import Array, Floats
 from treecompile.lowering.header import header_lines
 from treecompile.lowering.identifiers import Names
 from treecompile.targets.running import KnownRows
-from treecompile.targets.sql.columns import answer_names, class_index, read_columns
-from treecompile.targets.sql.dialect import Dialect
-from treecompile.targets.sql.emit import dialect_of, fits, require_fit
+from treecompile.targets.sql.dialects import Dialect, dialect_named
+from treecompile.targets.sql.emit import fits, require_fit
 from treecompile.targets.sql.options import SqlOptions
-from treecompile.targets.sql.plan import lower, simplified
-from treecompile.targets.sql.rows import select_rows, storable
+from treecompile.targets.sql.running.rows import as_cells, select_rows, storable
+from treecompile.targets.sql.writing.columns import answer_names, class_index, read_columns
+from treecompile.targets.sql.writing.plan import lower, simplified
 from treecompile.templating import render
 
 _ROW_COUNTS = (1000, 300, 100, 30)  # the first that fits the engine's limit is taken
@@ -22,8 +22,9 @@ _TABLE = "probe_rows"
 
 
 def check_script(model: Model, options: SqlOptions, known: KnownRows) -> str:
-    dialect = dialect_of(options)
-    cells = read_columns(model, replace(options, table=None, keep=None, form=None), known.columns)
+    dialect = dialect_named(options.dialect)
+    columns = list(map(as_cells, known.columns))
+    cells = read_columns(model, replace(options, table=None, keep=None, form=None), columns)
     names = Names(map(dialect.stored_name, [*model.feature_names, *dict(options.columns).values()]))
     expected: dict[str, Array] = {}
     pairs = zip(answer_names(model, dialect), model.output.targets, strict=False)
@@ -36,7 +37,7 @@ def check_script(model: Model, options: SqlOptions, known: KnownRows) -> str:
     table = None if options.table is None else _TABLE
     keep = None if table is None else tuple(expected)
     over_probes = replace(options, table=table, keep=keep, form=None)
-    plan = lower(simplified(model, options), dialect, over_probes)
+    plan = lower(simplified(model, options), dialect, over_probes, table and dialect.table(table))
     cells |= expected
     usable = np.random.default_rng(0).permutation(np.flatnonzero(storable(dialect, cells.values())))
     for n_rows in _ROW_COUNTS:
@@ -61,7 +62,7 @@ def check_script(model: Model, options: SqlOptions, known: KnownRows) -> str:
 def _wanted_answers(
     model: Model, dialect: Dialect, options: SqlOptions, known: KnownRows
 ) -> dict[str, list[Array]]:
-    """For each column of answers: the right ones, or the lowest and highest that are right."""
+    """Give for each column of answers the right ones, or the lowest and highest that are right."""
     targets = model.output.targets
     numbers = [_bounds(column, known.tolerance) for column in known.outputs.T]
     if options.probability is not None:
@@ -84,11 +85,11 @@ def _bounds(values: Floats, tolerance: float) -> list[Array]:
 
 def _is_right(dialect: Dialect, answer: str, bounds: dict[str, Array], is_boolean: bool) -> str:
     is_text = any(cells.dtype == object for cells in bounds.values())
-    reading = dialect.read_text if is_text else dialect.read_number
+    reading = (dialect.read.text if is_text else dialect.read.number).value
     low, *high = (reading.format(dialect.name(name)) for name in bounds)
     given = dialect.name(answer)
     if high:
         return f"{given} BETWEEN {low} AND {high[0]} OR {given} IS NULL AND {low} IS NULL"
     # Not every engine compares a boolean with a number.
-    given = ((dialect.read_boolean if is_boolean else None) or reading).format(given)
+    given = (dialect.read.boolean.value if is_boolean else reading).format(given)
     return f"{given} = {low} OR {given} IS NULL AND {low} IS NULL"

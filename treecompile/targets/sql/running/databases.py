@@ -4,14 +4,13 @@ import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeAlias
 
 from treecompile.errors import Unavailable
-from treecompile.targets.sql.addresses import Address
+from treecompile.extras import optional_module
 from treecompile.targets.sql.options import dialect_at
+from treecompile.targets.sql.running.addresses import Address
 
 Rows: TypeAlias = Sequence[Sequence[object]]
 
@@ -26,6 +25,7 @@ class Database:
 
 
 def connect(url: str, read_only: bool = True) -> Database:
+    """Open the database at a URL. No error shows the password."""
     connector, address = _CONNECTORS[dialect_at(url)], Address.of(url)
     try:
         return connector(address, read_only)
@@ -36,25 +36,26 @@ def connect(url: str, read_only: bool = True) -> Database:
         raise Unavailable(f"Could not connect to the database: {reason}") from None
 
 
-def driver(module: str, package: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise Unavailable(f"{module} is not installed: pip install {package}") from None
-
-
 def sqlite_database(connection: sqlite3.Connection) -> Database:
     title = f"SQLite {sqlite3.sqlite_version}"
 
     def query(sql: str) -> Rows:
         try:
             return connection.execute(sql).fetchall()
-        except sqlite3.OperationalError as error:
-            if str(error) in (f"no such function: {name}" for name in ("exp", "ln", "power")):
+        except sqlite3.OperationalError:
+            if not _has_math_functions(connection):
                 raise Unavailable(f"This {title} was built without math functions.") from None
             raise
 
     return Database(title, query, connection.close)
+
+
+def _has_math_functions(connection: sqlite3.Connection) -> bool:
+    try:
+        connection.execute("SELECT exp(0)")
+    except sqlite3.OperationalError:
+        return False
+    return True
 
 
 def duckdb_database(connection: Any) -> Database:
@@ -71,7 +72,7 @@ def _sqlite(address: Address, read_only: bool) -> Database:
 
 
 def _duckdb(address: Address, read_only: bool) -> Database:
-    duckdb = driver("duckdb", "duckdb")
+    duckdb = optional_module("duckdb", "duckdb")
     return duckdb_database(
         duckdb.connect(address.path, read_only) if address.path else duckdb.connect()
     )
@@ -79,7 +80,7 @@ def _duckdb(address: Address, read_only: bool) -> Database:
 
 def _postgres(address: Address, read_only: bool) -> Database:
     given = {"dbname": address.path or None, **_login(address)}
-    connection = driver("psycopg", "'psycopg[binary]'").connect(
+    connection = optional_module("psycopg", "'psycopg[binary]'").connect(
         autocommit=not read_only, client_encoding="UTF8", **given
     )
     if read_only:
@@ -93,7 +94,9 @@ def _postgres(address: Address, read_only: bool) -> Database:
 
 def _mysql(address: Address, read_only: bool) -> Database:
     given = {"database": address.path or None, **_login(address)}
-    connection = driver("pymysql", "pymysql").connect(autocommit=True, charset="utf8mb4", **given)
+    connection = optional_module("pymysql", "pymysql").connect(
+        autocommit=True, charset="utf8mb4", **given
+    )
     query = _through_cursor(connection)
     if read_only:
         query("SET SESSION TRANSACTION READ ONLY")
@@ -103,7 +106,7 @@ def _mysql(address: Address, read_only: bool) -> Database:
 
 
 def _spark(address: Address, _read_only: bool) -> Database:
-    sessions = driver("pyspark.sql", "pyspark").SparkSession
+    sessions = optional_module("pyspark.sql", "pyspark").SparkSession
     borrowed = sessions.getActiveSession()
     master = f"spark://{address.host}:{address.port or 7077}" if address.host else "local[1]"
     session = borrowed or sessions.builder.master(master).config(map=address.settings).getOrCreate()
@@ -115,7 +118,7 @@ def _spark(address: Address, _read_only: bool) -> Database:
 
 
 def _chdb(address: Address, _read_only: bool) -> Database:
-    session = driver("chdb.session", "chdb").Session(address.path or None)
+    session = optional_module("chdb.session", "chdb").Session(address.path or None)
     # The rows share the statement with the code, and must come back in order.
     session.query(
         "SET max_query_size = 100000000, max_ast_elements = 10000000, max_threads = 1, "
@@ -129,6 +132,20 @@ def _chdb(address: Address, _read_only: bool) -> Database:
     return Database(f"ClickHouse {query('SELECT version()')[0][0]}", query, session.close)
 
 
+def _trino(address: Address, _read_only: bool) -> Database:
+    trino = optional_module("trino", "trino")
+    catalog, _, schema = address.path.partition("/")
+    given: dict[str, object] = {"catalog": catalog or None, "schema": schema or None}
+    if address.password:
+        auth = trino.auth.BasicAuthentication(address.user, address.password)
+        given |= {"auth": auth, "http_scheme": "https"}
+    connection = trino.dbapi.connect(
+        address.host, address.port, address.user, max_attempts=1, **given | address.settings
+    )
+    query = _through_cursor(connection)
+    return Database(f"Trino {query('SELECT version()')[0][0]}", query, connection.close)
+
+
 def _login(address: Address) -> dict[str, object]:
     parts = {name: getattr(address, name) for name in ("user", "password", "host", "port")}
     given = {name: part for name, part in parts.items() if part is not None}
@@ -139,7 +156,7 @@ def _through_cursor(connection: Any) -> Callable[[str], Rows]:
     def query(sql: str) -> Rows:
         with connection.cursor() as cursor:
             cursor.execute(sql)
-            return list(cursor.fetchall()) if cursor.description else []
+            return list(map(tuple, cursor.fetchall())) if cursor.description else []
 
     return query
 
@@ -151,4 +168,5 @@ _CONNECTORS: dict[str, Callable[[Address, bool], Database]] = {
     "mysql": _mysql,
     "spark": _spark,
     "clickhouse": _chdb,
+    "trino": _trino,
 }

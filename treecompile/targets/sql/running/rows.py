@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from treecompile.ir.arrays import Array, Bools
-from treecompile.targets.sql.dialect import Dialect
+from treecompile.targets.sql.dialects import Dialect
 
 
 def storable(dialect: Dialect, columns: Iterable[Array]) -> Bools:
-    """Which rows hold only numbers that the engine has."""
+    """Mark the rows that hold only numbers that the engine has."""
     verdicts = []
     for cells in columns:
         sizes = np.zeros(len(cells)) if cells.dtype == object else np.abs(cells)
@@ -19,8 +19,17 @@ def storable(dialect: Dialect, columns: Iterable[Array]) -> Bools:
     return np.logical_and.reduce(verdicts)
 
 
+def as_cells(column: Array) -> Array:
+    """Turn a column of dates into ISO text, which every dialect reads. Others stay as they are."""
+    if column.dtype.kind != "M":
+        return column
+    texts = column.astype(str).astype(object)
+    texts[np.isnat(column)] = None
+    return texts
+
+
 def select_rows(dialect: Dialect, columns: Mapping[str, Array]) -> str:
-    """Float columns have NaN for missing, and text columns have None."""
+    """Write a SELECT of the rows. Float columns have NaN for missing, and text ones have None."""
     places = [f"column{n}" for n in range(1, len(columns) + 1)]
     types = [
         dialect.text_type if cells.dtype == object else dialect.number_type
@@ -48,6 +57,5 @@ def _literals(dialect: Dialect, cells: Array) -> list[str]:
 
 
 def _number(dialect: Dialect, value: float) -> str:
-    if math.isinf(value):
-        return f"{'-' * (value < 0)}{dialect.infinity}"
-    return dialect.double(value)
+    is_negative_zero = value == 0 and math.copysign(1, value) < 0
+    return f"-{dialect.number(0)}" if is_negative_zero else dialect.number(value)

@@ -1,0 +1,6 @@
+"""Runs generated SQL, to compare it with the model.
+
+`runner.py` drives it. It reads a file back with `saved_file.py`, and runs it on the probe rows: in
+memory with `embedded.py`, or as literals (`rows.py`) at a URL (`addresses.py`, `databases.py`).
+`check_script.py` writes the same comparison as one query, for any console.
+"""
