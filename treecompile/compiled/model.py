@@ -7,6 +7,8 @@ import numpy as np
 
 from treecompile.compiled.native import CLASSES, OUTPUTS, RAW, SHAP, Binary, Calls, Native
 from treecompile.compiled.packing import SCALARS, Packer
+from treecompile.compiled.sparse import SparseScorer
+from treecompile.containers.arrays import is_sparse
 from treecompile.containers.few_rows import table_of_one_row
 from treecompile.errors import require
 from treecompile.ir import Model, inputs, shapes
@@ -33,6 +35,7 @@ class CompiledModel:
         self._options = options
         self._native = Native(model, options, binary)
         self._packer = Packer(model)
+        self._sparse = SparseScorer(model)
         self._buffer = self._native.buffer
         self._on_doubles = self._native.calls[_DOUBLE]
         width = len(model.features)
@@ -125,6 +128,8 @@ class CompiledModel:
         """Try the quick ways first. The general way then takes the rest, and explains refusals."""
         if type(data) is np.ndarray:
             results = self._run_array(data, wanted, n_jobs)
+        elif is_sparse(data):
+            results = None if wanted == SHAP else self._sparse.run(data, wanted, n_jobs)
         else:
             results = self._run_packed(data, wanted, n_jobs)
         if results is not None:

@@ -12,7 +12,6 @@ import numpy as np
 from treecompile.errors import Unavailable, option, require
 from treecompile.ir import Model, inputs
 from treecompile.ir.arrays import Array
-from treecompile.ir.binding import CELLS_PER_BLOCK
 from treecompile.targets.c.emit import emit_c
 from treecompile.targets.c.options import COptions
 from treecompile.templating import render
@@ -82,8 +81,7 @@ class Native:
     def run_data(self, data: Any, wanted: int, n_jobs: int | None, first_row: int = 0) -> Array:
         """Give the results for any container, or say which row the model refuses and why."""
         model, parts = self._model, []
-        # Threads are worth starting only for a larger block.
-        for rows in model.binder.blocks(data, CELLS_PER_BLOCK * (1 if n_jobs in (None, 1) else 8)):
+        for rows in model.binder.blocks(data, model.binder.block_height(n_jobs)):
             results, is_answered = self._spread(rows, wanted, n_jobs, self.calls[rows.dtype].rows)
             if not is_answered:
                 inputs.check_accepted(model.columns, model.encode_rows(rows), first_row)

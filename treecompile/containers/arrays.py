@@ -1,7 +1,7 @@
 """Arrays and sparse matrices, whose columns go by position."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,22 +55,29 @@ def check_shape(shape: tuple[int, ...], width: int) -> None:
         )
 
 
-def dense_blocks(matrix: Any, absent: NDArray[Any], n_rows: int) -> Iterator[NDArray[Any]]:
-    """Spread a CSR matrix over blocks of `n_rows`, with each column's `absent` in its gaps.
+def dense_blocks(
+    matrix: Any, absent: NDArray[Any], n_rows: int, chosen: Sequence[int] | None = None
+) -> Iterator[NDArray[Any]]:
+    """Spread a CSR matrix, or its `chosen` columns, over dense blocks of `n_rows`.
 
-    All blocks share one array, and only the stored entries are written and then taken out again.
-    So the work follows their number, however wide the matrix is.
+    `absent` has each column's number for an entry that is left out. All blocks share one array, in
+    which only the stored entries are written and then taken out again. So the work follows their
+    number, however wide the matrix is.
     """
+    height, width = min(n_rows, matrix.shape[0]), len(absent if chosen is None else chosen)
+    kept = slice(None) if chosen is None else np.array(chosen)
+    column_starts = np.full(len(absent), width * height)  # a spare column takes all the others
+    column_starts[kept] = np.arange(width) * height
     dtype = np.float32 if matrix.dtype == np.float32 else np.float64
-    height = min(n_rows, matrix.shape[0])
-    cells: NDArray[Any] = np.zeros(height * len(absent), dtype)
-    block = cells.reshape(len(absent), height).T
-    block[:, absent != 0] = absent[absent != 0]
+    cells: NDArray[Any] = np.zeros((width + 1) * height, dtype)
+    block = cells[: width * height].reshape(width, height).T
+    fills, has_fills = absent[kept], bool(absent.any())
+    block[:, fills != 0] = fills[fills != 0]
     for start in range(0, max(matrix.shape[0], 1), n_rows):
         ends = matrix.indptr[start : start + n_rows + 1]
         entries = slice(ends[0], ends[-1])
-        columns = matrix.indices[entries].astype(np.intp)
-        places = columns * height + np.arange(len(ends) - 1).repeat(np.diff(ends))
+        columns = matrix.indices[entries]
+        places = column_starts.take(columns) + np.arange(len(ends) - 1).repeat(np.diff(ends))
         cells[places] = matrix.data[entries]
         yield block[: len(ends) - 1]
-        cells[places] = absent[columns]
+        cells[places] = absent.take(columns) if has_fills else 0

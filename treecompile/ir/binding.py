@@ -6,20 +6,21 @@ itself too, text as its code or -1, a date as its seconds since 1970, and NaN fo
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, get_args
 
 import numpy as np
 
 from treecompile.containers import read_batches
 from treecompile.containers.arrays import dense_blocks, has_masked_cells, is_sparse
-from treecompile.containers.batches import Columns, Matrix
+from treecompile.containers.batches import Columns, Matrix, SparseMatrix
 from treecompile.containers.names import Wanted
 from treecompile.errors import TreecompileError, listing, option, require
 from treecompile.ir import inputs
-from treecompile.ir.arrays import Array
-from treecompile.ir.feature import Feature
+from treecompile.ir.arrays import Array, Bools
+from treecompile.ir.feature import Feature, SparseAbsent
 
-CELLS_PER_BLOCK = 2**20  # few enough to stay in the processor's cache
+_CELLS_PER_BLOCK = 2**20  # few enough to stay in the processor's cache
 _MOST_CELLS_PER_BLOCK = 2**23
 _ROWS_PER_KERNEL = 512
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
@@ -50,30 +51,34 @@ class Binder:
 
     def rows(self, data: Any) -> Array:
         """Give all the numeric rows at once. A float array that needs no change is not copied."""
-        made = self.blocks(data, n_cells=sys.maxsize)
-        blocks = [block.copy() for block in made] if is_sparse(data) else list(made)
+        if is_sparse(data):
+            return np.concatenate([block.copy() for block in self.blocks(data)])
+        blocks = list(self.blocks(data, sys.maxsize))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def blocks(self, data: Any, n_cells: int = CELLS_PER_BLOCK) -> Iterator[Array]:
+    def blocks(self, data: Any, n_rows: int | None = None) -> Iterator[Array]:
         """Give the numeric rows in one or more blocks. Each lasts only until the next is made."""
         require(
             not (self._imported and has_masked_cells(data)),
             "The model's library would ignore the mask, and read the values under it. Pass "
             "X.astype(float).filled(np.nan) to have those cells missing, or X.data for the values.",
         )
+        n_rows = n_rows or self.block_height()
         for batch in read_batches(data, self._wanted):
             if isinstance(batch, Columns):
-                yield from self._column_blocks(batch, self._n_rows(n_cells))
-            elif not isinstance(batch, Matrix):
-                yield from self._sparse_blocks(batch.matrix, n_cells)
+                yield from self._column_blocks(batch, n_rows)
+            elif isinstance(batch, SparseMatrix):
+                absent = self.absent_entries(batch.matrix)
+                yield from map(self._decoded, dense_blocks(batch.matrix, absent, n_rows))
             elif batch.is_named and not self._is_numeric:
-                columns = Columns.of_matrix(batch.array)
-                yield from self._column_blocks(columns, self._n_rows(n_cells))
+                yield from self._column_blocks(Columns.of_matrix(batch.array), n_rows)
             else:
-                yield from self._matrix_blocks(batch, self._n_rows(n_cells))
+                yield from self._matrix_blocks(batch, n_rows)
 
-    def _n_rows(self, n_cells: int) -> int:
-        """Choose the height of a block: whole runs of the kernel, unless those are too large."""
+    def block_height(self, n_jobs: int | None = None) -> int:
+        """Choose how many rows a block has: whole runs of the kernel, unless one is too large."""
+        # Threads are worth starting only for a large block.
+        n_cells = _CELLS_PER_BLOCK if n_jobs in (None, 1) else _MOST_CELLS_PER_BLOCK
         width = len(self.features)
         n_runs = n_cells // (width * _ROWS_PER_KERNEL)
         return n_runs * _ROWS_PER_KERNEL or min(_ROWS_PER_KERNEL, _MOST_CELLS_PER_BLOCK // width)
@@ -131,31 +136,31 @@ class Binder:
                 decoded[:, index] = numbers
         return decoded
 
-    def _sparse_blocks(self, matrix: Any, n_cells: int) -> Iterator[Array]:
-        absent = self.absent_entries(matrix)
-        n_rows = self._n_rows(min(n_cells, _MOST_CELLS_PER_BLOCK))
-        return map(self._decoded, dense_blocks(matrix, absent, n_rows))
-
     def absent_entries(self, matrix: Any) -> Array:
         """Give each feature's number for an entry that a CSR matrix leaves out, or refuse it."""
-        meanings = np.array([feature.sparse_absent for feature in self.features])
+        meanings = self._sparse_meanings
         require(
-            not (self._imported and "unknown" in meanings),
+            not (self._imported and meanings["unknown"].any()),
             "This model was not loaded for sparse rows, to which its library may give other "
             f"answers than to dense ones. Load the original again with {option('sparse', True)}.",
         )
         require(matrix.dtype.kind in "biuf", f"The sparse matrix holds {matrix.dtype} values.")
         if self._dtype_matters:
             inputs.check_dtypes(self.features, [matrix.dtype] * len(self.features))
-        if "folded" in meanings:
-            stored_zeros = matrix.indices[matrix.data == 0]
-            require(
-                "folded" not in meanings[stored_zeros],
-                "The matrix stores zeros. The model's library tells them from the entries that "
-                "are left out, and a model that was loaded for sparse rows cannot. If they mean "
-                "the same, call X.eliminate_zeros() for the library and for this model alike.",
-            )
-        return np.where(meanings == "missing", np.nan, 0.0)
+        is_folded = meanings["folded"]
+        require(
+            not (is_folded.any() and is_folded[matrix.indices[matrix.data == 0]].any()),
+            "The matrix stores zeros. The model's library tells them from the entries that are "
+            "left out, and a model that was loaded for sparse rows cannot. If they mean the same, "
+            "call X.eliminate_zeros() for the library and for this model alike.",
+        )
+        return np.where(meanings["missing"], np.nan, 0.0)
+
+    @cached_property
+    def _sparse_meanings(self) -> dict[str, Bools]:
+        """For each meaning of an absent entry, the features that give it that meaning."""
+        meanings = np.array([feature.sparse_absent for feature in self.features])
+        return {meaning: meanings == meaning for meaning in get_args(SparseAbsent)}
 
 
 def bind(features: Sequence[Feature], data: Any, *, positional: bool = False) -> Array:
