@@ -92,3 +92,10 @@ def test_the_example_on_a_cluster(tmp_path):
     assert run_example("spark_cluster", tmp_path).splitlines()[-1] == (
         "2 executors scored 6,000 rows, and 0 differ from the model."
     )
+
+
+@pytest.mark.skipif("spark" not in CHOSEN, reason="TREECOMPILE_TEST_ENGINES does not name spark")
+def test_a_compiled_model_in_spark(tmp_path):
+    assert run_example("spark_arrow", tmp_path).splitlines()[-1] == (
+        "Spark scored 6,000 rows, and 0 differ from the model."
+    )
