@@ -140,17 +140,6 @@ class Target:
         first = self.steps[0] if self.steps else None
         return first.scale if isinstance(first, Affine) else 1.0
 
-    @property
-    def deciding_score(self) -> int:
-        """Which of this target's raw scores the decision reads."""
-        return 0 if self.decision is None or self.shares_score else self.decision.winner
-
-    @property
-    def contenders(self) -> list[int]:
-        """The classes that compete by score when no decision has picked a winner."""
-        decided = self.decision and self.decision.winner
-        return [index for index in range(len(self.classes)) if index != decided]
-
     @cached_property
     def labels(self) -> Array:
         """The classes as an array that keeps their type."""
@@ -253,11 +242,6 @@ class Output:
     def raw_step(self) -> Affine:
         """The step from the sums, which already include `start`, to the raw scores."""
         return Affine(self.divisor, self.scale, self.bias)
-
-    def steps(self, bias: float) -> list[tuple[str, float]]:
-        """The operations from a sum to its raw score, less those that change nothing."""
-        steps = [("/", self.divisor, 1), ("*", self.scale, 1), ("+", bias, 0)]
-        return [(operator, operand) for operator, operand, idle in steps if operand != idle]
 
     def raw_scores(self, sums: Floats) -> Floats:
         """Compute the raw scores, for one row of sums or for a table of them."""

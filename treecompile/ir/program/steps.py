@@ -14,6 +14,7 @@ import numpy as np
 
 from treecompile.errors import require
 from treecompile.ir.feature import is_text
+from treecompile.ir.limits import OUTPUTS
 from treecompile.ir.program.builder import Value
 from treecompile.ir.program.operations import OPERATORS
 from treecompile.ir.program.program import Program
@@ -64,6 +65,7 @@ class Step(ABC):
 def apply_steps(steps: Iterable[Step], scores: Value) -> Value:
     for step in steps:
         scores = step.apply(scores)
+        OUTPUTS.check(scores.width)
     return scores
 
 

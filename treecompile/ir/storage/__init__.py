@@ -48,6 +48,8 @@ def from_document(kind: type[AnyModel], document: Json, file_name: str) -> AnyMo
         )
     try:
         require(version in (1, VERSION), f"its format version is {version!r}")
+        limits.FEATURES.check(len(document["features"]))
+        limits.OUTPUTS.check(len(document["targets"]))
         return kind(**read_model(from_version_1(document) if version == 1 else document))
     except limits.TooLargeError:
         raise

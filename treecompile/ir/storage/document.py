@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from treecompile.ir import limits
 from treecompile.ir.derived import Derived
 from treecompile.ir.feature import Feature
 from treecompile.ir.output import Output, Target
@@ -110,8 +109,6 @@ def write_model(model: ModelParts) -> Json:
 
 def read_model(document: Json) -> dict[str, Any]:
     """Read the fields of a model."""
-    limits.FEATURES.check(len(document["features"]))
-    limits.OUTPUTS.check(len(document["targets"]))
     notes = document["notes"]
     column_notes, target_notes = notes.get("columns", {}), notes.get("targets", {})
     features = _read_columns(document["features"], _FEATURE, column_notes)
