@@ -1,4 +1,11 @@
-"""Users' names and values as they appear in code and comments."""
+"""Users' names and values as they appear in code, comments and CSV."""
+
+import re
+
+# What a spreadsheet would run. A sign before digits and punctuation alone is just a number.
+_FORMULA = re.compile(
+    r"\s*(=|@.|[+-](?![\d.,\s]*([eE][+-]?\d+)?%?$|inf(inity)?$).*[A-Za-z(])", re.DOTALL
+)
 
 
 def number(value: float) -> str:
@@ -18,3 +25,8 @@ def quoted(text: str) -> str:
 
 def shown(label: str | float) -> str:
     return quoted(label) if isinstance(label, str) else repr(label)
+
+
+def spreadsheet_safe(cell: str) -> str:
+    """Put a ' before a CSV cell that a spreadsheet would run."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell

@@ -16,10 +16,13 @@ import pyarrow as pa
 import pyarrow.dataset
 import pydantic
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 import treecompile as tc
 from tests.support.models import Split, model_of
+from tests.support.random_models import awkward_rows, models
 from treecompile.containers import arrow, batches, named_frame
 from treecompile.ir import Feature
 
@@ -151,6 +154,22 @@ def test_a_row_alone_gets_its_answer_alone(fast, form):
 @pytest.mark.parametrize("form", sorted(FORMS.keys() - {"cursor", "generator", "decimals"}))
 def test_every_container_makes_the_same_frame(form):
     assert MODEL.predict(named_frame(FORMS[form](COLUMNS))).tolist() == EXPECTED
+
+
+@settings(max_examples=30)
+@given(models, st.data())
+def test_any_model_reads_awkward_values_alike_from_any_container(model, data):
+    rows = data.draw(awkward_rows(model))
+    columns = dict(zip(model.feature_names, map(list, zip(*rows, strict=True)), strict=True))
+    forms = [
+        columns,
+        dicts(columns),
+        pd.DataFrame(columns),
+        pd.DataFrame(columns, dtype="category"),
+    ]
+    forms += [pa.table(forms[2]), pl.from_pandas(forms[2]), iter(dicts(columns))]
+    for form in forms:
+        np.testing.assert_array_equal(model.encode(form), model.encode(rows))
 
 
 @pytest.mark.parametrize("empty", [[], iter([]), pa.table(COLUMNS)[:0], pl.LazyFrame(COLUMNS)[:0]])

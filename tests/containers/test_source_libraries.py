@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import treecompile as tc
 
@@ -165,6 +166,28 @@ def test_a_mask_that_the_library_would_ignore_is_refused(random):
     assert_refuse(models, list(rows), "ignore the mask")
     assert_agree(source, models, rows.astype(float).filled(np.nan))
     assert_agree(source, models, rows.data)
+
+
+@pytest.mark.parametrize(("null", "other"), [(np.nan, None), (None, np.nan)])
+def test_a_null_that_a_pipeline_does_not_take_for_missing_is_refused(null, other):
+    def frame(gap):
+        return pd.DataFrame({"c": ["a", "b", gap] * 9}, dtype=object)
+
+    source = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeRegressor())
+    source.fit(frame(null), [1, 2, 9] * 9)
+    assert source.predict(frame(other))[2] != 9
+    models, column = both(source), frame(other).c
+    assert_refuse(models, frame(other), r"where\(column.notna\(\), ")
+    assert_agree(source, models, column.astype(object).where(column.notna(), null).to_frame())
+    assert [model.predict([{"c": other}])[0] for model in models] == [9, 9]
+
+
+def test_integers_for_text_that_is_digits_are_refused(random):
+    rows = random.choice(["7", "1", "3+"], (N_ROWS, 1)).astype(object)
+    source = cat().set_params(cat_features=[0], one_hot_max_size=5).fit(rows, rows[:, 0] == "1")
+    models = both(source, sample=rows)
+    assert_refuse(models, np.array([[7], [1]]), "categories .* or their codes")
+    assert_agree(source, models, np.array([["7"], ["1"]], object))
 
 
 def test_another_float_width_is_taken_once_the_pipeline_is_loaded_for_it(random):

@@ -63,7 +63,7 @@ class Packer:
         ]
         self._rounds_lists = not self._lookups and any(f.rounded_arrays != "none" for f in features)
         # The cells of a frame tell neither its dtypes nor which columns are categorical.
-        self._dtype_matters = any(feature.dtype_matters for feature in features)
+        self._needs_columns = any(f.dtype_matters or f.null != "any" for f in features)
         self._unnamed_codes = [f.name for f in features if f.takes_codes and not f.is_category]
         self._readers: dict[type, Callable[[Any], Sequence[Any]] | None] = {dict: self._by_name}
         self._getter_for = lru_cache(16)(lambda names: items_getter(self._wanted.places_in(names)))
@@ -98,7 +98,7 @@ class Packer:
 
     def frame(self, data: Any) -> bytes | None:
         """Pack a small frame of pandas, polars or Arrow."""
-        if self._dtype_matters:
+        if self._needs_columns:
             return None
         if (table := small_table(data, may_bind_in_order=self._wanted.positional)) is None:
             return None

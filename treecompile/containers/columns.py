@@ -56,6 +56,14 @@ def cells_of(column: Any) -> Cells:
     return _from_objects(column)
 
 
+def nulls_in(column: Any) -> set[str]:
+    """Name the objects, such as None and NaN, that a column of pandas or numpy has for missing."""
+    if column.dtype != object and not isinstance(column.dtype, pd.StringDtype):
+        return set()
+    gaps = np.asarray(column[pd.isna(column)], object)
+    return {"NaN" if isinstance(gap, float | np.floating) else repr(gap) for gap in gaps}
+
+
 def is_arrow_text(kind: Any) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 

@@ -10,10 +10,12 @@ from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 
 from treecompile.containers import read_batches
 from treecompile.containers.arrays import dense_blocks, has_masked_cells, is_sparse
 from treecompile.containers.batches import Columns, Matrix, SparseMatrix
+from treecompile.containers.columns import nulls_in
 from treecompile.containers.names import Wanted
 from treecompile.errors import TreecompileError, listing, option, require
 from treecompile.ir import inputs
@@ -40,6 +42,7 @@ class Binder:
         self._imported = imported
         self._is_numeric = not any(feature.is_text or feature.is_date for feature in features)
         self._dtype_matters = any(feature.dtype_matters for feature in features)
+        self._tells_nulls_apart = any(feature.null != "any" for feature in features)
         self._roundings = {feature.rounded_arrays for feature in features} - {"none"}
         self._coded = [i for i, f in enumerate(features) if f.takes_codes and f.is_category]
         self._renumbered = [i for i in self._coded if not inputs.codes_are_values(features[i])]
@@ -63,6 +66,8 @@ class Binder:
             "The model's library would ignore the mask, and read the values under it. Pass "
             "X.astype(float).filled(np.nan) to have those cells missing, or X.data for the values.",
         )
+        if self._tells_nulls_apart:
+            self._check_nulls(data)
         n_rows = n_rows or self.block_height()
         for batch in read_batches(data, self._wanted):
             if isinstance(batch, Columns):
@@ -82,6 +87,34 @@ class Binder:
         width = len(self.features)
         n_runs = n_cells // (width * _ROWS_PER_KERNEL)
         return n_runs * _ROWS_PER_KERNEL or min(_ROWS_PER_KERNEL, _MOST_CELLS_PER_BLOCK // width)
+
+    def _check_nulls(self, data: Any) -> None:
+        """Refuse a null that the source would not take for missing. Only two containers can say."""
+        if isinstance(data, pd.DataFrame):
+            columns = [data.iloc[:, place] for place in self._wanted.places_in(data.columns)]
+        elif type(data) is np.ndarray and data.shape[1:] == (len(self.features),):
+            columns = list(data.T)
+        else:
+            return
+        for feature, column in zip(self.features, columns, strict=True):
+            if feature.null != "any" and (others := nulls_in(column) - {feature.null}):
+                null = "np.nan" if feature.null == "NaN" else "None"
+                raise TreecompileError(
+                    f"{feature.name!r} has {min(others)}, which the pipeline treats otherwise than "
+                    f"{feature.null}, its missing value. If both mean missing, give the pipeline "
+                    f"and this model column.astype(object).where(column.notna(), {null})."
+                )
+
+    def _check_integer_codes(self) -> None:
+        """Refuse integers for a feature that knows text such as "7". CatBoost reads 7 as that."""
+        for feature in self.features:
+            if self._imported and feature.is_text and not feature.takes_codes:
+                require(
+                    not any(str(text).lstrip("-").isdecimal() for text in feature.categories),
+                    f"The integers for {feature.name!r} could be its categories "
+                    f"({listing(feature.categories, 4)}) or their codes. Give categories as text, "
+                    "or codes in a float array.",
+                )
 
     def _column_blocks(self, batch: Columns, n_rows: int) -> Iterator[Array]:
         if self._dtype_matters:
@@ -116,6 +149,8 @@ class Binder:
         array = batch.array
         if self._dtype_matters:
             inputs.check_dtypes(self.features, [array.dtype] * len(self.features))
+        if array.dtype.kind in "iu":
+            self._check_integer_codes()
         if batch.is_named or (array.dtype in _FLOATS and not self._coded):
             yield array
             return

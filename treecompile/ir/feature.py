@@ -18,6 +18,8 @@ RoundedArrays: TypeAlias = Literal["none", "integers", "integers and objects"]
 # What an entry that a sparse matrix leaves out is to the source library. With "folded", every split
 # already sends 0 where such an entry goes, so the model has no answer for a zero that is stored.
 SparseAbsent: TypeAlias = Literal["unknown", "zero", "missing", "folded"]
+# What missing is among objects, to a source that treats None and NaN differently.
+Null: TypeAlias = Literal["any", "NaN", "None"]
 
 NO_LIMITS = (-math.inf, math.inf)
 LARGEST_EXACT_INTEGER = 2**53
@@ -51,6 +53,7 @@ class Feature:
     takes_codes: bool = False  # as the positions of categories, even where those are numbers
     rounded_arrays: RoundedArrays = "none"
     sparse_absent: SparseAbsent = "unknown"
+    null: Null = "any"
 
     def __post_init__(self) -> None:
         about = f"feature {self.name!r}"
@@ -70,7 +73,8 @@ class Feature:
         require(all(map(math.isfinite, self.sentinels)), f"a sentinel of {about} is not finite")
         require(
             self.rounded_arrays in get_args(RoundedArrays)
-            and self.sparse_absent in get_args(SparseAbsent),
+            and self.sparse_absent in get_args(SparseAbsent)
+            and self.null in get_args(Null),
             f"{about} reads arrays in an unknown way",
         )
         check_full_percentage(self.full_percentage, about)

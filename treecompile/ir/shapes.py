@@ -1,18 +1,10 @@
 """Results as users get them: scikit-learn's shapes, and the names of their columns."""
 
-import re
-from typing import Any
-
 import numpy as np
 
 from treecompile.errors import require
 from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.output import Output
-
-# What a spreadsheet would run. A sign before digits and punctuation alone is just a number.
-_FORMULA = re.compile(
-    r"\s*(=|@.|[+-](?![\d.,\s]*([eE][+-]?\d+)?%?$|inf(inity)?$).*[A-Za-z(])", re.DOTALL
-)
 
 
 def squeezed(columns: Array) -> Array:
@@ -46,8 +38,3 @@ def column_names(output: Output) -> tuple[list[str], list[str]]:
         [f"prediction{suffix}" for suffix in suffixes],
         [f"probability{suffix}_{label}" for target, suffix in pairs for label in target.classes],
     )
-
-
-def spreadsheet_safe(cell: Any) -> Any:
-    """A CSV cell, with a leading ' if it is text that a spreadsheet would run."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -146,6 +146,8 @@ def _described(folding: Folding, table: RawTable, ending: Ending, uses_in: UsesI
         if not (feature.is_text or feature.is_date):
             dtype = table.dtypes[position].name
             feature = replace(feature, dtype=dtype, dtype_matters=position in sensitive)
+        if (raw := folding.inputs[position]).tells_nulls_apart():
+            feature = replace(feature, null="None" if raw.null is None else "NaN")
         if feature.dtype_matters:
             feature = replace(feature, widens_integers=folding.inputs[position].is_widened)
         if own := untouched.get(position):

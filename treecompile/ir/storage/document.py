@@ -45,6 +45,7 @@ _FEATURE = {
     "limits": Key("limits", _read_limits, _write_limits),
     "takes_codes": Key("takes_codes", is_optional=True),
     "rounded_arrays": Key("rounded_arrays", is_optional=True),
+    "null": Key("null", is_optional=True),
     "sparse_absent": Key("sparse_absent", is_optional=True),
 }
 _DERIVED_COLUMN = {name: _FEATURE[name] for name in ("name", "refuses_missing", "limits")}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import accumulate, islice
 from typing import Any
@@ -12,14 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treecompile.containers.columns import is_arrow_text
 from treecompile.containers.dates import MICROSECONDS
-from treecompile.errors import TreecompileError, option
-from treecompile.ir.arrays import Array, Bools, Floats, Ints
+from treecompile.errors import option
+from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.cell_words import BOOLEANS, MISSING_WORDS
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 from treecompile.tables.cells import arrow_text, dates
-from treecompile.tables.cells.arrow_text import TEXT, Words
 from treecompile.tables.cells.numbers import (
     NONE_WORDS,
     UNIT,
@@ -27,63 +25,16 @@ from treecompile.tables.cells.numbers import (
     parse_number,
     proven_decimals,
 )
-from treecompile.tables.options import ReadOptions
+from treecompile.tables.cells.stored import StoredColumn
 from treecompile.tables.wording import option_listing, option_with
 
 MOST_STRAY_WORDS = 5
 
-_MOST_CELLS_TO_JUDGE = 2000
 _MOST_DATES_TO_JUDGE = 20
 
 
-@dataclass(frozen=True)
-class Column:
-    """The cells of one column, as the file has them. Each method reads them as one kind."""
-
-    name: str
-    array: Any  # Arrow's. From a text file it is text, with null for an empty cell
-    lines: Ints  # where each cell is in the file
-    options: ReadOptions
-    file_decimal: str | None = "."
-    is_typed: bool = False  # a schema gave its type, and `lines` are the numbers of rows
-    holds_shares: bool = False  # a workbook displays its 0.12 as 12%
-    keeps_spelling: bool = False  # the caller wants its words, even if they are numbers
-
-    # What it holds
-
-    @property
-    def gaps(self) -> frozenset[str]:
-        return self.options.gaps
-
-    @property
-    def has_number_type(self) -> bool:
-        return bool(pa.types.is_integer(self._type) or pa.types.is_floating(self._type))
-
-    @property
-    def has_integer_type(self) -> bool:
-        return bool(pa.types.is_integer(self._type))
-
-    @property
-    def stored_dtype(self) -> np.dtype[Any]:
-        """The dtype of a column that `has_number_type`."""
-        return np.dtype(self._type.to_pandas_dtype())
-
-    @property
-    def has_category_type(self) -> bool:
-        return bool(pa.types.is_dictionary(self.array.type))
-
-    @property
-    def declared_order(self) -> list[str] | None:
-        """Its categories from first to last, if a schema says that they have an order."""
-        if not (self.has_category_type and self.array.type.ordered):
-            return None
-        categories = arrow_text.whole(self.array).dictionary.cast(TEXT).to_pylist()
-        return [word for word in map(str.strip, categories) if word not in self.gaps]
-
-    @property
-    def has_text_type(self) -> bool:
-        """Whether a schema says that it is text, whatever its cells spell."""
-        return self.is_typed and is_arrow_text(self._type)
+class Column(StoredColumn):
+    """Judges what a column's cells spell, and reads them as that kind."""
 
     @cached_property
     def is_parsed(self) -> bool:
@@ -126,33 +77,14 @@ class Column:
             for n_strays, n_stray_cells in enumerate(accumulate(strays), 1)
         )
 
-    @property
-    def fewest_words(self) -> int:
-        """At least so many of its cells differ. This is much quicker to find than `words`."""
-        is_varied = len(self.sampled_words) > _MOST_CELLS_TO_JUDGE / 2
-        return arrow_text.fewest_distinct(self.text) if is_varied else 0
-
     @cached_property
     def is_dates(self) -> bool:
         """Whether most of its first words are dates. `dates` may still find fault with one."""
-        if self._has_date_type or self.is_parsed:
-            return self._has_date_type
+        if self.has_date_type or self.is_parsed:
+            return self.has_date_type
         first = list(islice(self.sampled_words, _MOST_DATES_TO_JUDGE))
         is_date = (dates.looks_like_date(word, self.options.date_format) for word in first)
         return 2 * sum(is_date) > len(first)
-
-    # As text
-
-    @cached_property
-    def text(self) -> Any:
-        """The cells as Arrow text."""
-        try:
-            return self.array.cast(TEXT)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise TreecompileError(
-                f"The column {self.name!r} holds values of the type {self._type}, which are no "
-                "numbers, text or dates. Leave it out."
-            ) from None
 
     @cached_property
     def cells(self) -> "pd.Series[Any]":
@@ -161,50 +93,6 @@ class Column:
             return pd.Series(self._plain_numbers, copy=False)
         text = self.text if self.is_typed else pc.ascii_ltrim(self.text, " ")
         return pd.Series(pd.arrays.ArrowExtensionArray(text.fill_null("")), copy=False)
-
-    @property
-    def last_cell(self) -> str:
-        return str(self.array[-1].as_py())
-
-    @cached_property
-    def distinct(self) -> tuple[Array, Any]:
-        """Each cell's position among the distinct texts, or -1 for null, and those texts."""
-        is_coded = self.has_category_type and is_arrow_text(self._type)
-        return arrow_text.distinct_cells(self.array if is_coded else self.text)
-
-    @cached_property
-    def counts(self) -> Ints:
-        """How often each of the `distinct` texts occurs."""
-        codes, spellings = self.distinct
-        present = codes[codes >= 0] if self.array.null_count else codes
-        return np.bincount(present, minlength=len(spellings))
-
-    @cached_property
-    def words(self) -> Words:
-        """How often each text occurs, without the spaces around it. Gaps are not words."""
-        return Words(self.distinct[1], self.counts, self.gaps)
-
-    @cached_property
-    def sampled_words(self) -> dict[str, int]:
-        """The same for a sample of a long column, by which to judge it, and without NA and such."""
-        codes, spellings = arrow_text.distinct_cells(
-            arrow_text.sampled(self.text, _MOST_CELLS_TO_JUDGE)
-        )
-        counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
-        words = Words(spellings, counts, self.gaps | MISSING_WORDS)
-        if words.n_cells < _MOST_CELLS_TO_JUDGE / 10:  # it is short, or nearly all gaps
-            words = self.words
-        return {word: n for word, n in words.items() if word not in MISSING_WORDS}
-
-    def categories(self, known: list[str], ordered: bool = False) -> pd.Categorical:
-        """Read it as the `known` words. Any other cell is missing."""
-        codes, spellings = self.distinct
-        found = pc.index_in(pc.utf8_trim_whitespace(spellings), arrow_text.texts(known))
-        table = np.append(found.fill_null(-1).to_numpy(), -1)
-        dtype = pd.CategoricalDtype(known, ordered)
-        return pd.Categorical.from_codes(table.take(codes), dtype=dtype, validate=False)
-
-    # As numbers, booleans and dates
 
     @cached_property
     def values(self) -> dict[str, float]:
@@ -245,7 +133,7 @@ class Column:
 
     def dates(self) -> Array:
         """Read it as `datetime64[us]` with NaT for missing, or refuse a cell."""
-        if self._has_date_type:
+        if self.has_date_type:
             return self.array.to_numpy(zero_copy_only=False).astype(MICROSECONDS)
         has_options = self.options.date_format or self.options.na
         if not has_options and (found := dates.iso_dates(self.text)) is not None:
@@ -262,28 +150,11 @@ class Column:
     def select(self, rows: Bools) -> "Column":
         return replace(self, array=self.array.filter(rows), lines=self.lines[rows])
 
-    def refusal(self, word: str, problem: str, *, exactly: bool = False) -> TreecompileError:
-        """Make an error about the first cell that holds `word`, with or without spaces."""
-        codes, spellings = self.distinct
-        fits = pc.equal(spellings if exactly else pc.utf8_trim_whitespace(spellings), word)
-        line = self.lines[np.argmax(np.append(fits.to_numpy(zero_copy_only=False), False)[codes])]
-        place = f"{'Row' if self.is_typed else 'Line'} {line}"
-        return TreecompileError(f"{place} has {word!r} in the column {self.name!r}, {problem}")
-
-    @property
-    def _type(self) -> Any:
-        return self.array.type.value_type if self.has_category_type else self.array.type
-
-    @property
-    def _has_date_type(self) -> bool:
-        kind = self.array.type
-        return bool(pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and kind.tz is None))
-
     @cached_property
     def _plain_numbers(self) -> Floats | None:
         if self.has_number_type:
             return self.array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if self._has_date_type:
+        if self.has_date_type:
             return None
         # "None" is left to the slower way, after which training remarks on it.
         gaps = (MISSING_WORDS - NONE_WORDS) | self.gaps
@@ -295,12 +166,6 @@ class Column:
             return self.file_decimal
         proven = proven_decimals(self.words)
         return proven.pop() if len(proven) == 1 else None
-
-    def _spread(self, value_of: Mapping[str, float]) -> Floats:
-        """Give each cell the value of its word, or NaN."""
-        codes, spellings = self.distinct
-        values = [value_of.get(cell.strip(), np.nan) for cell in spellings.to_pylist()]
-        return np.array([*values, np.nan], float)[codes]
 
     def _refuse_strays(self, values: Mapping[str, float], other_remedy: str) -> None:
         word = next((word for word, value in values.items() if math.isnan(value)), None)

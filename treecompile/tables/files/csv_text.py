@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treecompile.errors import TreecompileError
-from treecompile.ir.shapes import spreadsheet_safe
+from treecompile.formatting import spreadsheet_safe
 from treecompile.tables.cells.arrow_text import TEXT, distinct_cells, whole
 
 # Between these, Arrow prints a fraction just as Python does.

@@ -6,7 +6,7 @@ refuses every cell that `predict` would have to interpret.
 
 from dataclasses import dataclass
 
-from treecompile.formatting import quoted
+from treecompile.formatting import quoted, spreadsheet_safe
 from treecompile.ir import Feature, Model
 from treecompile.ir.cell_words import (
     ALWAYS_MISSING,
@@ -15,7 +15,7 @@ from treecompile.ir.cell_words import (
     TRUTH_PAIRS,
     folded,
 )
-from treecompile.ir.shapes import column_names, spreadsheet_safe
+from treecompile.ir.shapes import column_names
 from treecompile.targets.python.source import Imports, bracketed
 
 _STRUCT_CODES = {"float16": "e", "float32": "f"}
@@ -96,7 +96,7 @@ def lower_script(model: Model, imports: Imports) -> Script:
 
 def _csv_cell(text: str, is_alone: bool = False) -> str:
     """Spell text for the output. Alone on its line, an empty cell would be a blank line."""
-    cell = str(spreadsheet_safe(text))
+    cell = spreadsheet_safe(text)
     if set(cell) & set('",\r\n') or (is_alone and not cell):
         return '"' + cell.replace('"', '""') + '"'
     return cell
