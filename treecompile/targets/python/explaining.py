@@ -14,8 +14,8 @@ from treecompile.targets.python.source import Imports, bracketed, tuple_of
 class Explanations:
     names: str  # the constant that names what each value is for
     date_places: list[int]
-    shap: Explaining
-    arrays: list[Packed]
+    shap: Explaining | None  # unless other code computes the SHAP values
+    arrays: list[Packed]  # the linked trees, if Python has to follow them
     n_trees: int
     n_splits: int
     width: int
@@ -24,15 +24,21 @@ class Explanations:
     clauses: list[str] | None  # of a single tree's rules, for each node
 
 
-def lower_explanations(model: Model, imports: Imports) -> Explanations:
+def lower_explanations(model: Model, imports: Imports, computes_shap: bool) -> Explanations:
     """Plan the explanations of a model that no pass has simplified.
 
     The passes would change the weights that SHAP values and rules rest on.
     """
-    imports.add("bisect.bisect_left")
-    forest, shap = model.forest, Explaining.of(model)
-    arrays = with_leaf_cells({**linked_arrays(model), "left_shares": shap.left_shares}, forest)
-    clauses = None
+    forest = model.forest
+    shap, clauses, arrays = None, None, {}
+    if computes_shap:
+        shap = Explaining.of(model)
+        arrays = with_leaf_cells({**linked_arrays(model), "left_shares": shap.left_shares}, forest)
+    elif forest.n_trees == 1:  # a rule needs only the way to the leaf
+        arrays = linked_arrays(model)
+        del arrays["values"], arrays["first_scores"]
+    if arrays:
+        imports.add("bisect.bisect_left")
     if forest.n_trees == 1:
         by_node = branch_clauses(model)
         clauses = [quoted(by_node.get(node, "")) for node in range(forest.n_nodes)]

@@ -33,7 +33,7 @@ _MOST_EXAMPLE_FEATURES = 3
 
 @dataclass(frozen=True)
 class Plan:
-    """All that one file holds. One of `lone_tree`, `sum` and `tables` is set."""
+    """All that one file holds. If it has the trees, `lone_tree`, `sum` or `tables` is set."""
 
     model: Model
     module: str
@@ -64,33 +64,37 @@ class Plan:
         return "_encoded(row)" if self.needs_codes else "_read(row)"
 
 
-def lower(original: Model, options: PythonOptions) -> Plan:
-    """Decide all that the file will hold."""
+def lower(original: Model, options: PythonOptions, *, has_trees: bool = True) -> Plan:
+    """Decide all that the file will hold.
+
+    A file without the trees only reads rows and words the answers, for code in another language.
+    """
     model, imports = simplify(original), Imports()
     trees = model.over_columns
     expressions, formulas = Expressions(model, imports), FormulaWriter(imports)
-    lone_tree, total, tables = None, None, None
-    if not _is_nested(trees, options.layout):
-        tables = lower_tables(trees, expressions)
-    elif is_lone_tree(trees):
-        lone_tree = lower_lone_tree(trees, expressions)
-    else:
-        total = lower_sum(trees, expressions)
-    sums_are_listed = tables is not None and not tables.is_unrolled
-    answers = None if lone_tree else lower_answers(model.output, formulas, sums_are_listed)
-    explanations = lower_explanations(original, imports) if options.explain else None
+    lone_tree, total, tables, answers = None, None, None, None
+    if has_trees:
+        if not _is_nested(trees, options.layout):
+            tables = lower_tables(trees, expressions)
+            answers = lower_answers(model.output, formulas, sums_are_listed=not tables.is_unrolled)
+        elif is_lone_tree(trees):
+            lone_tree = lower_lone_tree(trees, expressions)
+        else:
+            total = lower_sum(trees, expressions)
+            answers = lower_answers(model.output, formulas, sums_are_listed=False)
+    explanations = lower_explanations(original, imports, has_trees) if options.explain else None
     reading = lower_reading(model, expressions, formulas, options.explain)
     script = lower_script(model, imports)
 
     arrays = [packed for part in (tables, explanations, formulas) if part for packed in part.arrays]
     if arrays:
         imports.add("array.array", "binascii.a2b_base64")
-    compares_codes = explanations is not None or (tables is not None and tables.masks is None)
+    compares_codes = bool(explanations and explanations.arrays) or bool(tables and not tables.masks)
     needs_codes = compares_codes and bool(model.is_category.any())
     if needs_codes:
         imports.add("math.nan")
     masks_categories = tables and tables.masks and tables.masks.has_categories
-    has_codes = bool(needs_codes or masks_categories or reading.codes)
+    has_codes = bool(needs_codes or masks_categories or reading.codes or not has_trees)
     return Plan(
         model=model,
         module=options.name,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.errors import CodeFailed
-from treecompile.ir import Model
+from treecompile.ir import Model, Output
 from treecompile.ir.arrays import Array, Floats
 from treecompile.targets.explanations import check_explanations
 from treecompile.targets.python.options import PythonOptions
@@ -21,9 +21,13 @@ def run_python(
 ) -> Run:
     file_name = f"{options.name}.py"
     module: dict[str, Any] = {"__name__": options.name}
+
+    def results(function: str) -> list[Any]:
+        return _results(module[function], user_rows(model.feature_names, columns))
+
     try:
         exec(compile(files[file_name], file_name, "exec"), module)
-        answers = _answers(module, model, columns)
+        answers = answers_of("predict", model.output, results)
         if explain := module.get("explain"):
             check_explanations(
                 model,
@@ -37,23 +41,22 @@ def run_python(
     return Run(f"run in Python {platform.python_version()}", [answers])
 
 
-def _answers(module: dict[str, Any], model: Model, columns: Sequence[Array]) -> Answers:
-    def results(function: str) -> list[Any]:
-        return _results(module[function], _rows(model.feature_names, columns))
-
-    output, predictions = model.output, results("predict")
+def answers_of(entry_point: str, output: Output, results: Callable[[str], list[Any]]) -> Answers:
+    """Gather the answers. `results` gives a function's for each row, or None where it refuses."""
+    predictions = results("predict")
     raw = _numbers(results("predict_raw"), output.n_raw) if output.has_link else None
     if not output.is_classifier:
-        return Answers("predict", _numbers(predictions, output.n_outputs), raw)
+        return Answers(entry_point, _numbers(predictions, output.n_outputs), raw)
     labels = [p if isinstance(p, list) else [p] * len(output.targets) for p in predictions]
     probabilities = results("predict_proba")
     if len(output.targets) > 1:
         probabilities = [each and [p for target in each for p in target] for each in probabilities]
     outputs = _numbers(probabilities, output.n_outputs)
-    return Answers("predict", outputs, raw, class_indices(output, labels))
+    return Answers(entry_point, outputs, raw, class_indices(output, labels))
 
 
-def _rows(names: Sequence[str], columns: Sequence[Array]) -> Iterator[Any]:
+def user_rows(names: Sequence[str], columns: Sequence[Array]) -> Iterator[Any]:
+    """Yield the rows as Python objects: a dict and a tuple in turn."""
     for first in range(0, len(columns[0]), _ROWS_AT_ONCE):
         block = (column[first : first + _ROWS_AT_ONCE].tolist() for column in columns)
         for r, row in enumerate(zip(*block, strict=True)):
