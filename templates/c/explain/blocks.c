@@ -43,14 +43,14 @@ static size_t explain_blocks(const matrix *rows, double *out) {
 #define explain_blocks(rows, out) 0
 #endif
 
-static void explain_row(const matrix *rows, size_t r, double *out) {
+static void explain_one(const matrix *rows, size_t r, size_t score, double *values) {
     FIND_COLUMNS(columns, at, rows, r);
-    const int is_blank = IS_REFUSED(columns, at);
-    for (size_t score = 0; score < N_RAW; score++) {
-        double *const sums = values_of(out, r, score);
-        visit_one path[SHAP_PATH_LENGTH];
-        for (size_t column = 0; column < N_COLUMNS; column++) sums[column] = 0;
-        explain_score_one(score, columns, at, NULL, sums, path);
-        write_values(sums, score, sums, 1, is_blank);
-    }
+    visit_one path[SHAP_PATH_LENGTH];
+    for (size_t column = 0; column < N_COLUMNS; column++) values[column] = 0;
+    explain_score_one(score, columns, at, NULL, values, path);
+    write_values(values, score, values, 1, IS_REFUSED(columns, at));
+}
+
+static void explain_row(const matrix *rows, size_t r, double *out) {
+    for (size_t score = 0; score < N_RAW; score++) explain_one(rows, r, score, values_of(out, r, score));
 }
