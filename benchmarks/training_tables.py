@@ -2,13 +2,20 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from datasets import as_codes, table
+from datasets import SOURCES, as_codes, table
+
+_SMALL_TABLES = {
+    "cars": ("messy/auto_imports_question_marks.csv", None, "Regressor"),
+    "drugs": ("tutorial/drug200.csv", 0, "Classifier"),
+}
+NAMES = [*_SMALL_TABLES, *SOURCES]
 
 _STEADY_SECONDS = 0.5  # a quicker fit is repeated, and its best time kept
 
@@ -32,20 +39,36 @@ class Problem:
         return self.frame[self.n_seen :], self.labels[self.n_seen :]
 
     def coded(self) -> "Problem":
-        """As the peers take it."""
+        """The same rows as scikit-learn takes them."""
         return replace(self, frame=as_codes(self.frame))
+
+    def categorical(self) -> "Problem":
+        """The same rows as LightGBM takes them."""
+        text = self.frame.select_dtypes(exclude="number").columns
+        return replace(self, frame=self.frame.astype(dict.fromkeys(text, "category")))
 
 
 def public(names: list[str], most_seen: int | None = None) -> Iterator[Problem]:
     """Four fifths of each table are seen, or `most_seen` rows if that is less."""
-    if "TREECOMPILE_TEST_DATA" not in os.environ:
-        print("The public tables are left out: TREECOMPILE_TEST_DATA is not set.")
-        return
     for name in names:
-        frame, labels, task = table(name)
+        frame, labels, task = _small_table(name) if name in _SMALL_TABLES else table(name)
+        # LightGBM takes only plain names, and `treecompile.fit` takes the spaces off text.
+        frame = frame.set_axis([f"x{place}" for place in range(frame.shape[1])], axis=1)
+        if labels.dtype.kind not in "biuf":
+            labels = labels.str.strip()
         rows = np.random.default_rng(0).permutation(len(frame))
         n_seen = min(len(frame) * 4 // 5, most_seen or len(frame))
-        yield Problem(name, task, frame.iloc[rows].rename(columns=str), labels.iloc[rows], n_seen)
+        yield Problem(name, task, frame.iloc[rows], labels.iloc[rows], n_seen)
+
+
+def _small_table(name: str) -> tuple[pd.DataFrame, pd.Series, str]:
+    if "TREECOMPILE_TEST_DATA" not in os.environ:
+        raise SystemExit("Set TREECOMPILE_TEST_DATA to the folder that holds the public tables.")
+    file, header, task = _SMALL_TABLES[name]
+    frame = pd.read_csv(
+        Path(os.environ["TREECOMPILE_TEST_DATA"], file), header=header, na_values="?"
+    )
+    return frame, frame.pop(frame.columns[-1]), task
 
 
 def made_up(n_seen: int, n_columns: int, n_classes: int = 0) -> Problem:
@@ -58,10 +81,14 @@ def made_up(n_seen: int, n_columns: int, n_classes: int = 0) -> Problem:
 
 
 def fit_seconds(estimator: Any, problem: Problem) -> float:
-    """CPU time."""
-    seen, seconds = problem.seen, []
+    return best_seconds(estimator.fit, *problem.seen)
+
+
+def best_seconds(function: Callable[..., object], *arguments: Any) -> float:
+    """The processor time of the quickest call."""
+    seconds: list[float] = []
     while sum(seconds) < _STEADY_SECONDS:
         start = time.process_time()
-        estimator.fit(*seen)
+        function(*arguments)
         seconds.append(time.process_time() - start)
     return min(seconds)

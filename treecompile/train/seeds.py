@@ -13,16 +13,23 @@ from treecompile.ir.arrays import Floats, Ints
 
 Seeds: TypeAlias = NDArray[np.uint64]
 
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MIXER, _SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
 
 def draw(seeds: Seeds | int, count: int) -> Seeds:
     """`count` random words from each seed, along a new last axis. Each can serve as a seed."""
-    steps = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    words = np.asarray(seeds, np.uint64)[..., None] + steps
-    words ^= words >> np.uint64(30)
-    words *= np.uint64(0xBF58476D1CE4E5B9)
-    words ^= words >> np.uint64(27)
-    words *= np.uint64(0x94D049BB133111EB)
-    words ^= words >> np.uint64(31)
+    return nth_draw(np.asarray(seeds, np.uint64)[..., None], np.arange(count))
+
+
+def nth_draw(seeds: Seeds, places: Ints) -> Seeds:
+    """The word at one place among the draws of each seed."""
+    words = seeds + (places + 1).astype(np.uint64) * _GAMMA
+    words ^= words >> 30
+    words *= _FIRST_MIXER
+    words ^= words >> 27
+    words *= _SECOND_MIXER
+    words ^= words >> 31
     return words
 
 

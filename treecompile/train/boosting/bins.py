@@ -15,6 +15,7 @@ from treecompile.train.data.ranks import Ranks
 from treecompile.train.histograms.tally import differences
 
 _CELLS_AT_ONCE = 1 << 15  # few enough for the working arrays to stay in cache
+_FEWEST_ROWS_TO_BUNDLE = 500
 _ROWS_PER_SLOT = 32  # a column saved in adding up rows repays reading a slot for so many of them
 
 
@@ -85,6 +86,8 @@ class Bins:
 
 def _bundles(ranks: Ranks) -> list[_Bundle]:
     """Join columns, from those with the fewest values up, while that adds few slots to read."""
+    if ranks.n_rows < _FEWEST_ROWS_TO_BUNDLE:
+        return [_Bundle([column], np.empty(0, np.int64), 0) for column in range(len(ranks.columns))]
     bundles: list[_Bundle] = []
     affordable = ranks.n_rows // _ROWS_PER_SLOT
     for feature in np.argsort(ranks.missing_rank[: ranks.n_features], kind="stable").tolist():

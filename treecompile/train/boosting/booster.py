@@ -153,8 +153,8 @@ class Booster:
     def _rounds(self, seeds: Seeds) -> Draft:
         """Grow a round of trees for each seed, adding each to the raw scores before the next."""
         seen, drafts = self._seen, []
-        for seed in seeds:
-            newton, rows, tree_seeds = self._newton(), self._sample(seed), draw(seed, len(seen.raw))
+        for seed, tree_seeds in zip(seeds, draw(seeds, len(seen.raw)), strict=True):
+            newton, rows = self._newton(), self._sample(seed)
             if self._best_first is None:
                 drafts.append(self._grown_by_levels(newton, rows, tree_seeds))
             else:

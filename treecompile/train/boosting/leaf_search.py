@@ -11,7 +11,7 @@ from treecompile.train.data.ranks import Ranks
 from treecompile.train.histograms.tally import differences
 from treecompile.train.seeds import Seeds
 from treecompile.train.settings import Settings
-from treecompile.train.splitting.feature_sampling import draw_features, feature_priorities
+from treecompile.train.splitting.feature_sampling import draw_features
 from treecompile.train.splitting.rules import FREE_CATEGORIES, cost_of_choice, forbid_small_sides
 
 _ALL_BUT_THE_SIGN = np.iinfo(np.int64).max
@@ -108,6 +108,5 @@ class LeafSearch:
         can_split = np.zeros((len(scores), self._n_features), bool)
         has_cut = np.maximum.reduceat(scores, runs.firsts, axis=1) > -np.inf
         np.logical_or.at(can_split.T, feature, has_cut.T)
-        priorities = feature_priorities(seeds, self._n_features)
-        draw_features(can_split, priorities, self._settings.max_features)
+        draw_features(can_split, seeds, self._settings.max_features)
         np.putmask(scores, runs.spread(~can_split[:, feature]), -np.inf)

@@ -9,7 +9,7 @@ import numpy as np
 
 from treecompile.ir import Ragged
 from treecompile.ir.arrays import Floats, Ints
-from treecompile.ir.runs import Runs
+from treecompile.ir.runs import Runs, gather, where_true
 from treecompile.train.criteria.base import (
     Criterion,
     Summary,
@@ -37,18 +37,16 @@ class _Classes(Criterion):
     def largest_gain(self, level: Level, summary: Summary) -> Floats:
         return self._impurity.largest_gain(summary.impurity) * summary.weight
 
-    def _summarise(self, level: Level, classes: Ints, statistics: Statistics) -> Summary:
-        first_key = np.arange(len(level.nodes)) * self._n_classes
-        keys = level.nodes.spread(first_key) + classes
-        keys, (counts,) = tally(keys, len(first_key) * self._n_classes, [level.weights])
-        present = Runs.of_equal(keys // self._n_classes)
+    def _summary(self, nodes: Ints, classes: Ints, counts: Ints, statistics: Statistics) -> Summary:
+        """Measure the nodes from the weight of each class that occurs in them."""
+        present = Runs.of_equal(nodes)
         weight = present.sums(counts)
         return Summary(
             weight=weight,
             impurity=self._impurity.of_node(weight, present.sums(self._impurity.term(counts))),
             is_pure=present.lengths == 1,
             values=Ragged(present.lengths, counts / present.spread(weight)),
-            value_columns=keys - present.spread(first_key),
+            value_columns=classes,
             statistics=statistics,
         )
 
@@ -56,9 +54,15 @@ class _Classes(Criterion):
 class TwoClasses(_Classes):
     """Scores two classes from one statistic, which has the second's weight in its high half."""
 
+    def __init__(self, classes: Ints, n_classes: int, impurity: Impurity) -> None:
+        super().__init__(classes, n_classes, impurity)
+        self._shifts = (_HALF_BITS * classes).astype(np.uint8)
+
     def summarise(self, level: Level) -> Summary:
-        classes = self._classes.take(level.rows)
-        return self._summarise(level, classes, [level.weights << (_HALF_BITS * classes)])
+        packed = level.weights << gather(self._shifts, level.rows)
+        counts = np.stack(self.unpacked([level.nodes.sums(packed)]), axis=1).ravel()
+        keys = where_true(counts > 0)
+        return self._summary(keys >> 1, keys & 1, counts[keys], [packed])
 
     def score(self, left: Statistics, right: Statistics) -> Floats:
         return self._purity(*left) + self._purity(*right)
@@ -92,8 +96,16 @@ class ManyClasses(_Classes):
         self.class_bits = (n_classes - 1).bit_length()
 
     def summarise(self, level: Level) -> Summary:
-        classes = self._classes.take(level.rows)
-        return replace(self._summarise(level, classes, [level.weights]), classes=classes)
+        classes, bits, n_nodes = (
+            gather(self._classes, level.rows),
+            self.class_bits,
+            len(level.nodes),
+        )
+        keys = level.nodes.spread(np.arange(n_nodes) << bits)
+        keys |= classes
+        keys, (counts,) = tally(keys, n_nodes << bits, [level.weights])
+        summary = self._summary(keys >> bits, keys & ((1 << bits) - 1), counts, [level.weights])
+        return replace(summary, classes=classes)
 
     def score(self, left: Statistics, right: Statistics) -> Floats:
         purity = self._impurity.purity

@@ -1,6 +1,7 @@
 """Each column as the ranks of its values, which is all that a split search needs."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -49,8 +50,19 @@ class Ranks:
         return self.highest[self.first_value[features] + ranks]
 
 
+# A search trains many models on one table.
+_RANKS_OF_TABLES: WeakKeyDictionary[Table, dict[int | None, Ranks]] = WeakKeyDictionary()
+
+
 def rank_table(table: Table, max_bins: int | None = None) -> Ranks:
     """Rank each column. With `max_bins`, neighbouring numbers share a rank, up to that many."""
+    known = _RANKS_OF_TABLES.setdefault(table, {})
+    if max_bins not in known:
+        known[max_bins] = _rank_columns(table, max_bins)
+    return known[max_bins]
+
+
+def _rank_columns(table: Table, max_bins: int | None) -> Ranks:
     ranked = [
         _rank_column(column, None if feature.is_category else max_bins)
         for feature, column in zip(table.columns, table.encoded.T, strict=True)

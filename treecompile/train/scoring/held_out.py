@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,7 +90,11 @@ class Validation:
             n_copies=0 if copies is None else len(table) - int(copies.max()) - 1,
         )
 
-    @property
+    @cached_property
+    def _seen(self) -> list[tuple[Table, Labels]]:
+        return [(self.table.take(fold.seen), self.labels.take(fold.seen)) for fold in self.folds]
+
+    @cached_property
     def scored(self) -> Labels:
         """The labels of the held-out rows, in the order of `Predictions`."""
         return self.labels.take(np.concatenate([fold.unseen for fold in self.folds]))
@@ -99,9 +104,9 @@ class Validation:
         copy = estimator.untrained_copy()
         if not isinstance(copy.random_state, int | np.integer):
             copy.random_state = 0
-        for index, (seen, _) in enumerate(self.folds):
+        for index, (table, labels) in enumerate(self._seen):
             progress = part_of(on_progress, index, len(self.folds))
-            yield copy.fit_table(self.table.take(seen), self.labels.take(seen), progress).model_
+            yield copy.fit_table(table, labels, progress).model_
 
     def predict(
         self,
@@ -130,7 +135,7 @@ class Validation:
         labels, answers, outputs = self.scored, predictions.answers, predictions.outputs
         actual, weights = labels.values, labels.weights
         guesses = np.repeat(
-            [_guess(self.labels.take(fold.seen)) for fold in self.folds],
+            [_guess(seen) for _, seen in self._seen],
             [len(fold.unseen) for fold in self.folds],
             axis=0,
         )

@@ -42,11 +42,11 @@ def _plan(
             yield "tree", {"max_leaf_nodes": n_leaves}, ()
     forest = {"max_features": "sqrt" if n_classes else 0.33}
     if is_folded:  # every candidate is trained five times
-        yield "forest", forest, (30,)
+        yield "forest", forest, (20,)
         yield (
             "boosting",
-            {"max_leaf_nodes": 8, "min_samples_leaf": min(20, n_rows // 20 + 1)},
-            (25, 50, 80),
+            {"max_leaf_nodes": 8, "learning_rate": 0.15, "min_samples_leaf": min(20, n_rows // 10)},
+            (20, 40, 60),
         )
         return
     # Boosting grows a tree for each of many classes, which leaves time for a larger forest.

@@ -21,6 +21,7 @@ _SHRINKINGS = (27, 9, 3, 1)  # the sizes tried, as parts of the limit
 _FOREST_SIZES = (3, 10, 30)
 _LEARNING_RATE_FOR_ROUNDS = {1: 1.0, 4: 0.7, 12: 0.4, 40: 0.2, 120: 0.07}
 _MOST_BOOSTED_LEAVES = 64
+_ROWS_PER_BOOSTED_LEAF = 10
 _BOOSTED_NODES_PER_ROW, _BOOSTED_NODES_IN_ANY_CASE = 5, 1000  # more could only learn the noise
 _FEWEST_FOREST_LEAVES = 16
 _SEARCHED = ("max_leaf_nodes", "n_estimators")
@@ -90,8 +91,13 @@ def try_sizes(
     require(
         candidates, f"No model of that kind fits in {max_nodes:,} nodes. Allow more, or a tree."
     )
+    fully_grown = set()  # the candidates that more leaves would not change
     for part, estimator in enumerate(candidates.values()):
-        search.attempt(estimator, part_of(on_progress, part, len(candidates)))
+        unlimited = repr(estimator.untrained_copy().set_params(max_leaf_nodes=None))
+        if unlimited not in fully_grown:
+            most_leaves = search.attempt(estimator, part_of(on_progress, part, len(candidates)))
+            if most_leaves < (estimator.max_leaf_nodes or 0):
+                fully_grown.add(unlimited)
 
 
 def _check(task: str, models: Collection[str], params: Params) -> None:
@@ -122,7 +128,10 @@ def _shapes(model: str, n_nodes: int, n_classes: int, n_rows: int) -> Iterator[P
         n_scores = n_classes if n_classes > 2 else 1
         for n_rounds, rate in _LEARNING_RATE_FOR_ROUNDS.items():
             n_leaves = leaves_for(n_rounds * n_scores)
-            if 2 <= n_leaves <= _MOST_BOOSTED_LEAVES and n_rounds * n_scores > 1:
+            suits_rows = (
+                n_leaves <= max(n_rows // _ROWS_PER_BOOSTED_LEAF, 4) and n_rounds <= n_rows // 2
+            )
+            if 2 <= n_leaves <= _MOST_BOOSTED_LEAVES and n_rounds * n_scores > 1 and suits_rows:
                 yield {
                     "n_estimators": min(2 * n_rounds, n_nodes // (n_scores * (2 * n_leaves - 1))),
                     "max_leaf_nodes": n_leaves,

@@ -43,9 +43,12 @@ class Search:
         self._parts = np.array_split(np.arange(len(self._labels.values)), N_FOLDS)
         self._leaders: dict[int, tuple[float, Predictions]] = {}  # by part, with their merit
 
-    def attempt(self, estimator: Estimator, on_progress: Progress | None) -> None:
-        """Score one more estimator."""
-        self._record(estimator, self.validation.predict(estimator, on_progress, self._finish))
+    def attempt(self, estimator: Estimator, on_progress: Progress | None) -> int:
+        """Score one more estimator, and count the leaves of the largest tree that it grew."""
+        models = list(self.validation.models(estimator, on_progress))
+        self._record(estimator, self.validation.predict_with(models, self._finish))
+        forests = (model.forest for model in models)
+        return max(int(np.bincount(forest.tree[forest.leaves]).max()) for forest in forests)
 
     def attempt_in_stages(
         self, estimator: Estimator, sizes: Sequence[int], on_progress: Progress | None
