@@ -26,7 +26,8 @@ from treecompile.train.seeds import Seeds, keyed
 from treecompile.train.settings import Settings
 
 _MOST_LEAVES = 1024  # beyond this, growing by levels is quicker
-_MOST_SLOTS = 1 << 23  # in the histograms of all the leaves that grow together
+_MOST_BINS_IN_A_TREE = 1 << 23  # in the histograms of its leaves
+_BINS_IN_TREES_AT_ONCE = 1 << 21
 _BINS_AT_ONCE = 1 << 15  # few enough for the working arrays to stay in cache
 
 _SHARE_AHEAD = 0.4  # of a tree's remaining splits, how many are worked out before they are certain
@@ -37,7 +38,7 @@ _gain = attrgetter("gain")
 def suits_best_first(ranks: Ranks, settings: Settings) -> bool:
     """Tell whether a histogram for each leaf is small enough to keep, and quick enough to read."""
     n_leaves, n_bins = _most_leaves(ranks, settings), int(ranks.missing_rank.sum())
-    return n_leaves <= _MOST_LEAVES and n_leaves * n_bins <= _MOST_SLOTS
+    return n_leaves <= _MOST_LEAVES and n_leaves * n_bins <= _MOST_BINS_IN_A_TREE
 
 
 def _most_leaves(ranks: Ranks, settings: Settings) -> int:
@@ -54,22 +55,14 @@ class BestFirst:
         self._ranks = ranks
         self._features = features
         self._settings = settings
+        self._fewest_rows = settings.fewest_rows
         self._weights = weights  # None if every row counts 1
         self._bins = bins = Bins(ranks)
         self._search = LeafSearch(ranks, bins, settings)
         self._n_splits = _most_leaves(ranks, settings) - 1
-        self._trees_at_once = max(1, _MOST_SLOTS // (self._n_splits + 1) // bins.n_bins)
-        self._place_of_bin = bins.runs.owners().tolist()
-        self._columns = list(
-            zip(
-                bins.columns.tolist(),
-                bins.runs.firsts.tolist(),
-                bins.runs.ends.tolist(),
-                strict=True,
-            )
-        )
+        self._trees_at_once = max(1, _BINS_IN_TREES_AT_ONCE // (self._n_splits + 1) // bins.n_bins)
         self._record = Record()
-        keep_freed_memory(self._trees_at_once * bins.n_bins)
+        keep_freed_memory((self._n_splits + 1) * bins.n_bins + _BINS_AT_ONCE)
 
     @np.errstate(divide="ignore", invalid="ignore")  # a cut with an empty side
     def grow(self, newton: Newton, rows: Ints, seeds: Seeds, learning_rate: float) -> Floats:
@@ -97,15 +90,18 @@ class BestFirst:
     def _waves(self, root: Node, splits: list[Node]) -> Iterator[list[Node]]:
         """Add a tree's splits to `splits`, yielding leaves whenever their children are needed."""
         leaves = [root] if root.gain >= 0 else []  # in ascending order of gain
-        for n_left in range(self._n_splits, 0, -1):
+        for n_to_come in range(self._n_splits, 0, -1):
             if not leaves:
                 return
             if not leaves[-1].children:
-                yield _likely(leaves.copy(), math.ceil(n_left * _SHARE_AHEAD))
+                yield _likely(leaves.copy(), math.ceil(n_to_come * _SHARE_AHEAD))
             splits.append(_take_best(leaves))
 
     def _roots(self, trees: range, rows: Ints) -> list[Node]:
-        totals = self._statistics[trees.start : trees.stop].take(rows, axis=2).sum(axis=2).tolist()
+        statistics = self._statistics[trees.start : trees.stop]
+        if len(rows) < self._ranks.n_rows:
+            statistics = statistics.take(rows, axis=2)
+        totals = statistics.sum(axis=2).tolist()
         roots = [Node(tree, rows, 0, total) for tree, total in zip(trees, totals, strict=True)]
         if self._may_split(roots[0]):
             left_sums = self._room_for(len(roots))
@@ -115,14 +111,16 @@ class BestFirst:
 
     def _split(self, parents: list[Node]) -> None:
         """Give some leaves their children, and find the best splits of those."""
-        families = []
+        # Each is a parent, its smaller child and its larger one.
+        both_may_split, larger_may_split = [], []
         for parent in parents:
             left, right = parent.children = self._children(parent)
             smaller, larger = (left, right) if len(left.rows) <= len(right.rows) else (right, left)
-            if self._may_split(larger):
-                families.append((parent, smaller, larger))
-        # The smaller children that cannot split come last, and are not searched.
-        families.sort(key=lambda family: not self._may_split(family[1]))
+            if self._may_split(smaller):
+                both_may_split.append((parent, smaller, larger))
+            elif self._may_split(larger):
+                larger_may_split.append((parent, smaller, larger))
+        families = both_may_split + larger_may_split
         step = _BINS_AT_ONCE // (2 * self._bins.n_bins) + 1
         for first in range(0, len(families), step):
             some = families[first : first + step]
@@ -133,13 +131,11 @@ class BestFirst:
                 np.subtract(parent.left_sums, smaller.left_sums, out=larger.left_sums)
                 larger.squares = parent.squares - smaller.squares
             searched = [larger for _, _, larger in some]
-            searched += [smaller for _, smaller, _ in some if self._may_split(smaller)]
+            searched += [smaller for _, smaller, _ in both_may_split[first : first + step]]
             self._find_splits(searched, left_sums[:, : len(searched)])
 
     def _may_split(self, node: Node) -> bool:
-        return (
-            len(node.rows) >= self._settings.fewest_rows and node.depth < self._settings.max_depth
-        )
+        return len(node.rows) >= self._fewest_rows and node.depth < self._settings.max_depth
 
     def _room_for(self, n_nodes: int) -> Ints:
         return np.empty((self._statistics.shape[1], n_nodes, self._bins.n_bins), np.int64)
@@ -174,7 +170,7 @@ class BestFirst:
         """Part a node's rows by its best split, and note that split in terms of ranks."""
         found, place, rows = node.found, node.place, node.rows
         cut = found.cuts[place]
-        node.column, first, end = self._columns[self._place_of_bin[cut]]
+        node.column, first, end = self._bins.column_around(cut)
         ranks = self._ranks.columns[node.column].take(rows)
         # A rank occurs in the node if the running sums change at its bin.
         running = found.left_sums[0, place, first:end]

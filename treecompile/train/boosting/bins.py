@@ -4,6 +4,7 @@ Adding up a leaf costs a step for each row and column. So columns with few value
 one, with a slot for each combination that occurs, and their bins are sums of those slots.
 """
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +38,17 @@ class Bins:
         self.n_bins = int(self.runs.ends[-1])
         self.n_ordered_columns = int(np.count_nonzero(~ranks.splits_by_set))
         self.n_ordered_bins = int(self.runs.lengths[: self.n_ordered_columns].sum())
+        self._ends = self.runs.ends.tolist()
+        firsts = self.runs.firsts.tolist()
+        self._spans = list(zip(self.columns.tolist(), firsts, self._ends, strict=True))
         bin_of_rank_0 = np.empty(len(self.columns), np.int64)
         bin_of_rank_0[self.columns] = self.runs.firsts + 1
 
         self._restarts = self.runs.firsts[1:]
+        self._place_rows(ranks, bin_of_rank_0)
+
+    def _place_rows(self, ranks: Ranks, bin_of_rank_0: Ints) -> None:
+        """Work out the cells that each row adds to, and the bins that each bundle's slots make."""
         cells, self.width = [], self.n_bins
         slots, bins = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         for bundle in _bundles(ranks):
@@ -61,6 +69,10 @@ class Bins:
         self._slots_by_bin = np.concatenate(slots)[order]
         self._bundled_bins, n_slots = np.unique(np.concatenate(bins), return_counts=True)
         self._last_slots = n_slots.cumsum() - 1
+
+    def column_around(self, bin_number: int) -> tuple[int, int, int]:
+        """The column that a bin belongs to, with its first bin and the bin after its last."""
+        return self._spans[bisect_right(self._ends, bin_number)]
 
     def add(self, histogram: Ints, statistics: Ints, rows: Ints) -> None:
         """Add the statistics of some rows to a histogram."""

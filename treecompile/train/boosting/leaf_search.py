@@ -62,11 +62,12 @@ class LeafSearch:
         order = n_categories = None
         if self._set_lengths.size:
             left, order, n_categories = self._sort_categories(newton, left)
-        n_left, *sums = newton.unpack(left)
-        n_rows, *all_sums = newton.unpack(totals[..., None])
-        left_side = [each.astype(np.float64) for each in sums]  # exactly, so ties stay ties
-        whole = [each.astype(np.float64) for each in all_sums]
-        scores = newton.score(left_side, [whole[0] - left_side[0], whole[1] - left_side[1]])
+        # Doubles hold these sums exactly, so equal splits still tie.
+        n_left, hessian_left, gradient_left = newton.unpack(left)
+        left_side = hessian_left.astype(np.float64), gradient_left.astype(np.float64)
+        n_rows, hessian, gradient = newton.unpack(totals[..., None])
+        whole = hessian.astype(np.float64), gradient.astype(np.float64)
+        scores = newton.score(left_side, (whole[0] - left_side[0], whole[1] - left_side[1]))
         forbid_small_sides(scores, n_left, n_rows, self._settings.min_samples_leaf)
         if n_categories is not None:
             costs = cost_of_choice(n_categories, np.array(squares)[:, None] / whole[0])
@@ -109,4 +110,4 @@ class LeafSearch:
         has_cut = np.maximum.reduceat(scores, runs.firsts, axis=1) > -np.inf
         np.logical_or.at(can_split.T, feature, has_cut.T)
         draw_features(can_split, seeds, self._settings.max_features)
-        np.putmask(scores, runs.spread(~can_split[:, feature]), -np.inf)
+        scores[runs.spread(~can_split[:, feature])] = -np.inf

@@ -19,11 +19,6 @@ from treecompile.train.splitting.splits import Splits
 class Node:
     """A leaf, with its best split once that is found, and its children once they are."""
 
-    __slots__ = (
-        *("tree", "rows", "depth", "totals", "squares", "left_sums"),
-        *("gain", "found", "place", "children", "column", "order", "n_left"),
-    )
-
     def __init__(self, tree: int, rows: Ints, depth: int, totals: list[int]) -> None:
         self.tree = tree
         self.rows = rows
