@@ -110,11 +110,17 @@ def side_condition(model: Model, split: int, right: bool) -> Condition:
 
 def count_members(model: Model) -> int:
     """Count the categories that all the conditions list, without listing them."""
+    return int(members_of_nodes(model).sum())
+
+
+def members_of_nodes(model: Model) -> Ints:
+    """Count the categories that each node's condition lists."""
     # The last run of codes in each set ends at its last cut.
     cuts, is_category = model.forest.cuts, model.is_category
     ends_run = (cuts.lengths[cuts.owners] - cuts.places) % 2 == 1
     edges = np.where(ends_run, 1, -1) * (cuts.items + 1)
-    return int(edges[is_category[model.forest.feature[cuts.owners]]].sum())
+    is_listed = is_category[model.forest.feature[cuts.owners]]
+    return np.bincount(cuts.owners[is_listed], edges[is_listed], len(cuts)).astype(np.int64)
 
 
 def accepted_values(model: Model) -> list[Condition]:

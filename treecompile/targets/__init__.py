@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from treecompile.errors import listing, option, require, suggestion
 from treecompile.stamp import stamped
-from treecompile.targets import c, python, sql
+from treecompile.targets import c, csharp, go, java, javascript, python, rust, sql
 from treecompile.targets.backend import Backend, Files
 from treecompile.targets.options import Declaration, Options
 
@@ -19,6 +19,11 @@ BACKENDS: list[Backend[Any]] = [
     python.PythonBackend(),
     sql.SqlBackend(),
     c.CBackend(),
+    javascript.JavaScriptBackend(),
+    java.JavaBackend(),
+    go.GoBackend(),
+    csharp.CSharpBackend(),
+    rust.RustBackend(),
 ]
 
 

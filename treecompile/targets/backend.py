@@ -29,6 +29,7 @@ class Backend(ABC, Generic[OwnOptions]):
     name: ClassVar[str]
     options: type[OwnOptions]
     is_verified_by_default: ClassVar[bool] = False  # by a `verify` that names no target
+    has_typed_booleans: ClassVar[bool] = False  # so a boolean cannot be an unknown category
     binary_suffixes: ClassVar[tuple[str, ...]] = ()  # of the files that are not text
 
     @abstractmethod

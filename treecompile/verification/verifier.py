@@ -1,6 +1,6 @@
 """Chooses the rows, runs each target's code on them, and words the result."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -94,11 +94,20 @@ class Verifier:
         return stamped_text(script, self._model.family)
 
     def _rows_for(self, job: Job) -> "_Rows":
-        rows = self._rows
+        rows = self._typed_rows if job.backend.has_typed_booleans else self._rows
         runnable = job.backend.runnable_rows(self._model, job.options, rows.encoded)
         if runnable is None:
             return rows
         return _Rows(self._model, rows.encoded[runnable], int(runnable[: rows.n_sampled].sum()))
+
+    @cached_property
+    def _typed_rows(self) -> "_Rows":
+        """The rows with a gap for each boolean that is neither true nor false."""
+        model, encoded = self._model, self._rows.encoded.copy()
+        for feature, codes in zip(model.features, encoded.T, strict=False):
+            if feature.is_boolean:
+                codes[codes == feature.unknown_code] = np.nan
+        return _Rows(model, model.derive(encoded), self._rows.n_sampled)
 
     def _about(self, rows: "_Rows") -> str:
         n_splits = len(self._model.forest.splits)

@@ -1,0 +1,149 @@
+"""The models that each of the five languages must reproduce, in groups that are built together."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from tests.support import programs
+from tests.support.languages import Case
+from tests.support.models import Split, balanced, draft_of, model_of, symmetric
+from tests.support.random_models import random_model
+from tests.targets.test_grid import MODELS, model_and_data
+from tests.targets.test_hostile_text import TEXTS, hostile_model
+from treecompile.ir import Decision, Derived, Draft, Feature, LinearLeaves, Output, Ragged, Target
+
+LAYOUTS = ("nested", "tables")
+# Text that means something in a comment, a string or a tag of one of these languages.
+MORE_TEXTS = ("a\0b", "\\u000a", "\\é", "`", "${x}", "</script>", "__proto__", "{0}", "-", "<&>")
+
+
+def grid():
+    return [Case(name, model_and_data(name)[0], "auto", model_and_data(name)[1]) for name in MODELS]
+
+
+def random_models(seeds=range(10)):
+    return [Case(f"seed {s}", random_model(s)[0], layout) for s in seeds for layout in LAYOUTS]
+
+
+def operators():
+    rows = programs.special_rows()
+    names = programs.COLUMN_OPERATORS
+    return [Case(name, programs.operator_model(name), "nested", rows) for name in names]
+
+
+def formulas():
+    models = {name: programs.stepped_model(name) for name in programs.STEPPED_TARGETS}
+    models |= {f"derived {seed}": programs.derived_model(seed) for seed in range(4)}
+    both = [Case(name, model, layout) for name, model in models.items() for layout in LAYOUTS]
+    return [*both, Case("constants", on_constants()), Case("long formulas", long_formulas())]
+
+
+def on_constants():
+    """Go computes 0.1 + 0.2 in a constant exactly, and so gets less than a double does."""
+    builder = Derived.builder(1)
+    value = builder.inputs[0] * 0 + (builder.constant(0.1) + 0.2) * -(builder.constant(0) - 1)
+    trees = model_of(Split(1, [0.3], 1, 2), features=[Feature("x"), Feature("d")])
+    return programs.with_derived(trees, [Feature("x")], [(Feature("d"), value)])
+
+
+def long_formulas():
+    """More operations than one function takes, and more numbers than stand as literals."""
+    features, random = [Feature(f"x{k}") for k in range(30)], np.random.default_rng(0)
+    inputs = Derived.builder(30).inputs
+    sums = [sum(x * random.normal() for x in inputs) for _ in range(36)]
+    columns = [Feature(f"d{k}", limits=(-1e9 - k, 1e9)) for k in range(36)]
+    trees = [Split(30 + k, [0.25], 0, k) for k in range(36)]
+    model = model_of(*trees, features=features + columns)
+    return programs.with_derived(model, features, list(zip(columns, sums, strict=True)))
+
+
+def texts():
+    words = (*TEXTS, *MORE_TEXTS)
+    short = tuple(text for text in words if len(text) < 100)
+    return [
+        Case("hostile text", hostile_model(short), "nested"),
+        Case("hostile text, packed", hostile_model(("", *words[-14:], "😀" * 20_000)), "tables"),
+        Case("wide", wide()),
+        Case("labels of several types", with_targets(("a", "b"), (1, 2), (False, True))),
+        Case("huge labels", with_targets((2**70, -1))),
+        Case("many alike targets", with_targets(*[(0, 1)] * 700)),
+    ]
+
+
+def wide():
+    """Too many features for a row with fields, of every type, and with many kinds of refusal."""
+    kinds = [
+        Feature("colour", "category", ("red", "blue"), trims=True),
+        Feature("code", "category", ("a ", "b"), refuses_unknown=True),
+        Feature("flag", "category", (False, True)),
+        Feature("when", "date"),
+    ]
+    features = kinds + [Feature(f"f{k}", limits=(-1e9 - min(k, 120), 1e9)) for k in range(1001)]
+    trees = [Split(k, [0], 0, k + 1) for k in [0, 1, 2, 3, 500, 1004]]
+    return model_of(*trees, features=features)
+
+
+def with_targets(*classes):
+    targets = [
+        Target.linked(f"y{k}", own, 1, "logistic", 1, Decision(1, 0))
+        for k, own in enumerate(classes)
+    ]
+    forest = Draft.join([draft_of(Split(0, [k % 5], -1, 2), k) for k in range(len(targets))])
+    return replace(model_of(0.0), forest=forest.finish(), output=Output(tuple(targets)))
+
+
+def random_tree(random, n_leaves, n_features, leaf, cuts=lambda random: [random.normal()]):
+    if n_leaves == 1:
+        return leaf()
+    n_left = int(random.integers(1, n_leaves))
+    sides = [random_tree(random, n, n_features, leaf, cuts) for n in (n_left, n_leaves - n_left)]
+    return Split(int(random.integers(n_features)), cuts(random), *sides, random.random() < 0.5)
+
+
+def kernels():
+    """Shapes on either side of each width at which a kernel or its packing changes."""
+    random = np.random.default_rng(0)
+
+    def forest(n_trees, n_leaves, n_features=3, leaf=random.normal, target=None, **details):
+        trees = [random_tree(random, n_leaves, n_features, leaf, **details) for _ in range(n_trees)]
+        features = [Feature(f"x{k}", limits=(-1e100, 1e100)) for k in range(n_features)]
+        return model_of(*trees, features=features, target=target)
+
+    def ranges(random):
+        return np.unique(random.normal(size=3).round(1))
+
+    def symmetric_forest(depth):
+        def tree():
+            tests = [(k % 2, [random.normal()], k % 3 == 0) for k in range(depth)]
+            return symmetric(tests, iter(random.normal(size=2**depth).tolist()))
+
+        return model_of(*(tree() for _ in range(3)), features=[Feature("a"), Feature("b")])
+
+    def linear(model):
+        n = len(model.forest.values)
+        terms = Ragged.of([[0, 2]] * n, int), Ragged.of(random.normal(size=(n, 2)))
+        return replace(model, forest=replace(model.forest, linear=LinearLeaves(np.ones(n), *terms)))
+
+    three = {"leaf": lambda: random.normal(size=3).tolist(), "target": Target("y", (0, 1, 2), 3)}
+    models = {f"{n} leaves": forest(11, n, 40) for n in (8, 32, 33, 64, 65, 256, 257)}
+    models |= {f"symmetric, depth {depth}": symmetric_forest(depth) for depth in (2, 8, 9)}
+    models |= {
+        "many small trees": forest(300, 12, 7, cuts=lambda r: [round(r.normal(), 1)]),
+        "sets": forest(3, 600, 20, cuts=ranges),
+        "rows of values": forest(3, 900, 30, **three),
+        "linear, sliced": linear(forest(9, 20)),
+        "linear, walked": linear(forest(2, 900, 30)),
+        "paired nodes": model_of(
+            balanced(13),
+            *(Split(k, [0], 0, 1) for k in range(1, 40)),
+            features=[Feature(f"x{k}") for k in range(40)],
+        ),
+    }
+    return [Case(name, model, "tables") for name, model in models.items()]
+
+
+GROUPS = {
+    group.__name__: cache(group)
+    for group in (grid, random_models, operators, formulas, texts, kernels)
+}

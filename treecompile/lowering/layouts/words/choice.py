@@ -1,0 +1,110 @@
+"""The choice of kernels for a model, by rough counts of the instructions that a row takes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treecompile.ir import Model, Ragged
+from treecompile.lowering.layouts.leaves import Leaves, ordered_leaves
+from treecompile.lowering.layouts.masks import leaf_ranges
+from treecompile.lowering.layouts.ranked.costs import steps_before_checking, still_walking
+from treecompile.lowering.layouts.ranked.numbering import is_symmetric
+from treecompile.lowering.layouts.ranked.slices import BLOCK_ROWS
+from treecompile.lowering.layouts.ranked.trees import RankedTrees
+from treecompile.lowering.layouts.words.masks import WordMasks, lower_word_masks
+from treecompile.lowering.layouts.words.search import WordSearch, lower_word_search
+from treecompile.lowering.layouts.words.slices import WordSlices, lower_word_slices
+from treecompile.lowering.layouts.words.walk import WordWalk, lower_word_walk
+
+ROWS_IN_STEP = 8  # the rows of a block are a multiple of this
+
+# Instructions
+_PER_STEP = 8  # of a walk
+_PER_STEP_WITH_SETS = 14
+_PER_MASK_WORD = 2.5
+_PER_MASKED_TREE = 12
+_PER_SLICED_WORD = 9  # of one split, or of one rank's bitmap
+_PER_TERM_WORD = 3
+_PER_SLICED_TREE = 7
+
+_FEWEST_ROWS_TO_WALK_TOGETHER = 64
+_WALK_BLOCK_BYTES = 2**19  # the ranks of a block stay in cache while each tree streams past
+_MOST_BLOCK_BYTES = 2**26  # of working arrays; a wider model takes its rows one at a time
+
+
+@dataclass(frozen=True)
+class Blocks:
+    kernel: WordSlices | WordWalk
+    n_rows: int
+    fewest_rows: int  # below these it is quicker to take the rows one at a time
+    unchecked_steps: int  # that a walk takes before it looks for the leaves
+
+
+@dataclass(frozen=True)
+class WordKernels:
+    model: Model
+    trees: RankedTrees
+    search: WordSearch
+    leaves: Leaves
+    row: WordMasks | WordWalk
+    unchecked_steps: int
+    blocks: Blocks | None
+
+
+def choose_kernels(original: Model, simplified: Model, word_bits: int) -> WordKernels:
+    """Choose the kernels for a model that has at least one split, even when simplified."""
+    # The passes would spoil the symmetry, which is worth far more than what they save.
+    model = original if is_symmetric(original.forest) else simplified
+    trees = _left_to_right(RankedTrees.of(model.forest, model.columns))
+    n_trees, n_features = trees.forest.n_trees, len(trees.ranking.features)
+    steps = steps_before_checking(still_walking(trees.forest), trees.group_size)
+
+    row: WordMasks | WordWalk
+    row_cost = _walk_cost(trees, steps)
+    masks = lower_word_masks(trees, word_bits)
+    mask_cost = masks and _PER_MASK_WORD * n_features * masks.n_words + _PER_MASKED_TREE * n_trees
+    if masks and mask_cost and mask_cost < row_cost:
+        row, row_cost = masks, mask_cost
+    else:
+        row = lower_word_walk(trees)
+
+    blocks = _blocks(model, trees, row, row_cost, word_bits)
+    leaves = ordered_leaves(trees.forest, trees.value_rows, trees.forest.width, favours_speed=True)
+    return WordKernels(model, trees, lower_word_search(trees.ranking), leaves, row, steps, blocks)
+
+
+def _blocks(
+    model: Model, trees: RankedTrees, row: WordMasks | WordWalk, row_cost: float, word_bits: int
+) -> Blocks | None:
+    n_features, walking = len(trees.ranking.features), still_walking(trees.forest)
+    row_bytes = 8 * (n_features + model.output.n_raw + (len(model.columns) if model.derived else 0))
+    if row_bytes * BLOCK_ROWS > _MOST_BLOCK_BYTES:
+        return None
+    can_walk = isinstance(row, WordWalk) and not trees.numbering.symmetric_depth
+    if slices := lower_word_slices(trees):
+        bitmaps = slices.conditions
+        word_cost = _PER_SLICED_WORD * (len(slices.spans) + bitmaps.n_bitmaps)
+        word_cost += _PER_TERM_WORD * len(bitmaps.terms.items)
+        cost = word_cost / word_bits + _PER_SLICED_TREE * trees.forest.n_trees
+        if not can_walk or cost < _walk_cost(trees, walking.sum() + 2):
+            fewest = int(word_cost * BLOCK_ROWS / word_bits / row_cost) + ROWS_IN_STEP
+            return Blocks(slices, BLOCK_ROWS, min(fewest, BLOCK_ROWS), 0)
+    if not (can_walk and isinstance(row, WordWalk)):
+        return None
+    n_rows = int(np.clip(_WALK_BLOCK_BYTES // row_bytes, 256, 4096)) // ROWS_IN_STEP * ROWS_IN_STEP
+    return Blocks(row, n_rows, _FEWEST_ROWS_TO_WALK_TOGETHER, steps_before_checking(walking, 2))
+
+
+def _walk_cost(trees: RankedTrees, steps: float) -> float:
+    per_step = _PER_STEP_WITH_SETS if trees.ranking.is_set.any() else _PER_STEP
+    return per_step * trees.forest.n_trees * (1 + steps)
+
+
+def _left_to_right(trees: RankedTrees) -> RankedTrees:
+    """Number each tree's leaves from the left. A split has the number of its leftmost leaf."""
+    forest, starts = trees.forest, trees.numbering.leaves.starts
+    n_leaves, to_its_right = leaf_ranges(forest)
+    number = n_leaves[forest.tree] - to_its_right - n_leaves
+    leaves = Ragged(trees.numbering.leaves.lengths, np.empty_like(forest.leaves))
+    leaves.items[starts[forest.tree[forest.leaves]] + number[forest.leaves]] = forest.leaves
+    return replace(trees, numbering=replace(trees.numbering, leaves=leaves, leaf_number=number))

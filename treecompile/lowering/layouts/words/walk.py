@@ -1,0 +1,58 @@
+"""The walk, with nodes on which a step is one addition and one shift.
+
+A node holds how far its rank to exceed lies below a power of two. Adding the row's rank then
+carries exactly when the row goes right, and the carry lands in the jump to the left child.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from treecompile.errors import option, require
+from treecompile.ir.arrays import Ints
+from treecompile.lowering.layouts.ranked.trees import RankedTrees
+from treecompile.lowering.layouts.ranked.walk import lower_walk
+
+SIDES_PER_WORD = 16
+_INDEX_BITS = 31
+
+
+@dataclass(frozen=True)
+class WordWalk:
+    """A node is one integer, of the slot, the operand and the jump from the low bits up.
+
+    If those do not fit, it is a pair of integers: the slot and the jump, and then the operand.
+    With `sides`, the operand is where the node's bit for each rank starts in them.
+    """
+
+    nodes: Ints
+    roots: Ints
+    is_paired: bool
+    slot_bits: int
+    operand_bits: int
+    leaf_base: int  # a leaf's number is its operand less this, or with no `sides`, the reverse
+    sides: Ints | None
+
+
+def lower_word_walk(trees: RankedTrees) -> WordWalk:
+    walk = lower_walk(trees)
+    rest, slot = np.divmod(walk.nodes.astype(np.int64), 2**walk.slot_bits)
+    operand, jump = np.divmod(rest, 2**walk.jump_bits)
+    slot_bits = (2 * len(trees.ranking.features) - 1).bit_length()
+    operand_bits = max(int(operand.max()), trees.ranking.most_ranks).bit_length()
+    jump_bits = int(jump.max() + 1).bit_length()
+    require(
+        max(slot_bits + jump_bits, operand_bits + 1) <= _INDEX_BITS,
+        f"These trees are too large to compile. Train them with a lower {option('max_depth')}.",
+    )
+    sides, leaf_base = None, walk.leaf_base
+    if walk.sides.size:
+        sides = walk.sides.astype("<u4").view("<u2").astype(np.int64)
+    else:
+        operand, leaf_base = 2**operand_bits - 1 - operand, 2**operand_bits - 1 - leaf_base
+    is_paired = slot_bits + operand_bits + jump_bits > _INDEX_BITS
+    if is_paired:
+        nodes = np.stack([slot | jump << slot_bits, operand], axis=1).ravel()
+    else:
+        nodes = slot | operand << slot_bits | jump << (slot_bits + operand_bits)
+    return WordWalk(nodes, walk.roots, is_paired, slot_bits, operand_bits, leaf_base, sides)

@@ -1,0 +1,115 @@
+"""Java's syntax, and how the JDK builds and runs it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from treecompile.ir import Model
+from treecompile.lowering.formulas import Binding, Spelling, call, infix
+from treecompile.targets.portable.language import Language, Unit, check_class_name, check_package
+from treecompile.targets.portable.options import PackageOptions
+from treecompile.targets.portable.running.tools import Workshop
+from treecompile.targets.portable.writing.syntax import (
+    BRACE_SPELLINGS,
+    CHOICE,
+    Kind,
+    Syntax,
+    calls,
+    camel_case,
+    cast,
+    escaped,
+    number_literal,
+    utf16_escape,
+    word_set,
+)
+
+_KEYWORDS = word_set("""
+    abstract assert boolean break byte case catch char class const continue default do double else
+    enum extends false final finally float for goto if implements import instanceof int interface
+    long native new null package private protected public return short static strictfp super switch
+    synchronized this throw throws transient true try void volatile while
+""")
+# Those that the class or its test names.
+_CLASSES = word_set("""
+    ArrayList Arrays Base64 Boolean ByteArrayOutputStream ByteBuffer ByteOrder Collectors
+    DateTimeParseException Double HashMap IllegalArgumentException Integer List LocalDate
+    LocalDateTime Long Map Math Number Object StandardCharsets String Test ZoneOffset
+""")
+_TYPES: dict[Kind, str] = {"number": "double", "index": "int", "word": "long", "boolean": "boolean"}
+
+SYNTAX = Syntax(
+    title="Java",
+    spellings={
+        **BRACE_SPELLINGS,
+        **calls("Math.%s({0})", "sqrt floor ceil rint exp expm1 log log10 log1p cbrt"),
+        **calls("Math.%s({0})", "sin cos tan tanh", absolute="abs", arctan="atan"),
+        **calls("Math.%s({0}, {1})", "", minimum="min", maximum="max", plain_power="pow"),
+        "float32": cast("(double) (float) {0}"),
+        "exp2": call("Math.pow(2, {0})"),
+        "fmod": infix("%", Binding.PRODUCT),
+        "isnan": call("Double.isNaN({0})"),
+        "where": CHOICE,
+        "if_below": Spelling(
+            "(int) (Double.doubleToRawLongBits({0} - {1}) >> 63) & {2}", Binding.CHOICE
+        ),
+        "trailing_zeros": call("Long.numberOfTrailingZeros({0})"),
+        "word_to_index": cast("(int) {0}"),
+        "number_to_index": cast("(int) {0}"),
+        "index_to_number": cast("(double) {0}"),
+    },
+    number=number_literal("Double.NaN", "Double.POSITIVE_INFINITY"),
+    # Before Java 18, a compiler reads its source in the machine's own encoding.
+    string=lambda text: escaped(text, utf16_escape, keeps_unicode=False),
+    word=lambda value: f"{hex(value) if value > 255 else value}L",
+    integer_suffix="L",
+    word_shift=">>>",
+    types=_TYPES,
+    element_types=_TYPES,
+    public_case=str.upper,
+    constant_case=str.upper,
+    function_case=camel_case,
+    reserved=frozenset({"FEATURES", "CLASSES", "TEXTS", "DERIVED", "CODES", "KINDS"}),
+    function="private static {type} {name}({parameters})",
+    procedure="private static void {name}({parameters})",
+    readable_array="{type}[] {name}",
+    writable_array="{type}[] {name}",
+    small_scratch="{type}[] {name} = new {type}[{length}]",
+    large_scratch="{type}[] {name} = new {type}[{length}]",
+    most_operations=4000,
+)
+
+
+class Java(Language[PackageOptions]):
+    name = "java"
+    suffix = "java"
+    syntax = SYNTAX
+    program = "javac"
+    remedy = (
+        "Install a JDK, version 11 or later (apt install default-jdk-headless, or adoptium.net)."
+    )
+    engine = "built with javac"
+
+    def check(self, model: Model, options: PackageOptions) -> None:
+        check_package(options.package, _KEYWORDS, "Java", dotted=True)
+        check_class_name(options, _CLASSES, "Java")
+
+    @staticmethod
+    def comment(text: str) -> str:
+        """Make a line safe for a comment, where Java would read `\\u000a` as a line's end."""
+        inert = re.sub(r"\\+(?=u|[^ -~])", lambda backslashes: backslashes[0] * 2, text)
+        return "".join(char if char.isascii() else utf16_escape(char) for char in inert)
+
+    def build(self, workshop: Workshop, units: Sequence[Unit[PackageOptions]]) -> list[str]:
+        javac, sources = workshop.find("javac"), dict[str, str]()
+        for unit in units:
+            package = unit.declared("package")
+            calls_file = self.render_for("calls", unit.model, unit.options, package=package)
+            sources |= {**unit.files, f"{unit.options.class_name}_Calls.java": calls_file}
+        sources["Treecompile_Driver.java"] = self.render("driver", units=units)
+        workshop.write(sources)
+        # The compiler is itself a Java program, which ends sooner without its optimiser.
+        quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-proc:none"]
+        workshop.run(javac, *quick, "--release", "11", "-cp", ".", "-d", "classes", *sources)
+        beside = Path(javac).resolve().with_stem("java")
+        java = str(beside) if beside.exists() else workshop.find("java")
+        return [java, "-XX:+UseSerialGC", "-cp", "classes", "Treecompile_Driver"]

@@ -1,0 +1,1 @@
+"""The functions from a row of numbers to its answers."""

@@ -1,0 +1,127 @@
+"""What every kernel does: it ranks values, and goes through the trees a group at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from treecompile.lowering.layouts.words.choice import WordKernels
+from treecompile.lowering.layouts.words.slices import MOST_LEAVES
+from treecompile.targets.portable.core.leaves import LeafAdder, Place
+from treecompile.targets.portable.writing.code import Code
+from treecompile.targets.portable.writing.expressions import Array, Expression
+
+
+class Forest:
+    """The tables that the kernels of one file share."""
+
+    def __init__(self, code: Code, kernels: WordKernels, n_columns: Expression) -> None:
+        self.code = code
+        self.trees = kernels.trees
+        self.search = kernels.search
+        self.n_columns = n_columns  # from one row to the next
+        self.n_raw = kernels.model.output.n_raw
+        self.group_size = kernels.trees.group_size
+        self.n_ranked = len(kernels.search.columns)
+        leaves = kernels.leaves
+        if leaves.kind == "dense" and leaves.stride == 1:
+            # Padded, so that every tree has a window that any byte can index.
+            values = np.append(leaves.arrays["leaf_values"], np.zeros(MOST_LEAVES))
+            leaves = replace(leaves, arrays=leaves.arrays | {"leaf_values": values})
+        self.leaves = LeafAdder(code, leaves, is_packed=True)
+
+    @property
+    def n_trees(self) -> Expression:
+        return self.code.constant("n_trees", self.trees.forest.n_trees)
+
+    def first_leaf(self, tree: Expression) -> Expression:
+        return self.code.table("first_leaves", self.trees.numbering.leaves.starts, "index")[tree]
+
+    def first_rank(self, feature: Expression) -> Expression:
+        return self.code.table("first_ranks", self.search.first_ranks, "index")[feature]
+
+    def score_of(self, tree: Expression) -> Expression | int:
+        """Give the first raw score that a tree adds to."""
+        scores = self.trees.forest.first_score
+        if not scores.any():
+            return 0
+        return self.code.let("score", self.code.table("first_scores", scores, "index")[tree])
+
+    @contextmanager
+    def each_group(self) -> Iterator[tuple[Expression, Expression | int]]:
+        """Loop over the groups of trees. Gives the first tree of each, and its raw score."""
+        with self.code.loop("tree", 0, self.n_trees, self.group_size) as tree:
+            yield tree, self.score_of(tree)
+
+    def add_group(
+        self, tree: Expression, leaves: Sequence[Expression], row: Array, sums: Place
+    ) -> None:
+        """Add one leaf of each tree of a group to the sums of one row, in the trees' order."""
+        code = self.code
+        starts = code.table("first_leaves", self.trees.numbering.leaves.starts, "index")
+        firsts = code.window("firsts", starts, tree, len(leaves))
+        if not self.leaves.is_plain:
+            for j, leaf in enumerate(leaves):
+                self.leaves.add(firsts[j] + leaf, Place(row), sums)
+            return
+        total = code.variable("total", sums.array[sums.start])
+        for j, leaf in enumerate(leaves):
+            code.assign(total, total + self.leaves.values[firsts[j] + leaf])
+        sums.array[sums.start] = total
+
+    @contextmanager
+    def each_feature(self) -> Iterator["Ranker"]:
+        """Loop over the features that some split tests."""
+        with self.code.loop("feature", 0, self.code.constant("n_ranked", self.n_ranked)) as feature:
+            yield Ranker(self, feature)
+
+
+class Ranker:
+    """Ranks the values of one feature."""
+
+    def __init__(self, forest: Forest, feature: Expression) -> None:
+        code, search = forest.code, forest.search
+        self._forest = forest
+        self.feature = feature
+        self.column = code.let(
+            "column", code.table("ranked_columns", search.columns, "index")[feature]
+        )
+        first_cuts = code.table("first_cuts", search.first_cuts, "index")
+        self._first_cut = code.let("first_cut", first_cuts[feature])
+        self._n_places = code.let("n_places", first_cuts[feature + 1] - self._first_cut + 1)
+        self.first_rank = code.let("first_rank", forest.first_rank(feature))
+        last_rank = forest.first_rank(feature + 1) - 1 - self.first_rank
+        self.missing_rank = code.let("missing_rank", last_rank)
+
+    def rank(self, values: Sequence[Expression], use: Callable[[int, Expression], None]) -> None:
+        """Search for several values in step, with no branch, and `use` the rank of each."""
+        code, search = self._forest.code, self._forest.search
+        cuts = code.table("cuts", search.cuts, "number")
+        xs = [code.let(f"x{j}", value) for j, value in enumerate(values)]
+        places = [code.variable(f"place{j}", self._first_cut) for j in range(len(xs))]
+        size = code.variable("size", self._n_places)
+        with code.repeat(size > 1):
+            half = code.let("half", size >> 1)
+            last = code.let("last", half - 1)
+            for x, place in zip(xs, places, strict=True):
+                step = code.apply("if_below", cuts[place + last], x, half, kind="index")
+                code.assign(place, place + step)
+            code.assign(size, size - half)
+        for j, (x, place) in enumerate(zip(xs, places, strict=True)):
+            rank = place - self._first_cut
+            if search.remap is not None:
+                rank = code.table("remap", search.remap, "index")[place + self.feature]
+            use(j, code.let(f"rank{j}", code.choice(code.is_missing(x), self.missing_rank, rank)))
+
+    def rank_block(
+        self,
+        cells: Place,
+        r: Expression,
+        count: int,
+        use: Callable[[int, Expression], None],
+    ) -> None:
+        """Rank this feature in `count` rows of a block, from row r on."""
+        code, stride = self._forest.code, self._forest.n_columns
+        cell = code.let("cell", cells.start + r * stride + self.column)
+        self.rank([cells.array[cell + stride * j if j else cell] for j in range(count)], use)

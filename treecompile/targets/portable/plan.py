@@ -1,0 +1,116 @@
+"""All that a language's templates print."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from treecompile.ir import Model
+from treecompile.lowering.header import header_lines
+from treecompile.targets.portable.core.entries import Entries
+from treecompile.targets.portable.core.helpers import all_spellings
+from treecompile.targets.portable.interface import Interface
+from treecompile.targets.portable.writing.code import Code
+from treecompile.targets.portable.writing.packing import Packed, packed, packed_texts
+from treecompile.targets.portable.writing.symbols import Symbols, Table
+from treecompile.targets.portable.writing.syntax import Syntax
+
+_LINE_LENGTH = 88
+# Past these, Java and C# get their lists as packed bytes, since they run code to fill a list.
+_MOST_LISTED_ITEMS = 1500
+_MOST_LISTED_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True)
+class EntryNames:
+    """The functions of `core/entries.py`. Those that the model does not need are None."""
+
+    score_row: str
+    answer_row: str
+    answer_rows: str
+    classify_row: str | None
+    derive_columns: str | None
+    refused_column: str | None
+    date_seconds: str | None
+
+
+class Plan:
+    def __init__(self, model: Model, syntax: Syntax, layout: str, taken: Iterable[str]) -> None:
+        self.model = model
+        self.symbols = Symbols(syntax, taken)
+        self.interface = Interface(model, syntax, self.symbols)
+        code = Code(syntax, self.symbols)
+        has_dates = bool(self.interface.of_type("date"))
+        if has_dates:
+            self.symbols.needs.update(all_spellings(code)["seconds"].needs)
+        entries = Entries(code, model, self.interface, layout)
+        entries.write()
+        self.functions = code.functions
+        self.row_length = entries.rows.length
+
+        def name_if(is_needed: bool, name: str) -> str | None:
+            return code.function_name(name) if is_needed else None
+
+        self.names = EntryNames(
+            score_row=code.function_name("score_row"),
+            answer_row=code.function_name(entries.answer_row),
+            answer_rows=code.function_name("answer_rows"),
+            classify_row=name_if(model.output.is_classifier, "classify_row"),
+            derive_columns=name_if(entries.rows.derives, "derive_columns"),
+            refused_column=name_if(entries.rows.refuses, "refused_column"),
+            date_seconds=name_if(has_dates, "date_seconds"),
+        )
+
+    @property
+    def header(self) -> list[str]:
+        return header_lines(self.model)
+
+    @cached_property
+    def tables(self) -> list[Packed]:
+        return [packed(table) for table in self.symbols.tables.values()]
+
+    @property
+    def lists(self) -> list[Table]:
+        return list(self.symbols.lists.values())
+
+    @cached_property
+    def has_long_lists(self) -> bool:
+        return sum(len(each.numbers) for each in self.lists) > _MOST_LISTED_ITEMS
+
+    @property
+    def packed_lists(self) -> list[Packed]:
+        return [packed(each) for each in self.lists]
+
+    @property
+    def derived_names(self) -> list[str]:
+        """The names of the derived columns, if a refusal may have to name one."""
+        columns = self.model.derived.columns
+        return [each.name for each in columns] if any(c.refuses_any for c in columns) else []
+
+    @cached_property
+    def texts(self) -> list[Sequence[str]]:
+        """The features' names, the derived ones, the classes, the kinds, and all the categories."""
+        labels = [str(label) for label in self.interface.labels]
+        categories = [
+            list(map(str, each.categories)) if each.is_text else [] for each in self.model.features
+        ]
+        names = self.model.feature_names
+        return [names, self.derived_names, labels, self.interface.kinds, *categories]
+
+    @property
+    def packed_texts(self) -> bytes | None:
+        """The `texts` as bytes, if they are too many or too long to list."""
+        texts = [text for each in self.texts for text in each]
+        is_short = len(texts) <= _MOST_LISTED_ITEMS and not self.interface.is_wide
+        if is_short and sum(map(len, texts)) <= _MOST_LISTED_CHARACTERS:
+            return None
+        return packed_texts(self.texts)
+
+
+def wrapped(items: Iterable[str], mark: str = ",") -> list[str]:
+    """Put a mark after each item, in lines of a modest length."""
+    lines = [""]
+    for item in items:
+        if lines[-1] and len(lines[-1]) + len(item) > _LINE_LENGTH:
+            lines.append("")
+        lines[-1] += f" {item}{mark}" if lines[-1] else f"{item}{mark}"
+    return lines

@@ -1,0 +1,1 @@
+"""Calling generated code in its own toolchain, through one binary protocol."""

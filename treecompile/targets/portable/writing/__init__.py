@@ -1,0 +1,1 @@
+"""Typed statements, printed in the syntax of one language."""

@@ -1,0 +1,47 @@
+"""The global names of one generated file: its constants, its lists and its packed tables."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from treecompile.ir.arrays import Array as Numbers
+from treecompile.lowering.identifiers import Names
+from treecompile.targets.portable.writing.syntax import Case, Kind, Syntax
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    kind: Kind
+    value: str
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    kind: Kind
+    numbers: Numbers
+    stride: int = 0  # if not 0, rows of this many words, each much like the one before it
+
+
+class Symbols:
+    """Whoever first asks for a name has it, so the user's own are claimed before ours."""
+
+    def __init__(self, syntax: Syntax, taken: Iterable[str] = ()) -> None:
+        self.constants: dict[str, Constant] = {}
+        self.lists: dict[str, Table] = {}  # short as a rule, and printed as numbers
+        self.tables: dict[str, Table] = {}  # long as a rule, and printed as packed bytes
+        self.shared_scratch: list[tuple[str, Kind, int]] = []
+        self.needs: set[str] = set()  # the helpers and imports that spellings have asked for
+        sizes = map(syntax.public_case, ("n_features", "n_outputs"))
+        self._names = Names([*syntax.reserved, *sizes, *taken])
+        self._known: dict[str, str] = {}
+
+    def claim(self, wanted: str, case: Case) -> str:
+        """Give a new name, which differs from every other in the file."""
+        return self._names.claim(case(wanted))
+
+    def name_of(self, key: str, case: Case) -> str:
+        """Give the one name of a function or a constant, the same each time."""
+        if key not in self._known:
+            self._known[key] = self.claim(key, case)
+        return self._known[key]

@@ -1,0 +1,151 @@
+"""How one language spells what the shared code is written in."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from treecompile.lowering.formulas import (
+    COMMON_SPELLINGS,
+    Binding,
+    Spelling,
+    call,
+    infix,
+    prefix,
+)
+
+# A number is a double. An index is never negative, and is stored in 31 bits. A word is unsigned.
+Kind: TypeAlias = Literal["number", "index", "word", "boolean"]
+# Turns snake case into the case that a language gives to some kind of name.
+Case: TypeAlias = Callable[[str], str]
+
+CHOICE = Spelling("{0} ? {1} : {2}", Binding.CHOICE, (Binding.OR,) * 3)
+BRACE_SPELLINGS = COMMON_SPELLINGS | {
+    "logical_and": infix("&&", Binding.AND),
+    "logical_or": infix("||", Binding.OR),
+    "logical_not": prefix("!", Binding.SIGN),
+}
+UNCHANGED = Spelling("{0}", Binding.ATOM, (Binding.ATOM,))
+
+
+def cast(template: str) -> Spelling:
+    """Spell a cast that stands before its operand."""
+    return Spelling(template, Binding.SIGN, (Binding.ATOM,))
+
+
+def calls(template: str, names: str, **renamed: str) -> dict[str, Spelling]:
+    """Spell operators as functions. In the template, `%s` stands for the function's name."""
+    functions = {name: name for name in names.split()} | renamed
+    return {operator: call(template % function) for operator, function in functions.items()}
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def pascal_case(name: str) -> str:
+    return "".join(word[:1].upper() + word[1:] for word in name.split("_"))
+
+
+def camel_case(name: str) -> str:
+    first, _, rest = name.partition("_")
+    return first + pascal_case(rest)
+
+
+def snake_case(name: str) -> str:
+    return name
+
+
+def number_literal(nan: str, infinity: str, minus_zero: str = "-0.0") -> Callable[[float], str]:
+    """Make the function that spells a double, from a language's words for the special ones."""
+
+    def literal(value: float) -> str:
+        if math.isnan(value):
+            return nan
+        if math.isinf(value):
+            return infinity if value > 0 else f"-{infinity}"
+        text = repr(float(value))
+        return minus_zero if text == "-0.0" else text
+
+    return literal
+
+
+def escaped(text: str, escape: Callable[[str], str], keeps_unicode: bool = True) -> str:
+    """Quote text, with `escape` for each character that must not stand for itself."""
+    usual = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+    spelled = (
+        usual.get(char)
+        or (char if char.isprintable() and (keeps_unicode or char.isascii()) else escape(char))
+        for char in text
+    )
+    return '"' + "".join(spelled) + '"'
+
+
+def utf16_escape(char: str) -> str:
+    digits = char.encode("utf-16-be").hex()
+    return "".join(f"\\u{digits[at : at + 4]}" for at in range(0, len(digits), 4))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Syntax:
+    """Most fields are templates for `str.format`. The defaults are those that most languages use.
+
+    `spellings` has the operators of programs, less any that `core/helpers.py` can make, and:
+
+    - `if_below(cut, x, n)`: the index n if the finite cut lies below x, or else 0, with no branch.
+    - `trailing_zeros(word)`, `word_to_index`, `number_to_index` and `index_to_number`.
+    - `load_index` and `store_index`, which convert to and from the elements of an array.
+    """
+
+    title: str
+    spellings: Mapping[str, Spelling]
+    number: Callable[[float], str]
+    string: Callable[[str], str]
+    word: Callable[[int], str]
+    integer_suffix: str = ""  # of a 64-bit literal
+    word_bits: int = 64
+    word_shift: str = ">>"
+    types: Mapping[Kind, str]
+    element_types: Mapping[Kind, str]
+
+    public_case: Case  # of the constants that callers use
+    constant_case: Case
+    function_case: Case
+    variable_case: Case = camel_case
+    member: Callable[[str], str] = str  # a field of a row, from the name of its position
+    reserved: frozenset[str]  # the global names that its templates use, in any case
+
+    indent: str = "    "
+    terminator: str = ";"
+    has_allman_braces: bool = False
+    has_one_line_ifs: bool = True
+    tidied: Callable[[str], str] = str  # an expression, as the language's formatter leaves it
+
+    doc: str = "// {text}"
+    function: str
+    procedure: str  # a function with no result
+    parameter: str = "{type} {name}"
+    readable_array: str
+    writable_array: str
+    last_return: str = "return {value};"
+
+    let: str = "{type} {name} = {value}"
+    variable: str = "{type} {name} = {value}"
+    condition: str = "if ({test})"
+    repeat: str = "while ({test})"
+    counted_loop: str = "for (int step = 0; step < {count}; step++)"
+    loop: str = "for (int {name} = {start}; {name} < {stop}; {name}++)"
+    stepped_loop: str = "for (int {name} = {start}; {name} < {stop}; {name} += {step})"
+
+    # Working arrays. With `shared_scratch`, every call uses one array that the file declares.
+    small_scratch: str
+    large_scratch: str
+    shared_scratch: bool = False
+    # A stretch of an array whose length the compiler knows, so that it checks the bounds only once.
+    # A language without one adds an offset to each index.
+    readable_window: str | None = None
+    copied_window: str | None = None  # where a borrowed one would forbid writes to the array
+    writable_window: str | None = None
+    table_local: str | None = None  # how a function names a table before it reads it
+
+    most_operations: float = math.inf  # in one function
