@@ -21,7 +21,7 @@ MAY_IMPORT = {
     "lowering": {"ir", "passes"},
     "toolchain": {"ir"},
     "targets": {"ir", "passes", "lowering", "toolchain"},
-    "compiled": {"ir", "targets", "toolchain"},
+    "compiled": {"ir", "lowering", "targets", "toolchain"},
     "showing": {"ir", "lowering", "train"},
     "verification": {"ir", "probing", "targets"},
     "loading": {"ir", "importers", "train"},

@@ -110,6 +110,16 @@ def emit(model: Path, save_model: bool, **options: Any) -> None:
 @click.argument("data", type=PATH)
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
 @click.option("--raw", is_flag=True, help="Add the scores before the link.")
+@click.option(
+    "--reasons",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Add the N columns that moved each prediction most.",
+)
+@click.option(
+    "--toward", metavar="CLASS", help="Only the reasons for this class, or for higher or lower."
+)
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column of DATA. May repeat.")
 @click.option(
     "-o", "--out", type=PATH, help="A .csv, .csv.gz, .parquet or .xlsx. [default: standard output]"

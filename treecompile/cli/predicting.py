@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from treecompile.atomic import replacing
 from treecompile.cli.console import note, write_output
+from treecompile.cli.reason_columns import ReasonColumns, reason_names
 from treecompile.compiled.chunks import ChunkScorer
 from treecompile.compiled.native import count_threads
 from treecompile.errors import listing, require
@@ -35,6 +36,8 @@ class Prediction:
 
     proba: bool = False
     raw: bool = False
+    reasons: int = 0
+    toward: str | None = None
     keep: tuple[str, ...] = ()
     n_jobs: int = 1
 
@@ -68,10 +71,12 @@ def _blocks(
 ) -> Iterator[Any]:
     """Give the blocks of the output in order, as the writer has prepared them."""
     scorer, names = ChunkScorer(model), _column_names(model, asked)
+    reasons = ReasonColumns(model, asked.reasons, asked.toward)
 
     def score(block: PendingRows, first_row: int) -> tuple[Any, list[str], Tally]:
         rows = block.read()
         answers = _answers(model.output, scorer.raw_scores(rows.features, first_row), asked)
+        answers += reasons.of(rows.features)
         return writer.prepare(_output_table(rows, answers, names)), rows.notes, rows.tally
 
     def tasks() -> Iterator[Callable[[], tuple[Any, list[str], Tally]]]:
@@ -125,6 +130,7 @@ def _column_names(model: Model, asked: Prediction) -> list[str]:
     if asked.raw:
         n_raw = model.output.n_raw
         names += ["raw"] if n_raw == 1 else [f"raw_{k}" for k in range(n_raw)]
+    names += reason_names(model, asked.reasons)
     repeated = [name for name, count in Counter(names).items() if count > 1]
     require(not repeated, f"--keep would give two columns named {listing(repeated)}.")
     return names

@@ -1,12 +1,14 @@
 """A model that predicts through its generated C."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from treecompile.compiled.native import CLASSES, OUTPUTS, RAW, SHAP, Binary, Calls, Native
 from treecompile.compiled.packing import SCALARS, Packer
+from treecompile.compiled.reasons import Reason, Reasoner
 from treecompile.compiled.sparse import SparseScorer
 from treecompile.containers.arrays import is_sparse
 from treecompile.containers.few_rows import table_of_one_row
@@ -19,6 +21,7 @@ from treecompile.toolchain.library import within_targets
 _DOUBLE = np.dtype(np.float64)
 _MOST_CELLS_TO_COPY = 2048  # an array this small is quicker to copy than to point at
 _MOST_ROWS_TO_DECODE = 32  # in Python, where an array holds the codes of numbered categories
+_NEEDS_EXPLAIN = "To explain, build with compile(model, explain=True)."
 
 
 class CompiledModel:
@@ -101,10 +104,32 @@ class CompiledModel:
 
         They add up to `predict_raw`. A model with several raw scores has one such list for each.
         """
-        require(self._options.explain, "To explain, build with compile(model, explain=True).")
+        require(self._options.explain, _NEEDS_EXPLAIN)
         values, n_raw = self._run(data, SHAP, n_jobs), self.model.output.n_raw
         shape = (*values.shape[:-1], n_raw, len(self.model.columns) + 1)
         return values if n_raw == 1 else values.reshape(shape)
+
+    def reasons(
+        self,
+        data: Any,
+        most: int = 3,
+        toward: Any = None,
+        *,
+        target: int = 0,
+        n_jobs: int | None = None,
+    ) -> list[Reason] | list[list[Reason]]:
+        """List, for each row, the columns that moved its prediction most: (name, value, SHAP).
+
+        With `toward`, which is a class or else "higher" or "lower", only what pushed that way.
+        """
+        table = table_of_one_row(data, self.feature_names)
+        lists = self._reasoner.lists(data if table is None else table, most, toward, target, n_jobs)
+        return lists if table is None else lists[0]
+
+    @cached_property
+    def _reasoner(self) -> Reasoner:
+        require(self._options.explain, _NEEDS_EXPLAIN)
+        return Reasoner(self.model, self._native)
 
     def _one_row(self, data: Any) -> tuple[Calls, bytes, bool] | None:
         """Pack the commonest forms of one row, and tell whether it came alone or in a table."""

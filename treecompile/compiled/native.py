@@ -89,6 +89,10 @@ class Native:
             first_row += len(rows)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def run_rows(self, rows: Array, wanted: int, n_jobs: int | None) -> Array:
+        """Give the results for numeric rows that the model is known to accept."""
+        return self._spread(rows, wanted, n_jobs, self.calls[rows.dtype].rows)[0]
+
     def run_array(self, rows: Array, wanted: int, n_jobs: int | None) -> Array | None:
         """Give the results for a user's float array, or None if some row needs a closer look."""
         call = self.calls[rows.dtype].checked_rows

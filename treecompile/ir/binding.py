@@ -14,7 +14,7 @@ import pandas as pd
 
 from treecompile.containers import read_batches
 from treecompile.containers.arrays import dense_blocks, has_masked_cells, is_sparse
-from treecompile.containers.batches import Columns, Matrix, SparseMatrix
+from treecompile.containers.batches import Batch, Columns, Matrix, SparseMatrix
 from treecompile.containers.columns import nulls_in
 from treecompile.containers.names import Wanted
 from treecompile.errors import TreecompileError, listing, option, require
@@ -61,6 +61,11 @@ class Binder:
 
     def blocks(self, data: Any, n_rows: int | None = None) -> Iterator[Array]:
         """Give the numeric rows in one or more blocks. Each lasts only until the next is made."""
+        for batch in self.batches(data):
+            yield from self.blocks_of(batch, n_rows or self.block_height())
+
+    def batches(self, data: Any) -> Iterator[Batch]:
+        """Find the features' columns in a container."""
         require(
             not (self._imported and has_masked_cells(data)),
             "The model's library would ignore the mask, and read the values under it. Pass "
@@ -68,17 +73,19 @@ class Binder:
         )
         if self._tells_nulls_apart:
             self._check_nulls(data)
-        n_rows = n_rows or self.block_height()
-        for batch in read_batches(data, self._wanted):
-            if isinstance(batch, Columns):
-                yield from self._column_blocks(batch, n_rows)
-            elif isinstance(batch, SparseMatrix):
-                absent = self.absent_entries(batch.matrix)
-                yield from map(self._decoded, dense_blocks(batch.matrix, absent, n_rows))
-            elif batch.is_named and not self._is_numeric:
-                yield from self._column_blocks(Columns.of_matrix(batch.array), n_rows)
-            else:
-                yield from self._matrix_blocks(batch, n_rows)
+        return read_batches(data, self._wanted)
+
+    def blocks_of(self, batch: Batch, n_rows: int) -> Iterator[Array]:
+        """Give the numeric rows of one batch."""
+        if isinstance(batch, Columns):
+            yield from self._column_blocks(batch, n_rows)
+        elif isinstance(batch, SparseMatrix):
+            absent = self.absent_entries(batch.matrix)
+            yield from map(self._decoded, dense_blocks(batch.matrix, absent, n_rows))
+        elif batch.is_named and not self._is_numeric:
+            yield from self._column_blocks(Columns.of_matrix(batch.array), n_rows)
+        else:
+            yield from self._matrix_blocks(batch, n_rows)
 
     def block_height(self, n_jobs: int | None = None) -> int:
         """Choose how many rows a block has: whole runs of the kernel, unless one is too large."""

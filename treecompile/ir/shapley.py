@@ -11,7 +11,7 @@ are shared down the tree and sums up it, which makes the work linear in the numb
 
 import numpy as np
 
-from treecompile.errors import option, require
+from treecompile.errors import require
 from treecompile.ir.arrays import Floats
 from treecompile.ir.forest import Forest
 from treecompile.ir.model import Model
@@ -42,7 +42,7 @@ def base_values(model: Model) -> Floats:
     require(
         not model.output.has_members,
         f"This {model.origin} combines several models, so it has no single raw score for SHAP "
-        f"values to add up to. Leave out {option('explain')}, or explain one of its members.",
+        "values to add up to. Use it without explanations, or explain one of its members.",
     )
     forest, reach = model.forest, branch_shares(model.forest)
     for level in forest.levels[1:]:

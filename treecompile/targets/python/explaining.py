@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from treecompile.formatting import quoted
-from treecompile.ir import Model, Output
+from treecompile.formatting import quoted, shown
+from treecompile.ir import Model
 from treecompile.lowering.layouts.linked import Explaining, linked_arrays
+from treecompile.lowering.reasons import NEGLIGIBLE, outcomes_of, pushes_of
 from treecompile.lowering.rules import branch_clauses
 from treecompile.targets.python.packed import Packed, has_sparse_leaves, pack, with_leaf_cells
-from treecompile.targets.python.source import Imports, bracketed, tuple_of
+from treecompile.targets.python.source import Imports, bracketed
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Explanations:
     n_splits: int
     width: int
     is_sparse: bool  # the leaves hold only their values that are not zero
-    class_scores: str | None  # the statement that gives each class's raw score, and its sign
+    pushes: str  # the statement that gives each outcome's raw score, and its sign
+    negligible: float
     clauses: list[str] | None  # of a single tree's rules, for each node
 
 
@@ -51,18 +53,21 @@ def lower_explanations(model: Model, imports: Imports, computes_shap: bool) -> E
         n_splits=len(forest.splits),
         width=forest.width,
         is_sparse=has_sparse_leaves(forest),
-        class_scores=_class_scores(model.output) if model.output.is_classifier else None,
+        pushes=_pushes(model),
+        negligible=NEGLIGIBLE,
         clauses=clauses,
     )
 
 
-def _class_scores(output: Output) -> str:
-    """Pair each class with its raw score. A score that two share counts against the first."""
+def _pushes(model: Model) -> str:
+    """Write the statement that maps each outcome to its raw score and sign, for each target."""
     by_target = [
-        [f"({span.start}, -1)", f"({span.start}, 1)"]
-        if target.shares_score
-        else [f"({score}, 1)" for score in range(span.start, span.stop)]
-        for target, span in zip(output.targets, output.raw_spans, strict=True)
+        [
+            f"{shown(outcome)}: ({score}, {sign})"
+            for outcome, (score, sign) in zip(outcomes_of(target), pushes, strict=True)
+        ]
+        for target, pushes in zip(model.output.targets, pushes_of(model), strict=True)
     ]
-    items = by_target[0] if len(by_target) == 1 else list(map(tuple_of, by_target))
-    return bracketed("_CLASS_SCORES: Any = (", items, ")")
+    if len(by_target) == 1:
+        return bracketed("_PUSHES: Any = {", by_target[0], "}")
+    return bracketed("_PUSHES: Any = (", ["{" + ", ".join(each) + "}" for each in by_target], ")")
