@@ -250,6 +250,19 @@ def test_flags_that_no_macro_of_clang_reveals_are_refused_on_arm(tmp_path, flag)
     assert b"Fast math changes the answers" in done.stderr
 
 
+@needs("gcc")
+@pytest.mark.parametrize(
+    "flags", ["-freciprocal-math", "-fassociative-math -fno-signed-zeros -fno-trapping-math"]
+)
+def test_flags_that_an_older_gcc_has_no_macro_for_are_refused(tmp_path, flags):
+    write(tmp_path, tc.emit(THIRDS, "c"))
+    as_before_12 = ["gcc", "-O1", "-U__RECIPROCAL_MATH__", "-U__ASSOCIATIVE_MATH__"]
+    command = [*as_before_12, *flags.split(), "-c", "predict.c"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode != 0
+    assert b"Fast math changes the answers" in done.stderr
+
+
 def test_a_recent_clang_that_is_told_to_ignore_nan_is_right_or_refuses(monkeypatch):
     pytest.importorskip("ziglang")
     monkeypatch.setenv("CC", f"{sys.executable} -m ziglang cc -fno-honor-nans")

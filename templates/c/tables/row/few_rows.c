@@ -7,7 +7,7 @@ static void sum_row(const matrix *rows, size_t r, double *sums) {
 
 #if MOST_ROWS_TOGETHER > 1
 /* Answers a few rows, from `first` on. Gives how many. */
-static size_t predict_together(const matrix *rows, size_t first, double *out, double *raw, int *classes) {
+static size_t predict_together(const matrix *rows, size_t first, results *next) {
     const size_t n = rows->n_rows - first < MOST_ROWS_TOGETHER ? rows->n_rows - first : MOST_ROWS_TOGETHER;
     leaf_bytes reached[MOST_ROWS_TOGETHER];
     row_sums sums[MOST_ROWS_TOGETHER];
@@ -19,7 +19,7 @@ static size_t predict_together(const matrix *rows, size_t first, double *out, do
         start_sums(sums[i]);
     }
     ADD_ROWS((reached, sums, n, NULL, 0));
-    for (size_t i = 0; i < n; i++) ANSWER_UNLESS(has_no_answer[i], sums[i], first + i);
+    for (size_t i = 0; i < n; i++) finish_row(next, sums[i], has_no_answer[i]);
     return n;
 }
 #endif
