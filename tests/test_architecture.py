@@ -46,7 +46,10 @@ MAY_IMPORT = {
     },
 }
 # The parts and targets that are made of another target's code.
-BUILT_ON = {"c": {"compiled"}}
+BUILT_ON = {
+    "c": {"compiled", "wheel"},
+    "python": {"wheel"},
+}
 
 
 def module_name(path):

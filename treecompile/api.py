@@ -12,7 +12,7 @@ from treecompile.loading import load
 from treecompile.monitoring import Data, Findings, check_data, compare_models
 from treecompile.showing import View, display
 from treecompile.tables import ReadOptions
-from treecompile.targets import default_targets, job_for, jobs_for, verifying_keywords
+from treecompile.targets import default_targets, jobs_for, verifying_keywords
 from treecompile.verification import Report, Verifier
 
 __all__ = ["Model", "check", "compile", "diff", "emit", "fit", "load", "show", "verify"]
@@ -28,7 +28,8 @@ def emit(model: object, target: str, **options: Any) -> dict[str, Any]:
     """
     for keyword in verifying_keywords(options):
         raise TreecompileError(f"{option(keyword)} is for verify, and emit does not run the code.")
-    return dict(job_for(target, **options).emit(load(model)))
+    jobs, loaded = jobs_for([target], options), load(model)
+    return {name: content for job in jobs for name, content in job.emit(loaded).items()}
 
 
 def compile(model: object, *, layout: str = "auto", explain: bool = False) -> CompiledModel:

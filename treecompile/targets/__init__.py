@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from treecompile.errors import listing, option, require, suggestion
 from treecompile.stamp import stamped
-from treecompile.targets import c, csharp, go, java, javascript, python, rust, sql
+from treecompile.targets import c, csharp, go, java, javascript, python, rust, sql, wheel
 from treecompile.targets.backend import Backend, Files
 from treecompile.targets.options import Declaration, Options
 
@@ -24,6 +24,7 @@ BACKENDS: list[Backend[Any]] = [
     go.GoBackend(),
     csharp.CSharpBackend(),
     rust.RustBackend(),
+    wheel.WheelBackend(),
 ]
 
 
@@ -95,12 +96,14 @@ def jobs_for(targets: Sequence[str], keywords: Mapping[str, Any]) -> list[Job]:
     jobs = []
     for backend in backends:
         own = [name for name in backend.options.declarations() if keywords.get(name) is not None]
-        jobs.append(Job(backend, backend.options(**{name: keywords[name] for name in own})))
+        options = backend.options(**{name: keywords[name] for name in own})
+        jobs += [Job(backend, build) for build in backend.builds(options)]
     return jobs
 
 
 def job_for(target: str, **keywords: Any) -> Job:
-    return jobs_for([target], keywords)[0]
+    (job,) = jobs_for([target], keywords)
+    return job
 
 
 def default_jobs() -> list[Job]:

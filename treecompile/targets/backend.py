@@ -32,6 +32,10 @@ class Backend(ABC, Generic[OwnOptions]):
     has_typed_booleans: ClassVar[bool] = False  # so a boolean cannot be an unknown category
     binary_suffixes: ClassVar[tuple[str, ...]] = ()  # of the files that are not text
 
+    def builds(self, options: OwnOptions) -> list[OwnOptions]:
+        """Split options that ask for several builds, so that each is made and checked alone."""
+        return [options]
+
     @abstractmethod
     def file_names(self, options: OwnOptions) -> list[str]:
         """List the paths that `emit` gives, the main one first."""

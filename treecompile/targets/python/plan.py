@@ -64,12 +64,18 @@ class Plan:
         return "_encoded(row)" if self.needs_codes else "_read(row)"
 
 
-def lower(original: Model, options: PythonOptions, *, has_trees: bool = True) -> Plan:
-    """Decide all that the file will hold.
+def lower(model: Model, options: PythonOptions) -> Plan:
+    """Decide all that the file will hold."""
+    return _lower(model, options, Imports(), has_trees=True)
 
-    A file without the trees only reads rows and words the answers, for code in another language.
-    """
-    model, imports = simplify(original), Imports()
+
+def lower_without_trees(model: Model, options: PythonOptions, imports: Imports) -> Plan:
+    """Plan a file that reads rows, gives reasons and scores CSV, and leaves the trees to others."""
+    return _lower(model, options, imports, has_trees=False)
+
+
+def _lower(original: Model, options: PythonOptions, imports: Imports, has_trees: bool) -> Plan:
+    model = simplify(original)
     trees = model.over_columns
     expressions, formulas = Expressions(model, imports), FormulaWriter(imports)
     lone_tree, total, tables, answers = None, None, None, None
