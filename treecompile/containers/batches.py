@@ -97,15 +97,15 @@ def _is_column(value: Any) -> bool:
 
 def _frame_batch(frame: pd.DataFrame, wanted: Wanted) -> Batch:
     places = wanted.places_in(frame.columns.tolist())
-    if places == list(range(frame.shape[1])):
-        first, *others = frame.dtypes.tolist()
-        if first in _FLOATS and all(dtype == first for dtype in others):
-            return Matrix(frame.to_numpy(), is_named=True)
-    if frame.columns.is_unique:
-        columns = [frame[label] for label in frame.columns[places]]
-    else:
-        columns = [frame.iloc[:, place] for place in places]
-    return Columns(list(map(cells_of, columns)), len(frame))
+    # Making a Series of each column would take longer than the trees take on a thousand rows.
+    array_at = getattr(frame, "_get_column_array", lambda place: frame.iloc[:, place].array)
+    arrays = list(map(array_at, places))
+    dtype = arrays[0].dtype
+    is_floats = isinstance(dtype, np.dtype) and dtype in _FLOATS
+    is_whole = places == list(range(frame.shape[1]))
+    if is_floats and is_whole and all(array.dtype == dtype for array in arrays):
+        return Matrix(frame.to_numpy(), is_named=True)
+    return Columns(list(map(cells_of, arrays)), len(frame))
 
 
 def _columns_batch(columns: list[Any]) -> Columns:

@@ -106,7 +106,7 @@ def _from_pandas(column: Any) -> Cells:
         held_in = np.dtype(getattr(dtype, "numpy_dtype", dtype.type))
         return Numbers(array.to_numpy(np.float64, na_value=np.nan), held_in)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
-        return _from_arrow(pa.array(array))
+        return _from_arrow(array.__arrow_array__())
     return _from_objects(array.to_numpy(object))
 
 
