@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet
@@ -140,6 +141,22 @@ def test_a_schema_says_what_is_missing(cli, name, known, cells, expected):
     save = pa.parquet.write_table if name == "t.parquet" else pa.feather.write_feather
     save(pa.table({"c": cells, "ignored": [[1]] * len(cells)}), name)
     assert [meaning_of[int(code)] for code in answers(cli(f"predict m.json {name}"))] == expected
+
+
+def test_a_file_that_polars_wrote(cli):
+    frame = pl.DataFrame({"s": ["a", None] * 9, "c": ["u"] * 18, "e": ["low", "high"] * 9})
+    frame.cast({"c": pl.Categorical, "e": pl.Enum(["low", "high"])}).write_ipc("t.arrow")
+    cli("train t.arrow")
+    lines = cli("predict model.json t.arrow --keep s --keep c").stdout.split()
+    assert lines[1:] == ["a,u,low", ",u,high"] * 9
+
+
+def test_what_a_typed_file_cannot_give_is_named(cli):
+    model_of(1, features=[Feature("c")]).save("m.json")
+    pa.parquet.write_table(pa.table({"c": pa.array([1], pa.duration("s"))}), "t.parquet")
+    assert "type duration" in cli("predict m.json t.parquet", status=2).stderr
+    Path("t.parquet").rename("t.csv")
+    assert "whose name ends in .parquet" in cli("predict m.json t.csv", status=2).stderr
 
 
 def test_a_schema_gives_the_float_width(cli):

@@ -67,6 +67,23 @@ def index_columns(schema: Any) -> Sequence[str]:
     return [name for name in saved if isinstance(name, str)]
 
 
+def in_usual_form(column: Any) -> Any:
+    """Recode a chunked column in the forms that pandas and all of Arrow's functions take.
+
+    Those have no views of text, no unsigned codes, and no null among a dictionary's values.
+    """
+    kind = column.type
+    is_coded = pa.types.is_dictionary(kind)
+    values = kind.value_type if is_coded else kind
+    if values == pa.string_view():
+        values = pa.large_string()
+    if not is_coded:
+        return column.cast(values)
+    recoded = column.cast(pa.dictionary(pa.int32(), values, kind.ordered))
+    has_null = any(chunk.dictionary.null_count for chunk in recoded.chunks)
+    return recoded.cast(values) if has_null else recoded
+
+
 def regrouped(batches: Iterable[Any], n_rows: int) -> Iterator[Any]:
     """Cut long batches and join short ones, into tables of at most `n_rows`."""
     pending: list[Any] = []

@@ -61,20 +61,9 @@ def _to_arrow(name: str, column: "pd.Series[Any]") -> Any:
 
 
 def _from_arrow(table: Any) -> pd.DataFrame:
-    for place, field in enumerate(table.schema):
-        column = table.column(place)
-        if pa.types.is_dictionary(field.type):
-            table = table.set_column(place, field.name, _as_pandas_takes(column))
+    for place, name in enumerate(table.column_names):
+        table = table.set_column(place, name, arrow.in_usual_form(table.column(place)))
     return table.to_pandas(date_as_object=False)
-
-
-def _as_pandas_takes(column: Any) -> Any:
-    """Recode a dictionary, since pandas takes no null as a category and no unsigned codes."""
-    kind = column.type
-    values = pa.large_string() if kind.value_type == pa.string_view() else kind.value_type
-    recoded = column.cast(pa.dictionary(pa.int32(), values, kind.ordered))
-    has_null = any(chunk.dictionary.null_count for chunk in recoded.chunks)
-    return recoded.cast(values) if has_null else recoded
 
 
 def _for_pandas(column: Any) -> Any:

@@ -23,6 +23,15 @@ def texts(words: Collection[str]) -> Any:
     return pa.array(list(words), TEXT)
 
 
+def as_text(array: Any) -> Any | None:
+    """Spell the cells of any array, or give None if its type has no spelling."""
+    if pa.types.is_duration(array.type):  # Arrow would print a number and drop its unit
+        return None
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return array.cast(TEXT)
+    return None
+
+
 def whole(array: Any) -> Any:
     """Join the chunks of an array, if it has any."""
     if isinstance(array, pa.ChunkedArray):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from treecompile.containers.dates import MICROSECONDS, ZONE
+from treecompile.containers.dates import ISO_DATE, MICROSECONDS, ZONE
 from treecompile.errors import TreecompileError, option
 from treecompile.ir.arrays import Array
 from treecompile.tables.wording import option_with
@@ -103,7 +103,8 @@ def _read(words: Sequence[str], formats: Sequence[str]) -> tuple[Array, int | No
 
 
 def _problem(word: str, date_format: str | None) -> str:
-    if ":" in word and looks_like_date(ZONE.sub("", word), date_format):
+    bare = ZONE.sub("", word)
+    if bare != word and (ISO_DATE.fullmatch(bare) or looks_like_date(bare, date_format)):
         return (
             "which has a time zone. Give the times with no zone, on the clock that training used."
         )

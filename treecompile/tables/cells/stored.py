@@ -76,13 +76,12 @@ class StoredColumn:
     @cached_property
     def text(self) -> Any:
         """The cells as Arrow text."""
-        try:
-            return self.array.cast(TEXT)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        if (text := arrow_text.as_text(self.array)) is None:
             raise TreecompileError(
                 f"The column {self.name!r} holds values of the type {self._type}, which are no "
-                "numbers, text or dates. Leave it out."
-            ) from None
+                "numbers, text or dates. Convert it to one of those, or leave it out."
+            )
+        return text
 
     @property
     def last_cell(self) -> str:

@@ -31,3 +31,4 @@ class Contents:
     n_index_columns: int  # at the start, which pandas saved beside a frame's own
     decimal: str | None  # None where each column has to prove its own
     pending_blocks: BlockReader
+    is_typed: bool = False  # it has a schema

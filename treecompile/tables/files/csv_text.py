@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from treecompile.errors import TreecompileError
 from treecompile.formatting import spreadsheet_safe
-from treecompile.tables.cells.arrow_text import TEXT, distinct_cells, whole
+from treecompile.tables.cells.arrow_text import TEXT, as_text, distinct_cells, whole
 
 # Between these, Arrow prints a fraction just as Python does.
 _LEAST_FRACTION, _MOST_FRACTION = 1e-4, 1e9
@@ -44,13 +44,11 @@ class CsvSpeller:
             return pc.if_else(array, pa.scalar("True", TEXT), pa.scalar("False", TEXT))
         if pa.types.is_floating(array.type):
             return _floats(array.cast(pa.float64()))
-        try:
-            text = array.cast(TEXT)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        if (text := as_text(array)) is None:
             raise TreecompileError(
-                f"The column {name!r} holds values of the type {array.type}, which text cannot. "
-                "Write a .parquet file instead."
-            ) from None
+                f"The column {name!r} holds values of the type {array.type}, which CSV cannot "
+                "hold. Write a .parquet file instead."
+            )
         if pa.types.is_integer(array.type):
             return text
         is_odd = pc.match_substring_regex(text, f'^[^0-9A-Za-z]|["{self._sep}\r\n]')

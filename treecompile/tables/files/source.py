@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from treecompile.errors import TreecompileError, option
+from treecompile.errors import TreecompileError, option, require
 from treecompile.tables import limits
 from treecompile.tables.files.formats import format_of, reading
 from treecompile.tables.files.workbooks import Findings, excel_batches
@@ -17,6 +17,7 @@ from treecompile.tables.options import ReadOptions
 BATCH_LENGTH = 2**16  # a batch with one odd line is checked line by line
 
 _GZIP_START = b"\x1f\x8b"
+_BINARY_STARTS = (b"PAR1\x15", b"ARROW1\0", b"PK\x03\x04")
 _READ_AHEAD = 2**17  # what gzip may have read and not yet unpacked
 
 
@@ -60,6 +61,11 @@ def _text_batches(path: Path, encoding: str) -> Iterator[str]:
     opened: Any = nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")
     with opened as file:
         stream = _CountingReader(file)
+        require(
+            not stream.peek(8).startswith(_BINARY_STARTS),
+            f"{source_name(path)} holds no text. If it is Parquet, Arrow or Excel, give it as a "
+            "file whose name ends in .parquet, .arrow or .xlsx.",
+        )
         is_gzip = stream.peek(2).startswith(_GZIP_START)
         with io.TextIOWrapper(gzip.open(stream) if is_gzip else stream, encoding) as text:
             batches = _batches_of(text)

@@ -52,12 +52,13 @@ class Table:
         """Give the position of the one column of this name."""
         self.require_column(name)
         places = self.places[name.strip()]
-        require(
-            len(places) == 1,
-            f"Columns {' and '.join(str(place + 1) for place in places)} of {self.source} have the "
-            f"same name, {name!r}. Rename them in the file, or with {option('header', True)} "
-            f"{names_option()}.",
-        )
+        if len(places) > 1:
+            remedy = f", or with {option('header', True)} {names_option()}"
+            raise TreecompileError(
+                f"Columns {' and '.join(str(place + 1) for place in places)} of {self.source} have "
+                f"the same name, {name!r}. Rename them in the file"
+                f"{'' if self.contents.is_typed else remedy}."
+            )
         return places[0]
 
     def blocks(self, places: Collection[int], as_text: Collection[int]) -> Iterator[Block]:

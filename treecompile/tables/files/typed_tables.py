@@ -1,6 +1,7 @@
 """Tables with a schema: Parquet and Arrow files, folders of them, and frames in memory."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from treecompile.containers.arrow import index_columns, regrouped
+from treecompile.containers.arrow import in_usual_form, index_columns, regrouped
 from treecompile.containers.columns import is_arrow_text
-from treecompile.errors import TreecompileError, option, require
+from treecompile.errors import TreecompileError, listing, option, require
 from treecompile.tables import limits
 from treecompile.tables.cells.arrow_text import TEXT
 from treecompile.tables.cells.column import Column
@@ -88,7 +89,7 @@ def _contents(parts: Callable[[], Iterator[_Part]], options: ReadOptions) -> Con
         return {
             place: Column(
                 names[place],
-                _without_null_values(array),
+                array,
                 rows,
                 options,
                 file_decimal=options.decimal if is_arrow_text(_value_type(array.type)) else ".",
@@ -107,7 +108,7 @@ def _contents(parts: Callable[[], Iterator[_Part]], options: ReadOptions) -> Con
             yield PendingBlock(table.num_rows, [], partial(columns, table, places, n_before))
             n_before += table.num_rows
 
-    return Contents(names, sum(name in indexes for name in own), ".", pending_blocks)
+    return Contents(names, sum(name in indexes for name in own), ".", pending_blocks, is_typed=True)
 
 
 def _wanted_tables(part: _Part, names: Sequence[str], n_rows: int) -> Iterator[Any]:
@@ -115,6 +116,10 @@ def _wanted_tables(part: _Part, names: Sequence[str], n_rows: int) -> Iterator[A
     own = part.schema.names
     for name in names:
         require(name in own or name in part.partition, f"{part.name} has no column {name!r}.")
+    repeated = [name for name, n_columns in Counter(own).items() if n_columns > 1 and name in names]
+    require(
+        not repeated, f"{part.name} has several columns named {listing(repeated)}. Rename them."
+    )
     inner = [name for name in names if name in own]
     places = list(map(own.index, inner)) or [0]  # one is needed to count the rows
     is_empty = True
@@ -128,7 +133,7 @@ def _wanted_tables(part: _Part, names: Sequence[str], n_rows: int) -> Iterator[A
 def _with_partition(table: Any, part: _Part, names: Sequence[str]) -> Any:
     def column(name: str) -> Any:
         if name in table.column_names:
-            return table.column(name)
+            return in_usual_form(table.column(name))
         return pa.repeat(pa.scalar(part.partition[name], TEXT), table.num_rows)
 
     return pa.table(list(map(column, names)), names=list(names))
@@ -151,14 +156,6 @@ def _joined(tables: Iterator[Any]) -> Any:
 
 def _value_type(kind: Any) -> Any:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
-
-
-def _without_null_values(array: Any) -> Any:
-    """Decode a dictionary that holds null, so that only a null index is missing."""
-    is_coded = pa.types.is_dictionary(array.type)
-    if is_coded and any(chunk.dictionary.null_count for chunk in array.chunks):
-        return array.cast(array.type.value_type)
-    return array
 
 
 def _parquet(path: Path) -> _Part:
@@ -206,7 +203,7 @@ def _arrow(path: Path) -> _Part:
             for batch in reader:
                 batch.validate(full=True)  # its offsets are the file's word alone
                 chosen = batch.select(places)
-                n_unpacked += chosen.nbytes + chosen.num_rows
+                n_unpacked += chosen.get_total_buffer_size() + chosen.num_rows
                 n_unpacked += sum(map(_repeated_bytes, chosen.columns))
                 limits.check_expansion(n_unpacked, size)
                 yield chosen
