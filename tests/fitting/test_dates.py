@@ -9,7 +9,9 @@ from treecompile.ir.storage import to_json
 
 RNG = np.random.default_rng(0)
 WHEN = pd.Series(pd.Timestamp("2023-01-01") + pd.to_timedelta(RNG.integers(20_000, size=400), "h"))
-BUSY = np.where((WHEN.dt.weekday >= 5) | (WHEN.dt.hour > 19) | (WHEN.dt.month == 12), "yes", "no")
+BUSY = np.where(
+    (WHEN.dt.day_of_week >= 5) | (WHEN.dt.hour > 19) | (WHEN.dt.month == 12), "yes", "no"
+)
 SHOP = pd.DataFrame({"when": WHEN.mask(np.arange(400) == 7), "busy": BUSY})
 LATER = pd.DataFrame(
     {"when": pd.to_datetime(["2031-03-04 10:00", "2031-03-08 10:00", "2031-03-04 22:00"])}
@@ -28,7 +30,7 @@ def test_the_parts_of_a_date_hold_for_later_dates():
 @pytest.mark.parametrize("model", ["tree", "forest", "boosting"])
 def test_the_generated_code_takes_the_raw_date(model):
     fitted = tc.fit(SHOP, model=model, **({} if model == "tree" else {"n_estimators": 3})).model
-    assert tc.verify(fitted, SHOP, targets=["python", "c"]).ok
+    assert tc.verify(fitted, SHOP).ok
     generated = {}
     exec(tc.emit(fitted, "python")["predict.py"], generated)
     assert generated["predict"]({"when": "2031-03-08 10:00"}) == fitted.predict(LATER)[1]
@@ -86,6 +88,7 @@ def test_a_random_walk_is_scored_on_its_later_days_unasked():
     fitted = tc.fit(frame)
     assert fitted.score == tc.fit(frame, time="day").score
     assert fitted.score.value > 2 * fitted.shuffled_score.value
+    assert not fitted.leaks
     assert fitted.model.score["time"] == "day"
     assert "Shuffled rows flatter this model" in str(fitted)
 

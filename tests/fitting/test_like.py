@@ -59,6 +59,11 @@ def test_it_is_the_same_as_giving_every_option_again(fit, earlier, tmp_path):
     assert earlier.read_text("utf-8") == expected
 
 
+def test_the_columns_keep_their_order(fit, earlier):
+    reversed_file = fit(month(1).iloc[:, ::-1], like=earlier)
+    assert reversed_file.model.feature_names == tc.load(earlier).feature_names
+
+
 def test_options_that_are_given_come_first(fit, earlier):
     assert fit(month(1), like=earlier, n_estimators=2).model.forest.n_trees == 2
     model = fit(month(1), like=earlier, model="tree").model

@@ -8,13 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.errors import TreecompileError, listing, option, require, suggestion
+from treecompile.errors import (
+    TreecompileError,
+    listing,
+    on_command_line,
+    option,
+    require,
+    suggestion,
+)
 from treecompile.fitting.like import options_like
 from treecompile.ir import Label, Model
 from treecompile.ir.labels import class_named, plain_labels
 from treecompile.loading import load
 from treecompile.tables import ReadOptions
-from treecompile.tables.labels import Task
+from treecompile.tables.training import Choices, Task
 from treecompile.train.estimators.families import FAMILIES, parameters_of
 from treecompile.train.selection.by_size import SEARCHED_MODELS
 
@@ -35,16 +42,9 @@ _LISTS = ("drop", "numeric", "categorical", "na", "names")
 
 
 @dataclass(frozen=True)
-class FitOptions:
-    label: str | None = None
-    task: Task | None = None
-    drop: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    ordered: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    weight: str | None = None
-    time: str | None = None
-    group: str | None = None
+class FitOptions(Choices):
+    """The choices about columns, and then those about the model and the file."""
+
     model: str | None = None
     max_nodes: int | None = None
     threshold: float | None = None
@@ -63,7 +63,7 @@ class FitOptions:
             homes = [model for model in FAMILIES if name in _PARAMETERS[model]]
             require(
                 set(self.models) & set(homes),
-                f"{option(name)} is for {' or '.join([option('model', homes[0]), *homes[1:]])}.",
+                f"{option(name)} is for {_either(homes)}.",
             )
 
     @staticmethod
@@ -123,6 +123,15 @@ class FitOptions:
         if isinstance(weights, Mapping):
             params["class_weight"] = {_class(classes, name): each for name, each in weights.items()}
         return params
+
+
+def _either(models: Sequence[str]) -> str:
+    """`--model forest, extra-trees or boosting`, or the same with keywords."""
+    *first, last = (
+        option("model", models[0]),
+        *(m if on_command_line() else repr(m) for m in models[1:]),
+    )
+    return f"{', '.join(first)} or {last}" if first else last
 
 
 def _plain(name: str, value: Any) -> Any:

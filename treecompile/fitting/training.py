@@ -1,6 +1,6 @@
 """Reading a table, training on it and scoring the model."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from treecompile.errors import require
@@ -12,6 +12,7 @@ from treecompile.ir.edits.sentinels import with_sentinels
 from treecompile.loading import load
 from treecompile.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, example_table, read_training_table
+from treecompile.tables.training import Choices
 from treecompile.train import Estimator, Score, Trial
 from treecompile.train.data.labels import read_labels
 from treecompile.train.data.table import read_table
@@ -40,16 +41,8 @@ class Training:
         self.table = read_training_table(
             example_table() if data is None else data,
             options.reading,
-            label=options.label,
-            task=options.task,
-            drop=options.drop,
-            numeric=options.numeric,
-            categorical=options.categorical,
-            ordered=options.ordered,
-            weight=options.weight,
-            time=options.time,
-            group=options.group,
             like=options.like.features if options.like else (),
+            **{field.name: getattr(options, field.name) for field in fields(Choices)},
         )
         table = self.table
         self.notes = list(table.notes)

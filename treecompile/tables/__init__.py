@@ -1,7 +1,7 @@
 """From files as people save them to typed columns.
 
 `files` opens a table of any format, with the help of `delimited` for text, and gives its columns as
-`cells`. `training` then decides each column's kind, with `kinds`, `labels` and `identifiers`.
+`cells`. `training` then decides what each column is for and, with `kinds`, what it holds.
 `rows` takes the kinds from a model instead.
 """
 

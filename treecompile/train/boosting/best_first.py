@@ -25,7 +25,8 @@ from treecompile.train.growing.grower import keep_freed_memory
 from treecompile.train.seeds import Seeds, keyed
 from treecompile.train.settings import Settings
 
-_MOST_LEAVES = 1024  # beyond this, growing by levels is quicker
+# Growing by levels is quicker for very many leaves, or for many that are very small.
+_MOST_LEAVES, _FEW_LEAVES, _ROWS_PER_LEAF = 1024, 64, 10
 _MOST_BINS_IN_A_TREE = 1 << 23  # in the histograms of its leaves
 _BINS_IN_TREES_AT_ONCE = 1 << 21
 _BINS_AT_ONCE = 1 << 15  # few enough for the working arrays to stay in cache
@@ -38,7 +39,8 @@ _gain = attrgetter("gain")
 def suits_best_first(ranks: Ranks, settings: Settings) -> bool:
     """Tell whether a histogram for each leaf is small enough to keep, and quick enough to read."""
     n_leaves, n_bins = _most_leaves(ranks, settings), int(ranks.missing_rank.sum())
-    return n_leaves <= _MOST_LEAVES and n_leaves * n_bins <= _MOST_BINS_IN_A_TREE
+    most = min(_MOST_LEAVES, max(_FEW_LEAVES, ranks.n_rows // _ROWS_PER_LEAF))
+    return n_leaves <= most and n_leaves * n_bins <= _MOST_BINS_IN_A_TREE
 
 
 def _most_leaves(ranks: Ranks, settings: Settings) -> int:

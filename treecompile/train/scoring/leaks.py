@@ -33,6 +33,8 @@ def likely_leaks(table: Table, labels: Labels) -> list[str]:
         return []
     leaks = []
     for feature, column in zip(table.features, table.encoded.T, strict=False):
+        if feature.is_date and not labels.are_classes:
+            continue  # any smooth series follows its date, which the score on later rows shows up
         by_set = feature.is_category and not feature.ordered
         if (
             _difference(column[rows], actual, by_set=by_set, of_classes=labels.are_classes)

@@ -40,7 +40,8 @@ class Search:
         self.trials: list[Trial] = []
         self._finish = finish
         self._labels = validation.scored
-        self._parts = np.array_split(np.arange(len(self._labels.values)), N_FOLDS)
+        rows = np.arange(len(self._labels.values))
+        self._parts = [rows[part::N_FOLDS] for part in range(N_FOLDS)]  # the file may be sorted
         self._leaders: dict[int, tuple[float, Predictions]] = {}  # by part, with their merit
 
     def attempt(self, estimator: Estimator, on_progress: Progress | None) -> int:
@@ -85,10 +86,12 @@ class Search:
     @property
     def score(self) -> Score:
         """The score to expect of the best trial, on rows that had no part in choosing it."""
-        chosen = [(self._leaders[part][1], rows) for part, rows in enumerate(self._parts)]
-        answers = np.concatenate([predictions.answers[rows] for predictions, rows in chosen])
-        outputs = np.concatenate([predictions.outputs[rows] for predictions, rows in chosen])
-        return self.validation.score(Predictions(answers, outputs, self.frontier[-1].n_nodes))
+        _, first = self._leaders[0]
+        mixed = Predictions(first.answers.copy(), first.outputs.copy(), first.n_nodes)
+        for part, rows in enumerate(self._parts):
+            _, leader = self._leaders[part]
+            mixed.answers[rows], mixed.outputs[rows] = leader.answers[rows], leader.outputs[rows]
+        return replace(self.validation.score(mixed), n_trials=len(self.trials))
 
 
 def _first_stages(model: Model, n_stages: int) -> Model:

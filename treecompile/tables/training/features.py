@@ -9,8 +9,9 @@ import pandas as pd
 
 from treecompile.errors import listing, option
 from treecompile.ir import Feature
-from treecompile.tables import identifiers, kinds
+from treecompile.tables import kinds
 from treecompile.tables.cells.column import Column
+from treecompile.tables.training.identifiers import identifies_rows, is_free_text
 from treecompile.tables.wording import option_listing
 
 Reader: TypeAlias = Callable[[Column], kinds.Typed]
@@ -63,9 +64,7 @@ def read_features(
         else:
             typed = kinds.infer(column, _as_text_remedy(column))
             is_alone = len(columns) == 1  # then it is what the user wants to learn from
-            if not is_alone and identifiers.identifies_rows(
-                name, typed.values, labels, n_distinct_rows
-            ):
+            if not is_alone and identifies_rows(name, typed.values, labels, n_distinct_rows):
                 left_out[f"row numbers or identifiers; {option('numeric')} keeps them"].append(name)
                 continue
         if typed.values.count():
@@ -94,7 +93,7 @@ def _fault_of_text(column: Column) -> str | None:
             "dates with a time zone, a short year or an unusual spelling; remove the zone, "
             f"or name the spelling with {option('date_format')}"
         )
-    if identifiers.is_free_text(column):
+    if is_free_text(column):
         return f"identifiers or free text; {option('categorical')} keeps them"
     return None
 

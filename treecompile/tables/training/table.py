@@ -1,0 +1,148 @@
+"""A file as features and labels, with an account of every decision."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treecompile.errors import listing, option, require
+from treecompile.ir import Feature
+from treecompile.tables import kinds
+from treecompile.tables.cells.column import Column
+from treecompile.tables.cells.numbers import is_number
+from treecompile.tables.files.table import open_table
+from treecompile.tables.options import ReadOptions
+from treecompile.tables.training.features import (
+    kind_notes,
+    read_features,
+    read_time,
+    reading_notes,
+)
+from treecompile.tables.training.labels import Task, read_labels, settle
+from treecompile.tables.training.plan import Choices, plan_columns
+from treecompile.tables.wording import count
+
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum)\W*", re.IGNORECASE)
+_DUTIES = {"weight": "gives each row its weight", "group": "says which rows are held out together"}
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    features: pd.DataFrame
+    labels: "pd.Series[Any]"
+    task: Task
+    notes: list[str]  # lines for the user
+    column_notes: dict[str, str]  # by feature, what a caller of the generated code must know
+    sentinels: list[float]  # the numbers that meant missing
+    full_percentages: dict[str, float | None]  # by column
+    weights: "pd.Series[Any] | None" = None
+    time: "pd.Series[Any] | None" = None
+    group: "pd.Series[Any] | None" = None
+
+    def as_read(self, feature: Feature) -> Feature:
+        """Make a feature take values as the reader did, which took the spaces off all text."""
+        return replace(
+            feature,
+            trims=feature.is_text,
+            note=self.column_notes.get(feature.name, ""),
+            full_percentage=self.full_percentages[feature.name],
+        )
+
+
+def read_training_table(
+    data: Any, options: ReadOptions, *, like: Sequence[Feature] = (), **keywords: Any
+) -> TrainingTable:
+    """Read a file or a frame, and decide what each column is. The keywords are `Choices`."""
+    choices = Choices(**keywords)
+    expected = [choices.label] if choices.label and not is_number(choices.label) else []
+    with open_table(data, options, expected) as table:
+        plan = plan_columns(table, choices, like)
+        places = {plan.label, *plan.features, *plan.roles.values()}
+        [(columns, skipped)] = table.blocks(places, plan.as_text)
+
+    n_rows = len(columns[plan.label].lines)
+    require(n_rows, f"There are no rows under the header of {table.source}.")
+    notes = [
+        f"Read {count(n_rows, 'row')} of {count(len(table.names), 'column')} from {table.source}."
+    ]
+    notes += skipped
+    if table.decimal == ",":
+        notes.append("The decimal mark is the comma.")
+    _refuse_total_row(list(columns.values()))
+
+    if options.skip_unlabelled:
+        labelled = read_labels(columns[plan.label], plan.task).values.notna().to_numpy()
+        require(labelled.any(), f"The label {table.names[plan.label]!r} is missing in every row.")
+        notes.append(f"Skipped {count(n_rows - labelled.sum(), 'row')} without a label.")
+        columns = {place: column.select(labelled) for place, column in columns.items()}
+    label_column = columns.pop(plan.label)
+    typed_label = read_labels(label_column, plan.task)
+    labels, task = settle(label_column, typed_label.values, plan.task)
+    notes += _label_notes(
+        labels, task, is_default=choices.label is None, is_inferred=plan.task is None
+    )
+
+    by_role = {role: _read_role(role, columns[place]) for role, place in plan.roles.items()}
+    for role, duty in _DUTIES.items():
+        if role in by_role:
+            notes.append(f"{by_role[role].name!r} {duty}, so the model does not read it.")
+    columns = {place: columns[place] for place in plan.features}
+    features, left_out = read_features(columns, plan.readers, labels)
+    if plan.unlike:
+        left_out.append(f"Left out {listing(plan.unlike)}: the earlier model does not read them.")
+    require(features, " ".join(["No column is left to learn from.", *left_out]))
+    notes += kind_notes(features) + left_out
+    typed_columns = {**features, label_column.name: typed_label}
+    notes += reading_notes(typed_columns)
+    return TrainingTable(
+        pd.DataFrame({name: typed.values for name, typed in features.items()}, copy=False),
+        labels,
+        task,
+        notes,
+        {name: typed.caller_note for name, typed in features.items() if typed.caller_note},
+        label_column.sentinels,
+        {name: typed.full_percentage for name, typed in typed_columns.items()},
+        by_role.get("weight"),
+        by_role.get("time"),
+        by_role.get("group"),
+    )
+
+
+def _refuse_total_row(columns: Sequence[Column]) -> None:
+    if not any(_TOTAL.fullmatch(column.last_cell) for column in columns):
+        return
+    for column in columns:
+        if column.is_parsed or not column.strays:
+            *above, last = column.numbers()
+            is_sum = len(above) > 1 and last and math.isclose(np.nansum(above), last, rel_tol=1e-3)
+            require(
+                not is_sum, f"Line {column.lines[-1]} is the total of the rows above. Delete it."
+            )
+
+
+def _read_role(role: str, column: Column) -> "pd.Series[Any]":
+    """Read the column that gives each row its weight, its time or its group."""
+    typed = read_time(column) if role == "time" else kinds.infer(column, "")
+    values = typed.values.rename(column.name)
+    if role == "weight":
+        require(values.dtype.kind == "f", f"{option(role)} needs numbers, unlike {column.name!r}.")
+    return values
+
+
+def _label_notes(
+    labels: "pd.Series[Any]", task: Task, *, is_default: bool, is_inferred: bool
+) -> list[str]:
+    detail = (
+        f"classification into {labels.nunique():,} classes" if task == "classification" else task
+    )
+    default = f" (the last column; {option('label')} picks another)" if is_default else ""
+    other = "regression" if task == "classification" else "classification"
+    hint = f"; {option('task', other)} overrides" if labels.dtype.kind in "if" else ""
+    return [
+        f"Label: {labels.name!r}{default}.",
+        f"Task: {detail}{f' (inferred{hint})' if is_inferred else ''}.",
+    ]
