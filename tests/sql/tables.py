@@ -1,5 +1,6 @@
 """Making tables in a real engine, and running generated SQL on them."""
 
+import re
 from itertools import count
 
 import pytest
@@ -31,7 +32,7 @@ def new_table(database, url, column_type, values):
 
 
 def create_view(database, sql):
-    for statement in sql.split(";\n"):
+    for statement in re.split(r";\n(?=CREATE VIEW)", sql):
         database.query(statement)
 
 

@@ -55,7 +55,9 @@ def test_sql_server_spells_a_rare_character_as_its_surrogates():
 
 
 def test_a_bigquery_view_joins_the_dataset_of_its_table():
-    assert "CREATE VIEW `a`.`predict` AS" in emitted(MODEL, "bigquery", table="a.b", form="view")
+    assert "CREATE OR REPLACE VIEW `a`.`predict` AS" in emitted(
+        MODEL, "bigquery", table="a.b", form="view"
+    )
 
 
 def test_snowflake_folds_plain_names_unless_they_are_quoted():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import treecompile as tc
-from tests.sql.tables import BOTH_FORMS, assert_exact, new_table, predictions, sql_for
+from tests.sql.tables import BOTH_FORMS, assert_exact, create_view, new_table, predictions, sql_for
 from tests.support.models import Split, X, chain, model_of
 from tests.support.random_models import AWKWARD_TEXTS, random_model
 from tests.targets.test_grid import model_and_data
@@ -95,7 +95,7 @@ def test_a_filter_on_a_view_reaches_its_table(database, url):
         pytest.skip("this engine raises no error on stray text, or scores the whole table")
     table = new_table(database, url, "VARCHAR(9)", ["'10'", "'stray'"])
     options = {"table": table, "keep": "id", "form": "view", "name": f"{table}_view"}
-    database.query(sql_for(url, model_of(TREE, TREE), **options))
+    create_view(database, sql_for(url, model_of(TREE, TREE), **options))
     assert database.query(f"SELECT * FROM {table}_view WHERE id = 0") == [(0, 4)]
 
 

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 import treecompile as tc
 from tests.sql.conftest import CHOSEN
+from tests.sql.servers import started
 from tests.support.models import Split, model_of
 from tests.support.running import needs, run, write
 from tests.test_examples import run_example
@@ -40,7 +41,7 @@ def test_emit_says_that_a_servers_code_was_not_run(cli):
 
 def test_verifying_in_a_database_leaves_it_as_it_was(cli, tmp_path):
     with closing(sqlite3.connect("mine.db")) as database:
-        database.execute("CREATE TABLE t (a)")
+        database.execute("CREATE TABLE t AS SELECT 'other' AS x")
     before = (tmp_path / "mine.db").read_bytes()
     assert "sql: verified" in cli("verify model.json --db sqlite:///mine.db --table t --form view")
     assert (tmp_path / "mine.db").read_bytes() == before
@@ -85,6 +86,16 @@ def test_dbt_builds_the_model(tmp_path):
             "{%{#": 1,
             "other": 2,
         }
+
+
+@pytest.mark.skipif("postgres" not in CHOSEN, reason="TREECOMPILE_TEST_ENGINES has no postgres")
+def test_the_credit_example(tmp_path, monkeypatch):
+    with started("postgres") as url:
+        monkeypatch.setenv("DATABASE_URL", url)
+        printed = run_example("credit_to_postgres", tmp_path)
+    verified, *rest = printed.splitlines()
+    assert verified.startswith("sql: verified.") and "3,000 rows of example_loans" in verified
+    assert rest[-1] == "The view and the pipeline agree on 3,000 of 3,000 loans."
 
 
 @pytest.mark.skipif("spark" not in CHOSEN, reason="TREECOMPILE_TEST_ENGINES does not name spark")

@@ -26,10 +26,21 @@ class Answers:
 
 
 @dataclass(frozen=True)
+class OwnRows:
+    """Rows that the runner found where the code will run, with the code's answers."""
+
+    source: str  # the name of their table
+    encoded: Floats
+    answers: Answers
+
+
+@dataclass(frozen=True)
 class Run:
     engine: str  # "built with gcc"
     answers: list[Answers]
     sum_dtype: type = np.float64
+    own_rows: OwnRows | None = None
+    remarks: tuple[str, ...] = ()  # sentences for the line that says what was verified
 
 
 @dataclass(frozen=True)

@@ -66,20 +66,26 @@ class Verifier:
             return Check(target, "NOT RUN", str(reason))
         except CodeFailed as failure:
             return Check(target, "MISMATCH", str(failure))
-        for answers in run.answers:
+        about_rows = self._about(rows)
+        comparisons = [(rows, answers, "rows") for answers in run.answers]
+        if own := run.own_rows:
+            own_rows = _Rows(model, own.encoded, len(own.encoded))
+            comparisons.append((own_rows, own.answers, f"rows of {own.source}"))
+            about_rows += f", and on {len(own.encoded):,} rows of {own.source}"
+        for rows, answers, what in comparisons:
             expected = rows.expected(answers.took_float32, run.sum_dtype)
             if found := first_difference(model.output, expected, answers, run.sum_dtype):
                 row = named_row(model, rows.columns, found.row)
                 return Check(
                     target,
                     "MISMATCH",
-                    f"{found.n_rows:,} of {len(rows.encoded):,} rows differ "
+                    f"{found.n_rows:,} of {len(rows.encoded):,} {what} differ "
                     f"({run.engine}, {answers.entry_point}). The first:\n"
                     f"  row:   {row}\n  model: {found.expected}\n  code:  {found.got}",
                 )
         in_floats = ", added up in float32," if run.sum_dtype is np.float32 else ""
-        result = f"The code, {run.engine}, equals the model{in_floats} on {self._about(rows)}."
-        sentences = [result, model.provenance, *model.assumptions]
+        result = f"The code, {run.engine}, equals the model{in_floats} on {about_rows}."
+        sentences = [result, *run.remarks, model.provenance, *model.assumptions]
         return Check(target, "verified", " ".join(filter(None, sentences)))
 
     @np.errstate(under="ignore")

@@ -144,7 +144,7 @@ def test_a_sum_of_models(estimator):
     assert_same(tc.load(summed, sample=FRAME), summed, LATER)
 
 
-@pytest.mark.parametrize("back_end", ["python", "c-nested", "c-tables"])
+@pytest.mark.parametrize("back_end", ["python", "c-nested", "c-tables", "sqlite", "duckdb-query"])
 def test_the_targets(estimator, back_end):
     assert_verifies(tc.load(estimator, sample=FRAME), back_end, LATER[:300])
 

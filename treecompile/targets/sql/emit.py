@@ -8,7 +8,7 @@ from treecompile.lowering.header import header_lines
 from treecompile.targets.sql.dialects import Dialect, dialect_named
 from treecompile.targets.sql.formulas.reach import notes_on_reach
 from treecompile.targets.sql.options import SqlOptions
-from treecompile.targets.sql.writing.columns import with_column_names
+from treecompile.targets.sql.writing.columns import with_column_names, with_exact_names
 from treecompile.targets.sql.writing.forms import as_jinja, dbt_source, options_record, view_opening
 from treecompile.targets.sql.writing.lines import placeholder
 from treecompile.targets.sql.writing.plan import lower, simplified
@@ -20,6 +20,7 @@ _DBT_SOURCE = placeholder("source")  # the one piece of a dbt model that is not 
 
 def emit_sql(model: Model, options: SqlOptions) -> dict[str, str]:
     dialect, model = dialect_named(options.dialect), simplified(model, options)
+    options = with_exact_names(model, dialect, options)
     table = view = None
     if options.table is not None:
         table = _DBT_SOURCE if options.form == "dbt" else dialect.table(options.table)

@@ -58,11 +58,15 @@ class SqlOptions(Options):
         repeats=True,
         parse=_feature_and_column,
     )
+    exact_names: bool = declared(False, "Quote every column as the model spells it.")
     probability: str | None = declared(
         None, "The expression gives this class's probability.", metavar="CLASS"
     )
     db: str | None = declared(
-        None, "Verify in this database, changing nothing.", metavar="URL", is_for_verifying=True
+        None,
+        "Verify in this database, and on its --table, changing nothing.",
+        metavar="URL",
+        is_for_verifying=True,
     )
 
     def __post_init__(self) -> None:

@@ -21,7 +21,7 @@ _STRAY = (
     "NOT match(toTypeName({0}), 'Float|Int|Decimal|Bool') AND {0} IS NOT NULL "
     "AND toFloat64OrNull(toString({0})) IS NULL"
 )
-_PARSED_DATE = "toDateTime64OrNull(toString({0}), 6, 'UTC')"
+_PARSED_DATE = "parseDateTime64BestEffortOrNull(toString({0}), 6, 'UTC')"
 
 CLICKHOUSE = Dialect(
     title="ClickHouse",
@@ -69,6 +69,8 @@ CLICKHOUSE = Dialect(
     ),
     has_column_lists=False,
     variables=Variables("array_map", holds_all_numbers=True),
+    # OR REPLACE would put the view in place of a table of that name too.
+    create_view="DROP VIEW IF EXISTS {0};\nCREATE VIEW {0} AS",
     column_per_tree=True,
     most_columns=4000,
     most_stages=95,

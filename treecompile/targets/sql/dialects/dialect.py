@@ -45,7 +45,7 @@ class Arithmetic:
     functions: Mapping[str, str]
     greatest: str = "greatest"
     least: str = "least"
-    atan2: str = "atan2"
+    sign_of_zero: str = "sign(atan2({0}, -1))"  # 1 or -1, for any other number too
     nan_to_null: str | None = None  # None where there is no NaN
     divides_by_zero: bool = False  # giving an infinity or NaN, and not NULL or an error
     overflow_fails: bool = False
@@ -110,7 +110,9 @@ class Dialect:
     has_column_lists: bool = True  # WITH inputs (a, b) AS
     variables: Variables | None = None  # None where a WITH in an expression can read the row
     views_use_lateral: bool = False  # so that a filter on a view passes the barrier to its table
-    create_view: str = "CREATE VIEW {0} AS"
+    create_view: str = "CREATE OR REPLACE VIEW {0} AS"
+    views_keep_their_columns: bool = False  # one that replaces another may only add columns
+    describe: str = "DESCRIBE {table}"  # gives the name and the type of each column
     column_per_tree: bool = False  # faster to plan and run than one long sum
     unpooled_cut: str | None = None  # kept from a pool of constants that is slow to fill
     walks_row_by_row: bool = False  # through an interpreter, and not a column at a time
@@ -157,6 +159,10 @@ class Dialect:
         if name[:1] == name[-1:] == '"' and _PLAIN_NAME.fullmatch(name[1:-1]):
             return name[1:-1]
         return self.fold(name) if _PLAIN_NAME.fullmatch(name) else name
+
+    def exactly(self, name: str) -> str:
+        """Put a plain name in double quotes, if the engine would otherwise change its case."""
+        return f'"{name}"' if _PLAIN_NAME.fullmatch(name) and self.fold(name) != name else name
 
     def name_key(self, name: str) -> bytes:
         """Give a key that is equal for the names that the engine takes for the same column."""

@@ -35,7 +35,6 @@ _NUMBER = (
     "END"
 )
 _NUMERAL = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
-# Only numbers have a coercibility of 5. An ENUM is cast to its position, and not to its text.
 _STRAY = (
     "COERCIBILITY(COALESCE({0}, 0)) < 5 AND "
     f"(CONVERT({{0}} USING utf8mb4) NOT REGEXP '{_NUMERAL}' OR CAST({{0}} AS DOUBLE) <> {_PRINTED})"
@@ -62,7 +61,8 @@ MYSQL = Dialect(
     read=Readings(
         number=Reading(
             _NUMBER,
-            "A FLOAT or a DOUBLE(M, D) is read as CONCAT prints it, which is what drivers return.",
+            "A FLOAT or a DOUBLE(M, D) is read as CONCAT prints it, which is what drivers return.\n"
+            "That is slow, so WHEN first finds what may be one: only fixed decimals round to 0.",
             _STRAY,
             rough="{0}",
         ),
@@ -81,6 +81,7 @@ MYSQL = Dialect(
         f"  WHEN CAST({{0}} AS CHAR) REGEXP {ISO_DATE}\n"
         "  THEN TIMESTAMPDIFF(MICROSECOND, '1970-01-01', CAST({0} AS DATETIME(6))) / 1e6\n"
         "END",
+        about_stray="Only numbers have a coercibility of 5, and an ENUM casts to its position.",
         near_a_cut="CONCAT({0})",
     ),
     arithmetic=Arithmetic(

@@ -78,6 +78,10 @@ POSTGRES = Dialect(
     ),
     barrier="OFFSET 0",
     views_use_lateral=True,
+    views_keep_their_columns=True,
+    describe="SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
+    "WHERE attrelid = to_regclass({table_text}) AND attnum > 0 AND NOT attisdropped "
+    "ORDER BY attnum",
     walks_row_by_row=True,
     most_columns=1600,
 )

@@ -57,6 +57,7 @@ SPARK = Dialect(
             "fmod": "mod({0}, {1})",
             "float32": "CAST(CAST({0} AS FLOAT) AS DOUBLE)",
         },
+        sign_of_zero="sign(power({0}, -1))",  # its atan2 takes every zero for positive
         nan_to_null="nanvl({0}, NULL)",
         array_item="element_at(array({0}), {1})",
     ),

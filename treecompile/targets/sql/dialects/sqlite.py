@@ -56,6 +56,7 @@ SQLITE = Dialect(
             "+CAST({0} AS DOUBLE)",
             comment="A number may be stored as text. The plus spares each test a conversion.",
         ),
+        about_stray="With the plus, nothing is converted, and only text is above ''.",
         empty_text_is_missing=True,  # `.import` stores every gap so
     ),
     arithmetic=Arithmetic(
@@ -69,6 +70,8 @@ SQLITE = Dialect(
     ),
     guard="sqlite_version() IS NOT NULL",
     barrier="LIMIT -1 OFFSET 0",
+    create_view="DROP VIEW IF EXISTS {0};\nCREATE VIEW {0} AS",
+    describe="SELECT name, type FROM pragma_table_xinfo({name_text}, {schema_text})",
     unpooled_cut="coalesce({0}, {1})",
     walks_row_by_row=True,
     most_columns=2000,

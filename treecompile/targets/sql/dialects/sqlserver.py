@@ -52,11 +52,12 @@ SQLSERVER = Dialect(
         functions=COMMON_FUNCTIONS
         | same_names("log10")
         | {"log": "log({0})", "ceil": "ceiling({0})"},
-        atan2="atn2",
+        sign_of_zero="sign(atn2({0}, -1))",
         overflow_fails=True,
         stores_negative_zero=False,
     ),
     variables=Variables("apply"),
+    create_view="CREATE OR ALTER VIEW {0} AS",
     deepest_case=6,  # of its 10, the answer around a tree and a linear leaf take 4
     most_tests=21_000,  # each has three of the 65,535 names and constants of one expression
     most_columns=1024,

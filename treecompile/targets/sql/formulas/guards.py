@@ -118,7 +118,7 @@ class Guards:
         self.makes_nan = self._hazards.makes_nan
         infinite = f"sign({{0}}) * sign({{1}}) * {self._infinity}"
         if self._operands[1].may_be_zero and not self._engine.divides_by_zero:
-            sign_of_zero = f"sign({self._engine.atan2}({{1}}, -1))"
+            sign_of_zero = self._engine.sign_of_zero.format("{1}")
             self.arms.append(
                 f"{{1}} = 0 THEN NULLIF(sign({{0}}), 0) * {sign_of_zero} * {self._infinity}"
             )

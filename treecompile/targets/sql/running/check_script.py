@@ -13,7 +13,12 @@ from treecompile.targets.sql.dialects import Dialect, dialect_named
 from treecompile.targets.sql.emit import fits, require_fit
 from treecompile.targets.sql.options import SqlOptions
 from treecompile.targets.sql.running.rows import as_cells, select_rows, storable
-from treecompile.targets.sql.writing.columns import answer_names, class_index, read_columns
+from treecompile.targets.sql.writing.columns import (
+    answer_names,
+    class_index,
+    read_columns,
+    with_exact_names,
+)
 from treecompile.targets.sql.writing.plan import lower, simplified
 from treecompile.templating import render
 
@@ -23,6 +28,7 @@ _TABLE = "probe_rows"
 
 def check_script(model: Model, options: SqlOptions, known: KnownRows) -> str:
     dialect = dialect_named(options.dialect)
+    options = with_exact_names(model, dialect, options)
     columns = list(map(as_cells, known.columns))
     cells = read_columns(model, replace(options, table=None, keep=None, form=None), columns)
     names = Names(map(dialect.stored_name, [*model.feature_names, *dict(options.columns).values()]))

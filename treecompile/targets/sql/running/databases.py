@@ -68,7 +68,8 @@ def duckdb_database(connection: Any) -> Database:
 
 def _sqlite(address: Address, read_only: bool) -> Database:
     file = f"{Path(address.path).resolve().as_uri()}?mode={'ro' if read_only else 'rwc'}"
-    return sqlite_database(sqlite3.connect(file if address.path else ":memory:", uri=True))
+    name = file if address.path else ":memory:"
+    return sqlite_database(sqlite3.connect(name, uri=True, isolation_level=None))
 
 
 def _duckdb(address: Address, read_only: bool) -> Database:

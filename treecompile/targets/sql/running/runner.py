@@ -1,7 +1,8 @@
 """Runs generated SQL over the rows: in memory if its engine is embedded, or at a URL."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,15 +12,22 @@ from treecompile.ir.arrays import Array, Bools, Floats
 from treecompile.ir.inputs import refused_cells
 from treecompile.ir.reference import raw_scores
 from treecompile.lowering.identifiers import Names
-from treecompile.targets.running import Answers, Run, class_indices
+from treecompile.targets.running import Answers, OwnRows, Run, class_indices
 from treecompile.targets.sql.dialects import DIALECTS, Dialect
 from treecompile.targets.sql.formulas.reach import within_reach
 from treecompile.targets.sql.options import DIALECT_OF_SCHEME, SqlOptions, dialect_at
 from treecompile.targets.sql.running.addresses import Address
 from treecompile.targets.sql.running.databases import Database, Rows, connect
 from treecompile.targets.sql.running.embedded import ENGINES, TABLE
+from treecompile.targets.sql.running.real_rows import (
+    encoded_rows,
+    remarks_on_gaps,
+    run_as_saved,
+    score_first_rows,
+)
 from treecompile.targets.sql.running.rows import as_cells, select_rows, storable
 from treecompile.targets.sql.running.saved_file import query_over, recorded_options
+from treecompile.targets.sql.running.users_table import find_table, fitted_to, remarks_on_view
 from treecompile.targets.sql.writing.columns import class_index, read_columns, with_column_names
 
 _CELLS_PER_QUERY, _ROWS_PER_QUERY = 100_000, 5_000
@@ -40,19 +48,50 @@ def run_sql(
     position = Names([*read, *keep]).claim("row_position")
     cells = _cells(read, [*keep, position], recorded, len(columns[0]))
     database, sources = _open(recorded.dialect, options.db, cells)
-    with closing(database):
-        try:
-            queries = (query_over(source, TABLE, position, text, recorded) for source in sources)
-            results = [row[len(keep) :] for query in queries for row in database.query(query)]
-            answers = _answers(model, recorded, results)
-        except (Unavailable, MemoryError):
-            raise
-        except Exception as error:  # the drivers share no narrower class
-            reason = Address.of(options.db or "").without_password(str(error))[:_LONGEST_ERROR]
-            if type(error).__name__ in _OUT_OF_MEMORY:
-                raise Unavailable(f"{database.title} ran out of memory: {reason}") from None
-            raise CodeFailed(f"{database.title} could not run the code: {reason}") from None
-    return Run(f"run in {database.title}", [answers])
+    with closing(database), _failures_explained(database, options):
+        queries = (query_over(source, TABLE, position, text, recorded) for source in sources)
+        results = [row[len(keep) :] for query in queries for row in database.query(query)]
+        run = Run(f"run in {database.title}", [_answers(model, recorded, results)])
+        if options.db is None or recorded.table is None:
+            return run
+        return _with_real_rows(
+            run, database, text, model, replace(recorded, db=options.db), options.name
+        )
+
+
+@contextmanager
+def _failures_explained(database: Database, options: SqlOptions) -> Iterator[None]:
+    try:
+        yield
+    except (Unavailable, CodeFailed, MemoryError):
+        raise
+    except Exception as error:  # the drivers share no narrower class
+        reason = Address.of(options.db or "").without_password(str(error))[:_LONGEST_ERROR]
+        if type(error).__name__ in _OUT_OF_MEMORY:
+            raise Unavailable(f"{database.title} ran out of memory: {reason}") from None
+        raise CodeFailed(f"{database.title} could not run the code: {reason}") from None
+
+
+def _with_real_rows(
+    run: Run, database: Database, text: str, model: Model, options: SqlOptions, name: str
+) -> Run:
+    """Add to a run the answers on the first rows of the user's table, and what there is to say."""
+    table = find_table(options, options.table)
+    if table is None:
+        absent = f"The database shows no table {options.table}, so its columns were not checked."
+        return replace(run, remarks=(absent,))
+    run_as_saved(database, text, options)
+    model, fitted = fitted_to(table, model, options)
+    cells, results = score_first_rows(database, table, model, fitted)
+    answered = [place for place, answers in enumerate(results) if answers[0] is not None]
+    remarks = remarks_on_gaps(cells, answered, table, model)
+    if options.form == "view":
+        remarks += remarks_on_view(name, model, options)
+    if not answered:
+        return replace(run, remarks=tuple(remarks))
+    encoded = encoded_rows([cells[place] for place in answered], table, model, fitted)
+    answers = _answers(model, fitted, [results[place] for place in answered])
+    return replace(run, own_rows=OwnRows(table.name, encoded, answers), remarks=tuple(remarks))
 
 
 def rows_in_reach(model: Model, dialect: Dialect, encoded: Floats) -> Bools:

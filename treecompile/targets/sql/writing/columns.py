@@ -14,6 +14,22 @@ from treecompile.lowering.inputs import InputPlan
 from treecompile.targets.sql.dialects import Dialect
 from treecompile.targets.sql.options import SqlOptions
 
+RULE_COLUMN = "rule"
+
+
+def with_exact_names(model: Model, dialect: Dialect, options: SqlOptions) -> SqlOptions:
+    """Turn the option `exact_names` into the quoted columns that it stands for."""
+    if not options.exact_names:
+        return options
+    given = {name: name for name in model.feature_names} | dict(options.columns)
+    spelled = {name: dialect.exactly(column) for name, column in given.items()}
+    return replace(
+        options,
+        columns=tuple((name, column) for name, column in spelled.items() if column != name),
+        keep=options.keep and tuple(map(dialect.exactly, options.keep)),
+        exact_names=False,
+    )
+
 
 def with_column_names(model: Model, options: SqlOptions) -> Model:
     """Name each feature after the column that it is read from."""

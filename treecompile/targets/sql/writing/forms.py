@@ -28,7 +28,14 @@ def view_opening(name: str, table: str, dialect: Dialect) -> str:
         dialect.name_key(name) != dialect.name_key(table),
         f"The view would be named {name}, as its table is. Choose another with {option('name')}.",
     )
-    return dialect.create_view.format(dialect.table(name))
+    opening = dialect.create_view.format(dialect.table(name))
+    if not dialect.views_keep_their_columns:
+        return opening
+    return f"-- If the columns have changed, first run: {drop_view(name, dialect)}\n{opening}"
+
+
+def drop_view(name: str, dialect: Dialect) -> str:
+    return f"DROP VIEW {dialect.table(name)}"
 
 
 def as_jinja(text: str) -> str:

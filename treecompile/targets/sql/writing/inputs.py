@@ -118,7 +118,7 @@ class Inputs:
     def _text_reading(self, index: int) -> Reading:
         feature, read = self._model.features[index], self._dialect.read
         reading = read.text
-        if read.padded_text and any(str(text).endswith(" ") for text in feature.categories):
+        if read.padded_text and knows_padded_text(feature):
             reading = read.padded_text
         value = reading.value.replace("{0}", read.trim) if feature.trims else reading.value
         missing_matters = (
@@ -164,7 +164,10 @@ class Inputs:
             yield _ABOUT_REFUSALS, test.format(own.column, dialect.bound(low), dialect.bound(high))
             return
         if own.reading.stray:
-            yield _ABOUT_STRAY_TEXT, own.reading.stray.format(own.column)
+            yield (
+                f"{_ABOUT_STRAY_TEXT}\n{dialect.read.about_stray}",
+                own.reading.stray.format(own.column),
+            )
         if feature.is_date:
             present = "<> ''" if dialect.read.empty_text_is_missing else "IS NOT NULL"
             seconds = own.operand.rough or own.operand.value
@@ -177,6 +180,10 @@ class Inputs:
                 yield _ABOUT_RETYPING, f"{own.operand.value} IN ({listed})"
             if _is_coded_by_numbers(feature):
                 yield _ABOUT_RETYPING, f"CAST({own.column} AS {dialect.text_type}) LIKE '%.%'"
+
+
+def knows_padded_text(feature: Feature) -> bool:
+    return any(str(text).endswith(" ") for text in feature.categories)
 
 
 def _one_line(template: str) -> str:

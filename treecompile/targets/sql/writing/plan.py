@@ -17,6 +17,7 @@ from treecompile.targets.sql.formulas.spellings import has_divisions
 from treecompile.targets.sql.options import SqlOptions
 from treecompile.targets.sql.writing.answers import answer_formulas, count_copies, written_out
 from treecompile.targets.sql.writing.columns import (
+    RULE_COLUMN,
     answer_names,
     class_index,
     require_distinct,
@@ -34,7 +35,6 @@ from treecompile.targets.sql.writing.sums import (
 )
 from treecompile.targets.sql.writing.trees import MOST_POOLED_CUTS, Trees, require_short_column
 
-RULE_COLUMN = "rule"
 _MOST_COPIES = 3  # of each value on average, in an expression that does without variables
 _ABOUT_ROW_BY_ROW = "or rows that differ only in the sign of a zero would share one answer"
 _ABOUT_UNPOOLED_CUTS = "coalesce around each cut keeps the time to plan this in line with its size."

@@ -139,7 +139,8 @@ class Stages:
 
     def _sign_of(self, column: Column) -> Column:
         """Make a column of 1 or -1, which keeps the sign of a zero that the stage would drop."""
-        lines = between(f"sign({self._dialect.arithmetic.atan2}(", column.lines, ", -1))")
+        before, after = self._dialect.arithmetic.sign_of_zero.split("{0}")
+        lines = between(before, column.lines, after)
         name = self.names.claim(f"sign_of_{column.name}")
         return Column(name, lines, column.reads, self.once(_ABOUT_SIGNS))
 
