@@ -7,6 +7,10 @@ from treecompile.importers.hints import Hints
 from treecompile.ir import Feature, Output
 
 BY_POSITION = "The model has no column names, so columns are taken by position."
+DENSE_ROWS = (
+    "Rows are taken to be dense. If the model was trained on sparse ones, it took their zeros "
+    "for missing."
+)
 
 
 def about_names(own_names: object, is_positional: bool, hints: Hints) -> list[str]:

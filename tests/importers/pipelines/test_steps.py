@@ -272,3 +272,22 @@ def test_encoded_columns_that_the_estimator_takes_for_categories(library):
     codes = pre.OrdinalEncoder(**UNKNOWN_CODE, encoded_missing_value=-1, dtype=int)
     step = make_column_transformer((codes, TEXTS), (pre.StandardScaler(), NUMBERS))
     check([step.set_output(transform="pandas")], frame, target, native_categories(library))
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize("has_sample", [False, True])
+def test_numbered_categories_reach_a_booster_as_values_in_an_array(output, has_sample):
+    frame, target = oracle.customers()
+    frame = frame[["income"]].assign(grade=pd.Categorical(frame.zone // 10 + 1))
+    step = make_column_transformer((pre.StandardScaler(), ["income"]), remainder="passthrough")
+    pipeline = make_pipeline(step.set_output(transform=output), native_categories("lightgbm"))
+    pipeline.fit(frame, target + 9 * (frame.grade == 3), lgbmregressor__categorical_feature=[1])
+    model = tc.load(pipeline, sample=frame[:5] if has_sample else None)
+    oracle.assert_same_answers(pipeline, model, frame)
+
+
+def test_a_sample_may_hold_anything_in_the_columns_that_are_dropped():
+    frame, target = oracle.customers()
+    days = pd.date_range("2020-01-01", periods=len(frame), tz="UTC")
+    frame = frame.assign(day=days, wait=days - days[0], tags=[[k] for k in range(len(frame))])
+    check([make_column_transformer((pre.StandardScaler(), ["age"]))], frame, target, sample=frame)

@@ -26,6 +26,7 @@ from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.running import name_of
 from treecompile.importers.pipelines.steps.obstacles import Obstacle, refusal
 from treecompile.importers.pipelines.steps.walk import acting_steps, flattened
+from treecompile.importers.pipelines.terms.sums import WeightedSum
 from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, Dtype, Term
 from treecompile.importers.pipelines.training_dtype import Finding, findings
 from treecompile.importers.sklearn.subclasses import check_predicts_as_its_base, comes_from
@@ -69,7 +70,7 @@ def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
         category_columns={},
         integer_columns=(),
         comparable=ending.source.comparable and checking.is_comparable,
-        is_steady=checking.is_steady if model.derived else None,
+        is_steady=checking.is_steady,
     )
 
 
@@ -156,15 +157,18 @@ def _described(folding: Folding, table: RawTable, ending: Ending, uses_in: UsesI
         return replace(feature, sparse_absent=absent) if table.is_sparse else feature
 
     described_features = tuple(described(*pair) for pair in features.items())
-    about_codes = assumptions.about_codes(inner.features)
+    settled = assumptions.about_codes(inner.features)  # since the steps make those codes
+    if table.headings is not None:
+        settled.append(assumptions.DENSE_ROWS)
     return replace(
         model,
         features=described_features,
         origin=f"pipeline with {inner.origin}",
         assumptions=(
-            *(each for each in inner.assumptions if each not in about_codes),
+            *(each for each in inner.assumptions if each not in settled),
             *assumptions.about_codes(described_features),
             *_about_nulls(folding),
+            *_about_sums(folding),
         ),
     )
 
@@ -179,6 +183,15 @@ def _about_nulls(folding: Folding) -> list[str]:
                 f"value there gets its answer for {chosen}."
             )
     return sentences
+
+
+def _about_sums(folding: Folding) -> list[str]:
+    sums = [term for term in folding.writer.written if isinstance(term.transform, WeightedSum)]
+    return [
+        f"The order in which {name} adds is left to the library, so its last bit can differ. A row "
+        "within that much of a threshold may then fall on its other side."
+        for name in sorted({term.transform.name for term in sums})
+    ]
 
 
 def _about_dtypes(model: Model, table: RawTable, evidence: Sequence[Finding] | None) -> list[str]:

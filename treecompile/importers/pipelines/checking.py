@@ -41,17 +41,29 @@ class Checking:
     def is_comparable(self, encoded: Floats) -> Bools:
         """Mark the rows for which the estimator's library has a sound answer."""
         comparable = self.ending.source.comparable
-        return comparable(self._arriving(encoded)) if comparable else np.ones(len(encoded), bool)
+        assert comparable is not None
+        return comparable(self._arriving(encoded))
 
     def is_steady(self, encoded: Floats) -> Bools:
-        """Mark the rows that take the same paths however a library rounds a sum of many terms."""
-        is_steady = np.ones(len(encoded), bool)
+        """Mark the probes that the pipeline takes, and answers in one way only."""
+        is_steady = self._avoids_fills(encoded)
         inexact = {term for term in self.folding.writer.written if term.transform.error}
-        arriving = self._arriving(encoded)
-        if self.ending.source.is_steady:
-            is_steady &= self.ending.source.is_steady(arriving)
-        if not inexact:
-            return is_steady
+        if inner_test := self.ending.source.is_steady:
+            is_steady &= inner_test(self._arriving(encoded))
+        return is_steady & self._keeps_its_paths(encoded, inexact) if inexact else is_steady
+
+    def _avoids_fills(self, encoded: Floats) -> Bools:
+        """Leave out the pandas categories that a step adds, since it raises if they are there."""
+        is_clear = np.ones(len(encoded), bool)
+        for raw, codes in zip(self.folding.kept, encoded.T, strict=False):
+            if raw.is_text and isinstance(getattr(raw.sampled, "dtype", None), pd.CategoricalDtype):
+                code_of = self.folding.column_of(raw.root).code_of
+                is_clear &= ~np.isin(codes, [code_of[f] for f in raw.fills if f in code_of])
+        return is_clear
+
+    def _keeps_its_paths(self, encoded: Floats, inexact: set[Term]) -> Bools:
+        """Mark the rows that take the same paths however a library rounds these terms."""
+        is_steady, arriving = np.ones(len(encoded), bool), self._arriving(encoded)
         random, forest = np.random.default_rng(0), self.folding.inner.forest
 
         def jitter(term: Term, operands: list[Array], values: Array) -> Array:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError
 from treecompile.importers.pipelines.terms.dates import DATE, DURATION, as_microseconds, as_seconds
-from treecompile.importers.pipelines.terms.term import FLOAT64, OBJECT, Dtype
+from treecompile.importers.pipelines.terms.term import FLOAT64, OBJECT, Dtype, Term, Transform
 from treecompile.ir.arrays import Array
 
 # Gives some real rows as they reach a step. They are made only for a step that needs them.
@@ -90,6 +90,13 @@ def dtype_in(column: Any) -> Dtype:
 
 def holds_dates(column: Any) -> bool:
     return pd.api.types.infer_dtype(column) in _DATES
+
+
+def named(term: Term, name: Any, step_name: str) -> Term:
+    """Make a term the output of a step, under the heading that it has there."""
+    column = term.then(Transform(step_name), dtype_for_steps(term.dtype))
+    column.name = name if isinstance(name, str) and not column.is_raw else ""
+    return column
 
 
 def dtype_for_steps(dtype: Dtype) -> Dtype:

@@ -18,11 +18,6 @@ from treecompile.importers.xgboost.objectives import output_of
 from treecompile.importers.xgboost.trees import draft_of, with_missing
 from treecompile.ir import Label, Model
 
-_DENSE_ROWS = (
-    "Rows are taken to be dense. If the model was trained on sparse ones, it took their zeros "
-    "for missing."
-)
-
 
 @dataclass(frozen=True)
 class Usage:
@@ -45,7 +40,7 @@ def model_of(document: Document, usage: Usage, hints: Hints) -> Model:
     assumed = assumptions.about_names(document.feature_names, positional, hints)
     assumed += assumptions.about_codes(features)
     if not (hints.sparse or document.was_trained_on_frame or hints.sample is not None):
-        assumed.append(_DENSE_ROWS)
+        assumed.append(assumptions.DENSE_ROWS)
     return Model(features, forest, output, usage.origin, positional, assumptions=tuple(assumed))
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from treecompile.errors import TreecompileError, require
 from treecompile.importers.pipelines.folding.refusals import refused
 from treecompile.importers.pipelines.running import holds_dates
-from treecompile.importers.pipelines.terms.lookups import cells, unknown_value
+from treecompile.importers.pipelines.terms.lookups import cells, constant_value, unknown_value
 from treecompile.importers.pipelines.terms.term import (
     Term,
     Transform,
@@ -67,7 +67,11 @@ class RawInput:
                 "text, numbers and booleans can be compiled. Make them in a step of the pipeline, "
                 "or give them as text, and fit again.",
             )
-        return tuple(dict.fromkeys(plain_labels(k for k in keys if k not in (np.inf, -np.inf))))
+        labels = plain_labels(key for key in keys if key not in (np.inf, -np.inf))
+        if any(isinstance(label, bool) for label in labels):
+            is_boolean = all(label in (0, 1) for label in labels)
+            labels = (False, True) if is_boolean else tuple(map(_as_number, labels))
+        return tuple(dict.fromkeys(labels))
 
     @cached_property
     def is_date(self) -> bool:
@@ -80,6 +84,12 @@ class RawInput:
         """Whether all its arithmetic begins in steps that convert integers to floats."""
         computing = [term.transform for term in self._readers if term.transform.role == "computes"]
         return all(transform.step is not None for transform in computing)
+
+    @property
+    def fills(self) -> list[Any]:
+        """The constants that traced steps put in place of some of its values."""
+        choices = [term for term in self._readers if term.transform.role == "chooses"]
+        return [constant_value(each) for term in choices for each in term.passed_on]
 
     @property
     def is_spelled(self) -> bool:
@@ -214,6 +224,10 @@ class RawInput:
             f"The pipeline reads {self.name!r} both as text and as a date, which cannot be "
             "reproduced. Convert it to a date first.",
         )
+
+
+def _as_number(label: Label) -> Label:
+    return int(label) if isinstance(label, bool) else label
 
 
 def _unspelled(keys: Array) -> Array:

@@ -9,7 +9,8 @@ from sklearn import decomposition, preprocessing
 
 from treecompile.importers.pipelines.running import name_of
 from treecompile.importers.pipelines.steps.trials import checked
-from treecompile.importers.pipelines.terms.arithmetic import compared, computed, number
+from treecompile.importers.pipelines.terms.arithmetic import compared, computed, logical, number
+from treecompile.importers.pipelines.terms.formulas import TINIEST
 from treecompile.importers.pipelines.terms.lookups import choice, constant
 from treecompile.importers.pipelines.terms.sums import weighted_sum
 from treecompile.importers.pipelines.terms.term import Block, Term
@@ -27,7 +28,10 @@ def polynomial(step: Any, block: Block) -> Block:
         if factors not in products:
             # The library multiplies dense rows from the last factor, and sparse from the first.
             parts = (factors[:-1], factors[-1:]) if block.is_sparse else (factors[:1], factors[1:])
-            products[factors] = computed("multiply", list(map(product, parts)), block.dtype)
+            operands = [product(part) for part in parts]
+            products[factors] = _stored(
+                computed("multiply", operands, block.dtype), operands, block
+            )
         return products[factors]
 
     positions = np.arange(len(block.columns))
@@ -62,13 +66,24 @@ def normalizer(step: Any, block: Block) -> Block:
     if step.norm == "max":
         norm = reduce(lambda a, b: computed("maximum", [a, b], dtype), sizes)
     else:
-        norm = weighted_sum("norm", sizes, ones, dtype)
+        norm = weighted_sum(name_of(step), sizes, ones, dtype)
     if step.norm == "l2":
         norm = computed("sqrt", [norm], dtype)
     # The library leaves a row as it is if its norm is nearly zero, or for sparse rows just zero.
     least = np.finfo(dtype).smallest_subnormal if block.is_sparse else 10 * np.finfo(dtype).eps
     divisor = choice(compared("less", norm, number(least)), number(1), norm, dtype)
-    return Block([computed("divide", [c, divisor], dtype) for c in block.columns], block.is_sparse)
+    columns = [_stored(computed("divide", [c, divisor], dtype), [c], block) for c in block.columns]
+    return Block(columns, block.is_sparse)
+
+
+def _stored(result: Term, factors: list[Term], block: Block) -> Term:
+    """Keep a result of sparse rows that underflows apart from zero, which stands for absent."""
+    if not block.is_sparse:
+        return result
+    underflows = compared("equal", result, number(0))
+    for factor in factors:
+        underflows = logical("logical_and", underflows, compared("not_equal", factor, number(0)))
+    return choice(underflows, number(TINIEST), result, result.dtype)
 
 
 FOLLOWERS: dict[type, Callable[[Any, Block], Block]] = {

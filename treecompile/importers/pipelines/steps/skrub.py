@@ -1,16 +1,23 @@
 """skrub's TableVectorizer, which has a short chain of steps of its own for each column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treecompile.importers.pipelines.running import name_of
+from treecompile.importers.pipelines.running import name_of, named
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported, cast, computed, number
 from treecompile.importers.pipelines.terms.dates import DATE, date_part, parsed
 from treecompile.importers.pipelines.terms.lookups import cells, choice, constant, is_among
-from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, OBJECT, Block, Term
+from treecompile.importers.pipelines.terms.term import (
+    FLOAT32,
+    FLOAT64,
+    OBJECT,
+    Block,
+    Term,
+    Transform,
+)
 
 # skrub takes any run of white space for missing. These are the runs that tables hold.
 _BLANKS = (*(" " * n for n in range(1, 5)), "\t", "\xa0")
@@ -33,29 +40,30 @@ def table_vectorizer(step: Any, block: Block, follow: Callable[[Any, Block], Blo
             outputs.update(zip(step.input_to_outputs_[name], made, strict=True))
     if problems:
         raise Unsupported("; ".join(problems))
-    for name, term in outputs.items():
-        term.name = name
-    return Block([outputs[name] for name in step.all_outputs_], is_sparse=False)
+    columns = [named(outputs[name], name, name_of(step)) for name in step.all_outputs_]
+    return Block(columns, is_sparse=False)
 
 
 def _through(chain: list[Any], column: Term, follow: Callable[[Any, Block], Block]) -> list[Term]:
     columns, null_texts = [column], []
     for link in chain:
-        kind = "ToFloat" if isinstance(link, dict) else name_of(link)  # one for each output
+        kind = "ToFloat" if isinstance(link, Mapping) else name_of(link)  # of one for each output
         if kind == "CleanNullStrings":
             null_texts = list(link.null_strings_)
         elif kind == "DropUninformative":
             columns = [] if link.drop_ else columns
         elif kind in ("ToFloat", "ToFloat32"):
-            columns = [cast(each, FLOAT32) for each in columns]
+            columns = [each if each.dtype == OBJECT else cast(each, FLOAT32) for each in columns]
         elif kind == "ToDatetime":
             columns = [_as_date(link, columns[0])]
         elif kind == "DatetimeEncoder":
             columns = _date_features(link, columns[0])
         elif kind == "Drop":
             columns = []
+        elif kind in ("ToStr", "CleanCategories", "ToCategorical"):
+            columns = [columns[0].then(Transform(kind), OBJECT)]
         elif type(link).__module__.startswith("skrub."):
-            if kind not in ("PassThrough", "ToStr", "CleanCategories", "ToCategorical"):
+            if kind != "PassThrough":
                 raise Unsupported(f"{kind} cannot be compiled")
         else:
             if null_texts and _has_own_place_for_missing(link):

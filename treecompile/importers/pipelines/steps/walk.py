@@ -102,6 +102,7 @@ class Walk:
         self._place = 0
         self._obstacles: list[Obstacle] = []
         self._lost: dict[Term, list[Obstacle]] = {}  # these matter only if something reads them
+        self._taken: set[Term] = set()  # by steps that could not be followed
 
     def through_all(self, steps: Iterable[tuple[int, Any]], block: Block, rows: Rows) -> Block:
         """Follow steps, each with its place in the outermost pipeline."""
@@ -111,7 +112,7 @@ class Walk:
 
     def obstacles(self, last: Block) -> list[Obstacle]:
         """List what cannot be compiled, given the block that the estimator takes."""
-        found, taken = list(self._obstacles), set(last.columns)
+        found, taken = list(self._obstacles), {*self._taken, *last.columns}
         for term, obstacles in self._lost.items():
             if any(each in taken or each.transform.refuses_any for each in family([term])):
                 found += obstacles
@@ -123,14 +124,17 @@ class Walk:
     def _follow(self, step: Any, block: Block, rows: Rows) -> Block:
         width = getattr(step, "n_features_in_", None)
         if self._obstacles and width not in (None, len(block.columns)):
+            self._taken.update(block.columns)
             block = _unknown_block(width)
         try:
             return self._by_kind(step, block, rows)
         except Unsupported as problem:
-            self._obstacles.append(Obstacle(self._place, step, str(problem)))
+            reasons = str(problem).splitlines()
+            self._obstacles += [Obstacle(self._place, step, reason) for reason in reasons]
         except StepFailed:
             if not self._obstacles:  # after an obstacle, a failure may be only its echo
                 raise
+        self._taken.update(block.columns)
         return _unknown_block(1)
 
     def _by_kind(self, step: Any, block: Block, rows: Rows) -> Block:
@@ -182,6 +186,7 @@ class Walk:
         try:
             given = rows()
             if self._obstacles:
+                self._taken.update(block.columns)
                 block = _unknown_block(1 if given.ndim == 1 else given.shape[1])
             output = traced_step(
                 step, block, given, Context(self._has_sample, is_followed, self._inside)

@@ -135,7 +135,7 @@ def to_float32(role: Any) -> Transform:
 
 def rounded_to(term: Term, decimals: int, dtype: Dtype) -> Term:
     """Round as numpy does: scale, go to the nearest whole number, and scale back."""
-    if dtype.kind in "biu" and decimals >= 0:
+    if bounds_of(term) and decimals >= 0:
         return term
     width, scale = float_dtype(dtype), number(10.0 ** abs(decimals))
     if decimals == 0:
@@ -187,8 +187,8 @@ def _simple_power(base: Term, exponent: Term, dtype: Dtype) -> Term | None:
         return computed("sqrt", [base], dtype)
     if power == -1:
         return computed("divide", [number(1), base], dtype)
-    if power == 1 or (dtype.kind in "iu" and power in range(1, _MOST_FACTORS + 1)):
-        return reduce(lambda a, b: computed("multiply", [a, b], dtype), [base] * int(power))
+    if power == 1:
+        return base
     if (constant_value(base) or 0) < 0:
         raise Unsupported("`power` has a negative base")
     return None
@@ -196,8 +196,15 @@ def _simple_power(base: Term, exponent: Term, dtype: Dtype) -> Term | None:
 
 def _whole(name: str, operands: Sequence[Term], dtype: Dtype) -> Term:
     """Compute with integers as doubles do, and refuse the rows on which the two would differ."""
-    bounds = _result_bounds(name, operands)
-    term = Term(replace(_transform(name, FLOAT64), bounds=bounds), operands, dtype)
+    transform = replace(_transform(name, FLOAT64), bounds=_result_bounds(name, operands))
+    if name == "power" and (count := constant_value(operands[1])) in range(1, _MOST_FACTORS + 1):
+        # A product of whole numbers is exact, which a math library's power need not be.
+        transform = replace(
+            transform,
+            formula=lambda base, _: reduce(np.multiply, [as_number(base)] * int(count)),
+            error=lambda base, _: np.where(base % 1 == 0, 0, count * EPSILON * np.abs(base**count)),
+        )
+    term = Term(transform, operands, dtype)
     if name in ("floor_divide", "remainder", "fmod") and not constant_value(operands[1]):
         refusal(name, compared("equal", operands[1], number(0)))
     # Sums of 64-bit integers stay far from the end of their range, unless that end is zero.

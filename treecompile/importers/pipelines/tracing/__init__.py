@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from treecompile.importers.pipelines.running import dtype_for_steps, name_of
+from treecompile.importers.pipelines.running import name_of, named
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported, to_float32
 from treecompile.importers.pipelines.terms.lookups import encoding, refusal
 from treecompile.importers.pipelines.terms.term import (
@@ -70,8 +70,7 @@ def _outputs(run: Run, copies: dict[Term, Term], step_name: str) -> list[Term]:
     columns = []
     for outcome, name in zip(run.outputs, run.names, strict=True):
         if isinstance(outcome, Term):
-            column = copies[outcome].then(Transform(step_name), dtype_for_steps(outcome.dtype))
-            column.name = name if isinstance(name, str) and not column.is_raw else ""
+            column = named(copies[outcome], name, step_name)
         else:
             lost = Transform("lost", "fills", lambda: np.full(1, np.nan), obstacle=str(outcome))
             column = Term(lost, (), FLOAT64)

@@ -39,6 +39,8 @@ def settled_run(subject: Subject, rows: Any) -> tuple[Run, list[Term]]:
     """Trace a step so that the result holds for any batch. Also give the tests that it refuses."""
     batches = [(rows, subject.plain(rows))]
     first, signatures = subject.traced(rows), Signatures()
+    if not any(isinstance(outcome, Term) for outcome in first.outputs):
+        return first, []
     conditions = list({signatures.of(test): test for test in first.conditions}.values())
     passes = evaluate(conditions, first.given(rows))
     witnesses = _witnesses(first, conditions, rows)
@@ -86,8 +88,13 @@ def _check_alike(first: Run, second: Run) -> None:
         return [signatures.of(each) if isinstance(each, Term) else None for each in run.outputs]
 
     if first.names != second.names or described(first) != described(second):
-        lost = [str(each) for each in second.outputs if isinstance(each, Unsupported)]
-        raise Unsupported(lost[0] if lost else _BRANCHES)
+        raise _depends_on_batch(second)
+
+
+def _depends_on_batch(run: Run) -> Unsupported:
+    """Blame the calls whose trace was lost, if there are any."""
+    lost = dict.fromkeys(str(each) for each in run.outputs if isinstance(each, Unsupported))
+    return Unsupported("\n".join(lost) or _BRANCHES)
 
 
 def _check_values(run: Run, rows: Any, output: Any) -> None:
@@ -95,7 +102,7 @@ def _check_values(run: Run, rows: Any, output: Any) -> None:
     if output.shape[0] != rows.shape[0]:
         raise Unsupported("it drops rows")
     if len(columns) != len(run.outputs):
-        raise Unsupported(_BRANCHES)
+        raise _depends_on_batch(run)
     given = run.given(rows)
     for term, column in zip(run.outputs, columns, strict=True):
         if isinstance(term, Term):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.errors import option
 from treecompile.importers.pipelines.running import values_in
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported, computed
 from treecompile.importers.pipelines.terms.dates import DATE, DURATION, date_part, parsed
@@ -23,7 +24,10 @@ def parsed_text(trace: Trace, term: Term, name: str) -> Term:
         return term
     texts = trace.value(term)
     if texts.dtype != object and not np.isnan(texts).all():
-        raise Unsupported(f"`{name}` reads numbers as dates")
+        advice = (
+            "" if trace.has_real_rows else f". If they are dates, show it with {option('sample')}"
+        )
+        raise Unsupported(f"`{name}` reads numbers as dates{advice}")
     dates = parsed(term)
     if (np.isnan(trace.value(dates)) & ~pd.isna(texts)).any():
         raise Unsupported(f"`{name}` reads text that is not ISO 8601. Give that column as dates")

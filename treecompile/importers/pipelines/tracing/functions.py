@@ -20,7 +20,7 @@ from treecompile.importers.pipelines.tracing.selection import tags_of
 from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace, Untraceable, past
 from treecompile.ir.limits import Limit
 
-PATHS = Limit(256, "paths through a function of one cell or row", "Use np.where or np.select")
+PATHS = Limit(64, "paths through a function of one cell or row", "Use np.where or np.select")
 _DIVISIONS = ("divide", "floor_divide", "remainder")
 
 
@@ -98,6 +98,8 @@ def _unless_missing(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def _for_each_column(frame: Any, function: Callable[[Any], Any]) -> Any:
     results = {label: function(column) for label, column in _items(frame)}
+    if not any(type(each) is Proxy for each in results.values()):
+        return pd.Series(results)  # the function looked only at dtypes, or asked for a condition
     if not all(type(each) is Proxy and each._table.tags is not None for each in results.values()):
         frame._table.trace.stop("`apply` looks across rows")
     return call(frame._table.trace, "pd.DataFrame", pd.DataFrame, results)

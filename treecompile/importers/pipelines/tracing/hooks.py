@@ -22,7 +22,7 @@ from treecompile.importers.pipelines.tracing.arguments import by_column, tables_
 from treecompile.importers.pipelines.tracing.proxy import Proxy, call, unwrapped
 from treecompile.importers.pipelines.tracing.selection import cast_table, tags_of
 from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace
-from treecompile.importers.pipelines.tracing.users_code import is_library
+from treecompile.importers.pipelines.tracing.users_code import asks_for
 from treecompile.ir.doubles import LARGEST
 from treecompile.ir.feature import NO_LIMITS
 
@@ -60,13 +60,9 @@ def hooked(trace: Trace, functions: Sequence[FunctionType]) -> Iterator[None]:
     class Hooked(ModuleType):
         def __getattribute__(self, name: str) -> Any:
             value = super().__getattribute__(name)
-            if id(value) not in stand_ins or not is_active():
-                return value
-            caller = sys._getframe(1)
-            is_importing = caller.f_code.co_name == "<module>"
-            if is_importing or is_library(caller.f_globals.get("__name__", "")):
-                return value
-            return stand_ins[id(value)]
+            if id(value) in stand_ins and is_active() and asks_for(sys._getframe(1), name):
+                return stand_ins[id(value)]
+            return value
 
     is_over = False
     with _ONE_AT_A_TIME, ExitStack() as undo:

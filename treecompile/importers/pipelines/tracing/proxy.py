@@ -6,7 +6,7 @@ import operator
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from inspect import signature
 from typing import Any, NoReturn
 
@@ -43,6 +43,7 @@ COMPARISONS = {
     **{"eq": "equal", "ne": "not_equal"},
 }
 _UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
+_signature = lru_cache(maxsize=256)(signature)
 
 
 class Proxy:
@@ -263,7 +264,7 @@ def _handled(made: Call, handler: Any, tables: list[Table], arguments: Any, opti
     if handler is None or (is_sparse and name not in _FROM_SPARSE):
         raise Unsupported(why_untraced(name))
     try:
-        signature(handler).bind(made, *arguments, **options)
+        _signature(handler).bind(made, *arguments, **options)
     except TypeError:
         raise Unsupported(f"`{name}` cannot be traced with these arguments") from None
     return handler(made, *arguments, **options)

@@ -27,6 +27,7 @@ from treecompile.importers.pipelines.terms.term import (
     OBJECT,
     Dtype,
     Term,
+    Transform,
     as_numbers,
     same_values,
 )
@@ -192,13 +193,10 @@ def _as_other_type(trace: Trace, term: Term, old: Any, new: Any, wanted: Any) ->
         return term
     if term.dtype.kind in "Mm" or new.dtype.kind == "m":
         raise Unsupported(f"`astype` cannot be traced from {old.dtype} to {new.dtype}")
-    is_closed = isinstance(old.dtype, pd.CategoricalDtype) and _has_fixed_categories(trace, term)
-    if is_closed or term.dtype == BOOL:
-        known = pd.Series([*old.cat.categories, np.nan] if is_closed else [False, True, True])
-        known = known.astype(old.dtype)
-        return mapped(
-            "astype", term, values_in(known)[:-1], values_in(known.astype(wanted)), OBJECT
-        )
+    if term.dtype == BOOL:
+        return mapped("astype", term, np.array([False]), cells(["False", "True"]), OBJECT)
+    if isinstance(old.dtype, pd.CategoricalDtype) and _has_fixed_categories(trace, term):
+        return _spelled_categories(term, old.dtype, wanted)
     if trace.value(term).dtype != object:
         if term.dtype.kind not in "iuf" or not trace.has_real_rows:
             raise Unsupported("`astype` spells out numbers of an unknown dtype")
@@ -207,6 +205,17 @@ def _as_other_type(trace: Trace, term: Term, old: Any, new: Any, wanted: Any) ->
         pd.Series([np.nan], dtype=object).astype(wanted)[0] if isinstance(old, pd.Series) else "nan"
     )
     return filled(term, as_term(gap), OBJECT) if isinstance(gap, str) else term
+
+
+def _spelled_categories(term: Term, dtype: pd.CategoricalDtype, wanted: Any) -> Term:
+    alone, with_gap = (
+        values_in(pd.Series([*dtype.categories, *gap], dtype=dtype).astype(wanted))
+        for gap in ([], [np.nan])
+    )
+    if not same_values(alone, with_gap[:-1]).all():
+        # One gap in a batch makes pandas spell every whole number in it as a float.
+        term = term.then(Transform("astype", refuses_missing=True), term.dtype)
+    return mapped("astype", term, cells(dtype.categories), cells([*alone, with_gap[-1]]), OBJECT)
 
 
 def _within_categories(trace: Trace, term: Term, categories: Any) -> Term:

@@ -110,7 +110,7 @@ class Trace:
         ours, real = self.value(term), values_in(column)
         is_same = same_values(ours, real)
         if not is_same.all() and ours.dtype == real.dtype != object and self._may_round(term):
-            is_same |= np.isclose(ours, real, rtol=1e-5, atol=1e-5 * np.abs(ours).max())
+            is_same |= np.isclose(ours, real, rtol=1e-5, atol=1e-5 * np.nanmax(np.abs(ours)))
         if is_same.all():
             self.values[term] = real
             return term

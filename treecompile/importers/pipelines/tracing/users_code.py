@@ -1,9 +1,10 @@
 """Finds the functions that make up a step, apart from the libraries that they call."""
 
+import dis
 import sys
 from collections.abc import Iterator
-from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from functools import lru_cache, partial
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 _LIBRARIES = {"numpy", "pandas", "scipy", "sklearn", "pyarrow", "treecompile"}
@@ -13,6 +14,23 @@ _CLOCKS = {"now", "today", "utcnow"}
 def is_library(module: str) -> bool:
     package = module.partition(".")[0]
     return package in _LIBRARIES or package in sys.stdlib_module_names
+
+
+def asks_for(frame: FrameType, attribute: str) -> bool:
+    """Tell whether a frame is one of the user's functions, and is itself reading this attribute.
+
+    Compiled code has no frame of its own, and may crash if it is given a proxy for an array.
+    """
+    if frame.f_code.co_name == "<module>" or is_library(frame.f_globals.get("__name__", "")):
+        return False
+    return _attributes_read(frame.f_code).get(frame.f_lasti) == attribute
+
+
+@lru_cache(maxsize=256)
+def _attributes_read(code: CodeType) -> dict[int, str]:
+    """Give the attribute that each instruction reads, by its offset."""
+    reading = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
+    return {i.offset: i.argval for i in dis.get_instructions(code) if i.opname in reading}
 
 
 def own_functions(step: Any) -> list[FunctionType]:

@@ -1,0 +1,106 @@
+"""A pipeline shows the dtype that it was trained on, or else the model says what it took."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import preprocessing as pre
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+
+import treecompile as tc
+from tests.importers.pipelines import oracle
+from tests.importers.pipelines.oracle import NUMBERS
+from tests.importers.pipelines.orders import booster
+
+
+def xgboost():
+    return pytest.importorskip("xgboost").XGBRegressor(n_estimators=10, n_jobs=1)
+
+
+ESTIMATORS = {
+    "xgboost": xgboost,
+    "lightgbm": lambda: booster(n_estimators=5),
+    "histogram": lambda: HistGradientBoostingRegressor(max_iter=5),
+    "forest": lambda: RandomForestRegressor(3, random_state=0),
+}
+STEPS = {
+    "standard": lambda: [pre.StandardScaler()],
+    "imputed": lambda: [SimpleImputer(), pre.StandardScaler()],
+    "min-max": lambda: [pre.MinMaxScaler()],
+    "robust": lambda: [pre.RobustScaler()],
+    "power": lambda: [pre.PowerTransformer()],
+}
+
+
+def dtypes_that_matter(model):
+    return {feature.dtype for feature in model.features if feature.dtype_matters}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("steps", "estimator"),
+    [("standard", name) for name in ESTIMATORS] + [(name, "xgboost") for name in list(STEPS)[1:]],
+)
+def test_the_dtype_is_told_without_a_sample(steps, estimator, dtype):
+    frame, target = oracle.customers(dtype)
+    pipeline = make_pipeline(*STEPS[steps](), ESTIMATORS[estimator]()).fit(frame[NUMBERS], target)
+    model = tc.load(pipeline)
+    assert dtypes_that_matter(model) == {dtype}
+    assert bool(model.assumptions) == (estimator == "forest")
+    oracle.assert_same_answers(pipeline, model, frame[NUMBERS])
+
+
+def test_each_branch_has_its_own_dtype():
+    frame, target = oracle.customers()
+    frame = frame[NUMBERS].astype({"income": "float32"})
+    step = make_column_transformer(
+        (pre.StandardScaler(), ["income"]), remainder=pre.StandardScaler()
+    )
+    pipeline = make_pipeline(step, xgboost()).fit(frame, target)
+    model = tc.load(pipeline)
+    assert [feature.dtype for feature in model.features] == ["float64", "float32", "float64"]
+    oracle.assert_same_answers(pipeline, model, frame)
+
+
+@pytest.mark.parametrize("estimator", ["xgboost", "lightgbm"])
+def test_one_column_of_int64_makes_a_scaler_compute_in_float64(estimator):
+    frame, target = oracle.customers("float32")
+    frame = frame[NUMBERS].astype({"age": "int64"})
+    pipeline = make_pipeline(pre.StandardScaler(), ESTIMATORS[estimator]()).fit(frame, target)
+    model = tc.load(pipeline)
+    assert dtypes_that_matter(model) == {"float64"}
+    oracle.assert_same_answers(pipeline, model, frame.astype(float))
+
+
+def test_the_users_word_comes_first_and_leaves_nothing_assumed():
+    frame, target = oracle.customers("float32")
+    frame = frame[NUMBERS]
+    pipeline = make_pipeline(pre.StandardScaler(), ESTIMATORS["forest"]()).fit(frame, target)
+    assert "seems to have been trained on float32" in tc.load(pipeline).assumptions[0]
+    for hint in ({"input_dtype": "float64"}, {"sample": frame.astype(float)}):
+        model = tc.load(pipeline, **hint)
+        assert (dtypes_that_matter(model), model.assumptions) == ({"float64"}, ())
+        oracle.assert_same_answers(pipeline, model, frame.astype(float))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_dummies_take_the_width_of_their_neighbours(dtype):
+    frame, target = oracle.customers(dtype)
+    frame = pd.get_dummies(frame[["income", "size"]])
+    pipeline = make_pipeline(pre.StandardScaler(), xgboost()).fit(frame, target)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline), frame)
+
+
+@pytest.mark.parametrize("table", ["california_housing.csv.gz", "winequality_white.csv"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("estimator", ["xgboost", "forest"])
+def test_on_real_tables(shared_data, table, dtype, estimator):
+    frame = pd.read_csv(shared_data / "tables" / table, sep=None, engine="python", nrows=1500)
+    frame = frame.select_dtypes("number").astype(dtype)
+    target = np.asarray(frame.pop(frame.columns[-1]))
+    pipeline = make_pipeline(pre.StandardScaler(), ESTIMATORS[estimator]()).fit(frame, target)
+    model = tc.load(pipeline)
+    assert dtypes_that_matter(model) == {dtype}
+    oracle.assert_same_answers(pipeline, model, frame)
