@@ -4,6 +4,7 @@ from treecompile.errors import TreecompileError
 from treecompile.importers import catboost, ensembles, lightgbm, xgboost
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Source
+from treecompile.importers.subclasses import check_predicts_as_its_base
 
 
 def source_of(estimator: object, hints: Hints) -> Source:
@@ -12,6 +13,7 @@ def source_of(estimator: object, hints: Hints) -> Source:
         own = Hints(classes=hints.classes, missing=hints.missing)
         return Source(own.applied_to_own(estimator.fitted_model()), "treecompile", _unchanged)
     if importer := ensembles.importer_for(estimator):
+        check_predicts_as_its_base(estimator)
         return importer(estimator, hints, source_of)
     # The boosting libraries come before scikit-learn, whose base classes they borrow.
     if _comes_from("xgboost", estimator):

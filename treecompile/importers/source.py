@@ -42,6 +42,7 @@ class Source:
     category_columns: Mapping[int, "pd.Index[Any]"] = field(default_factory=dict)
     integer_columns: Collection[int] = ()  # those that must not arrive as floats
     takes_rounds: bool = False  # the importer obeyed `Hints.rounds`
+    adds_in_float32: bool = False  # each leaf as it is, one after another, as XGBoost does
     has_outputs: bool = True  # or else the object gives only labels, as under hard voting
     # From the raw scores to what the object's `decision_function` gives, if it has one.
     decision_steps: tuple[Step, ...] = ()

@@ -229,6 +229,32 @@ def test_it_answers_as_the_wrapper_does(name):
         np.testing.assert_allclose(ours, wrapper.predict_proba(rows), atol=2e-6)
 
 
+@pytest.mark.parametrize("label", ["bits", "three"])
+def test_isotonic_calibration_of_xgboost_follows_its_float32_sums(label):
+    rows, labels = TABLE[NUMBERS], pd.factorize(LABELS[label])[0]
+    booster = XGBClassifier(n_estimators=35, max_depth=3, n_jobs=1)
+    wrapper = Calibrated(booster, method="isotonic", cv=2).fit(rows[:400], labels[:400])
+    ours = tc.load(wrapper).predict_proba(rows)
+    np.testing.assert_allclose(ours, wrapper.predict_proba(rows), rtol=0, atol=2e-7)
+    assert "SELECT" in tc.emit(wrapper, "sql", table="t")["predict.sql"]
+
+
+@pytest.mark.parametrize("name", ["isotonic", "hard", "normal", "members with other columns"])
+def test_the_targets(name):
+    wrapper, rows = fitted(name)
+    report = tc.verify(wrapper, rows, table="t")
+    assert report.ok, str(report)
+
+
+def test_a_subclass_with_its_own_predict_is_refused():
+    class Doubled(ensemble.VotingRegressor):
+        def predict(self, X):
+            return super().predict(X) * (1 + (X.age == 12345))
+
+    with pytest.raises(tc.TreecompileError, match="its own predict"):
+        tc.load(Doubled(regressors()).fit(TABLE[NUMBERS], LABELS["amount"]))
+
+
 def test_a_threshold_under_softmax():
     rows = TABLE[NUMBERS]
     source = gradient_boosting().fit(rows, LABELS["three"])

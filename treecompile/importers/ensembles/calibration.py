@@ -1,10 +1,12 @@
 """CalibratedClassifierCV: each fold's scores go through its calibrators, and folds are averaged."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from treecompile.errors import TreecompileError
+from treecompile.importers.ensembles.float32_sums import MOST_TREES, with_float32_sums
 from treecompile.importers.ensembles.members import (
     Ensemble,
     Part,
@@ -34,11 +36,22 @@ def from_calibrated(wrapper: Any, hints: Hints, import_inner: Importer) -> Sourc
     folds = fitted(wrapper, "calibrated_classifiers_")
     parts = import_parts([fold.estimator for fold in folds], hints, import_inner)
     parts = [part.for_second_class() for part in parts]
+    n_trees = sum(part.source.model.forest.n_trees for part in parts)
+    if folds[0].method == "isotonic" and n_trees <= MOST_TREES:
+        parts = list(map(_to_the_last_bit, parts))
     ensemble = Ensemble(wrapper, parts)
     steps = ensemble.each(list(map(_fold_steps, folds, parts)))
     if len(folds) > 1:
         steps += (WeightedMean((1.0,) * len(folds)),)
     return ensemble.source(ensemble.target(hints.labels(wrapper.classes_), steps))
+
+
+def _to_the_last_bit(part: Part) -> Part:
+    """Reproduce a member's float32 sums, since a steep isotonic line magnifies their rounding."""
+    if not part.source.adds_in_float32:
+        return part
+    model = with_float32_sums(part.source.model)
+    return replace(part, source=replace(part.source, model=model, adds_in_float32=False))
 
 
 def _fold_steps(fold: Any, part: Part) -> Steps:

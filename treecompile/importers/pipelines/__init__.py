@@ -29,8 +29,8 @@ from treecompile.importers.pipelines.steps.walk import acting_steps, flattened
 from treecompile.importers.pipelines.terms.sums import WeightedSum
 from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, Dtype, Term
 from treecompile.importers.pipelines.training_dtype import Finding, findings
-from treecompile.importers.sklearn.subclasses import check_predicts_as_its_base, comes_from
 from treecompile.importers.source import Importer, Source
+from treecompile.importers.subclasses import check_predicts_as_its_base, comes_from
 from treecompile.ir import Feature, Model
 
 

@@ -14,8 +14,8 @@ from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.running import StepFailed
 from treecompile.importers.pipelines.terms.lookups import encoding
 from treecompile.importers.pipelines.terms.term import Term, Transform, evaluate, family
-from treecompile.importers.sklearn.subclasses import comes_from
 from treecompile.importers.source import Importer, Source
+from treecompile.importers.subclasses import comes_from
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array
 

@@ -17,7 +17,7 @@ from treecompile.importers.pipelines.steps.obstacles import Obstacle
 from treecompile.importers.pipelines.steps.trials import cells_of
 from treecompile.importers.pipelines.steps.walk import Walk, first_fitted
 from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, Block, Dtype, Term
-from treecompile.importers.sklearn.subclasses import package_of
+from treecompile.importers.subclasses import package_of
 
 _N_TRIAL_ROWS = 41  # an odd count, which a step's own arrays are unlikely to have as a length
 

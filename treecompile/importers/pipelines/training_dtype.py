@@ -12,7 +12,7 @@ import numpy as np
 from treecompile.importers.pipelines.folding.curves import Curves
 from treecompile.importers.pipelines.terms.formulas import above
 from treecompile.importers.pipelines.terms.term import FLOAT32, Term, lineage
-from treecompile.importers.sklearn.subclasses import comes_from
+from treecompile.importers.subclasses import comes_from
 from treecompile.ir import Forest
 from treecompile.ir.arrays import Floats
 

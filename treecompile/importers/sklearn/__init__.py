@@ -6,8 +6,8 @@ from typing import Any
 from treecompile.errors import TreecompileError, option, require
 from treecompile.importers.hints import Hints
 from treecompile.importers.sklearn import averaging, boosting, histogram, isolation, wrappers
-from treecompile.importers.sklearn.subclasses import check_predicts_as_its_base
 from treecompile.importers.source import Importer, Source
+from treecompile.importers.subclasses import check_predicts_as_its_base
 
 _Reader = Callable[[Any, Hints], Source]
 

@@ -96,6 +96,7 @@ def from_object(estimator: Any, hints: Hints) -> Source:
         rounding=float32_rounding(model, is_weighted=bool((document.tree_weights != 1).any())),
         comparable=partial(_has_known_categories, model, list(rows.categories)),
         from_sample=rows.from_sample,
+        adds_in_float32=bool((document.tree_weights == 1).all()),
         takes_rounds=True,
         category_columns=rows.categories,
     )

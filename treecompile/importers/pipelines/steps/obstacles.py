@@ -6,7 +6,7 @@ from typing import Any
 
 from treecompile.errors import TreecompileError
 from treecompile.importers.pipelines.running import name_of
-from treecompile.importers.sklearn.subclasses import package_of
+from treecompile.importers.subclasses import package_of
 
 _MOST_LISTED = 20
 # Why some of scikit-learn's steps can never be compiled, by their module.

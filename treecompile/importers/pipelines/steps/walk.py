@@ -31,7 +31,7 @@ from treecompile.importers.pipelines.terms.term import (
     float_dtype,
 )
 from treecompile.importers.pipelines.tracing import Context, traced_step
-from treecompile.importers.sklearn.subclasses import (
+from treecompile.importers.subclasses import (
     check_predicts_as_its_base,
     comes_from,
     overridden,

@@ -41,7 +41,7 @@ from treecompile.importers.pipelines.tracing.trace import (
     retyped,
 )
 from treecompile.importers.pipelines.tracing.users_code import own_functions, reads_the_clock
-from treecompile.importers.sklearn.subclasses import package_of
+from treecompile.importers.subclasses import package_of
 from treecompile.ir.arrays import Array
 
 Follow: TypeAlias = Callable[[Any, Block, Rows], Block]
