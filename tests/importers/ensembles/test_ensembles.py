@@ -232,7 +232,7 @@ def test_it_answers_as_the_wrapper_does(name):
 @pytest.mark.parametrize("label", ["bits", "three"])
 def test_isotonic_calibration_of_xgboost_follows_its_float32_sums(label):
     rows, labels = TABLE[NUMBERS], pd.factorize(LABELS[label])[0]
-    booster = XGBClassifier(n_estimators=35, max_depth=3, n_jobs=1)
+    booster = XGBClassifier(n_estimators=30, max_depth=3, n_jobs=1)
     wrapper = Calibrated(booster, method="isotonic", cv=2).fit(rows[:400], labels[:400])
     ours = tc.load(wrapper).predict_proba(rows)
     np.testing.assert_allclose(ours, wrapper.predict_proba(rows), rtol=0, atol=2e-7)

@@ -14,7 +14,7 @@ from treecompile.ir.program import Builder
 from treecompile.ir.program.steps import Complement, Formula, Step
 
 # Past these, SQL runs out of columns, or of stages: five a round, where it has no float32.
-MOST_TREES, _MOST_ROUNDS = 1000, 35
+MOST_TREES, _MOST_ROUNDS = 1000, 30
 _LARGEST_EXPONENT = float(np.float32(88.7))  # which XGBoost's sigmoid keeps to
 
 
