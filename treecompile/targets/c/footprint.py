@@ -26,7 +26,7 @@ class Footprint:
 
 
 def measure(files: Mapping[str, str]) -> Footprint:
-    """For a Cortex-M4 if its compiler is installed, and else for this machine."""
+    """Measure for a Cortex-M4 if its compiler is installed, and else for this machine."""
     cross = compiler_at("arm-none-eabi-gcc", *CORTEX_M4)
     compiler, size = cross or find_compiler(), "arm-none-eabi-size" if cross else "size"
     if not shutil.which(size):
