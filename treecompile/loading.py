@@ -21,7 +21,7 @@ from treecompile.importers.unknown import with_unknown
 from treecompile.ir import Label, Model
 from treecompile.ir.edits.threshold import with_threshold
 from treecompile.ir.labels import plain_labels
-from treecompile.train import Estimator
+from treecompile.train import Trained
 
 
 @np.errstate(under="ignore")  # neighbours of zero are tiny on purpose
@@ -130,6 +130,6 @@ def _with_position_assumed(model: Model) -> Model:
 
 
 def _convert(source: object, hints: Hints) -> Model:
-    if not isinstance(source, Model | Estimator):
+    if not isinstance(source, Model | Trained):
         return checked_import(source, hints, source_of)
     return hints.applied_to_own(source if isinstance(source, Model) else source.fitted_model())

@@ -42,6 +42,12 @@ def test_the_model_keeps_its_score(churn, tmp_path):
     assert kept["recalls"] == pytest.approx(fitted.score.recalls, rel=1e-5)
 
 
+def test_the_result_loads_and_another_threshold_voids_its_score(churn):
+    fitted = tc.fit(churn, threshold=0.4, positive_class="yes")
+    assert tc.load(fitted).score["value"] == pytest.approx(fitted.score.value, rel=1e-5)
+    assert tc.load(fitted, threshold=0.9, positive_class="yes").score is None
+
+
 def test_a_tree_that_overfits_names_the_option_that_does_better(churn):
     plain = tc.fit(churn)
     assert "The tree overfits" in str(plain)
@@ -95,6 +101,7 @@ def test_a_counter_can_give_the_time(fit, churn):
     ("options", "message"),
     [
         ({"lable": "left"}, "Did you mean 'label'"),
+        ({"ordered": ["plan"]}, "ordered= maps"),
         ({"model": "bush"}, "model= is one of"),
         ({"learning_rate": 0.5}, "learning_rate= is for model='boosting'"),
         ({"label": "left", "drop": ["left"]}, "so drop= cannot"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -137,10 +137,13 @@ def _either(models: Sequence[str]) -> str:
 def _plain(name: str, value: Any) -> Any:
     """Put a value in the form that the command line gives: text, or a tuple of texts."""
     if name in _LISTS:
-        values = [value] if isinstance(value, str | int | float) else value
+        values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         return tuple(map(str, values))
     if name == "ordered":
-        return {str(column): tuple(map(str, order)) for column, order in dict(value).items()}
+        try:
+            return {str(column): tuple(map(str, order)) for column, order in dict(value).items()}
+        except (TypeError, ValueError):
+            raise TreecompileError("ordered= maps each column to its values, in order.") from None
     return str(value) if name in ("label", "weight", "time", "group") else value
 
 

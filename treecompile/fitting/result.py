@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from treecompile.errors import listing, option
 from treecompile.ir import Model
-from treecompile.train import Estimator, Score, Trial
+from treecompile.train import Estimator, Score, Trained, Trial
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Trained):
     """A trained model and its score. `str` gives what the command line prints."""
 
     model: Model
@@ -20,6 +20,9 @@ class Fit:
     shuffled_score: Score | None = None  # where `score` is that of the latest rows, unasked
     overfitted_score: float | None = None  # accuracy or R squared of a tree on its own rows
     out_of_bag: float | None = None
+
+    def fitted_model(self) -> Model:
+        return self.model
 
     def __str__(self) -> str:
         return "\n".join(self._lines())

@@ -123,7 +123,9 @@ class Training:
             is_example=self._is_example,
             weight_column=options.weight,
             has_class_weights=self._params.get("class_weight") is not None,
-            score=score.as_note() if score else None,
             training=options.as_note(),
         )
-        return load(self._deciding(model), input_dtype=options.input_dtype, unknown=options.unknown)
+        model = load(
+            self._deciding(model), input_dtype=options.input_dtype, unknown=options.unknown
+        )
+        return replace(model, score=score.as_note() if score else None)

@@ -92,10 +92,7 @@ class Model(ModelParts):
 
     def predict(self, data: Any) -> Array:
         """Predict a label or a number for each row, in a column for each target if several."""
-        raw = self.raw_scores(data)
-        if self.output.is_classifier:
-            return shapes.labels(self.output, self.output.class_indices(raw))
-        return shapes.squeezed(self.output.outputs(raw))
+        return shapes.predictions(self.output, self.raw_scores(data))
 
     def predict_proba(self, data: Any) -> Floats | list[Floats]:
         """Predict a probability for each class, in a list of tables for several targets."""

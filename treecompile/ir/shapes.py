@@ -23,6 +23,13 @@ def labels(output: Output, class_indices: Array) -> Array:
     return np.stack(columns, axis=-1)
 
 
+def predictions(output: Output, raw: Floats) -> Array:
+    """Turn raw scores into a label or a number for each row and target."""
+    if output.is_classifier:
+        return labels(output, output.class_indices(raw))
+    return squeezed(output.outputs(raw))
+
+
 def probabilities(output: Output, outputs: Floats) -> Floats | list[Floats]:
     require(output.is_classifier, "A regression model has no probabilities. Use predict.")
     each = [outputs[..., span] for span in output.output_spans]

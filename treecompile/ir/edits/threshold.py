@@ -41,7 +41,8 @@ def with_threshold(model: Model, threshold: float, positive_class: Label | None)
     else:
         decision = Decision(index, math.nextafter(threshold, -math.inf), note)
         target = replace(target, decision=decision, decided_after=len(target.steps))
-    return replace(model, output=replace(model.output, targets=(target,)))
+    # A held-out score was that of the earlier rule.
+    return replace(model, output=replace(model.output, targets=(target,)), score=None)
 
 
 def _raw_cut(target: Target, index: int, threshold: float) -> float:

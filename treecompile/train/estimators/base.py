@@ -21,8 +21,15 @@ from treecompile.train.progress import Progress
 Self = TypeVar("Self", bound="Estimator")
 
 
+class Trained(ABC):
+    """Whatever holds a model that we trained. `treecompile.load` takes it as that model."""
+
+    @abstractmethod
+    def fitted_model(self) -> Model: ...
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class Estimator(ABC):
+class Estimator(Trained):
     """A model that can be trained. Hyperparameters are stored as given, and checked by `fit`."""
 
     max_depth: int | None = None
@@ -73,10 +80,7 @@ class Estimator(ABC):
 
     def predict(self, X: Any) -> Array:
         """Predict a label or a number for each row, in a column for each target if several."""
-        raw, output = self._raw_scores(X), self.model_.output
-        if self.is_classifier:
-            return shapes.labels(output, output.class_indices(raw))
-        return shapes.squeezed(output.outputs(raw))
+        return shapes.predictions(self.fitted_model().output, self._raw_scores(X))
 
     def _raw_scores(self, X: Any) -> Floats:
         model = self.fitted_model()
