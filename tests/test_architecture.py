@@ -47,7 +47,8 @@ MAY_IMPORT = {
 }
 # The parts and targets that are made of another target's code.
 BUILT_ON = {
-    "c": {"compiled", "wheel"},
+    "c": {"compiled", "wasm", "wheel"},
+    "javascript": {"wasm"},
     "python": {"wheel"},
 }
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from treecompile.errors import listing, option, require, suggestion
 from treecompile.stamp import stamped
-from treecompile.targets import c, csharp, go, java, javascript, python, rust, sql, wheel
+from treecompile.targets import c, csharp, go, java, javascript, python, rust, sql, wasm, wheel
 from treecompile.targets.backend import Backend, Files
 from treecompile.targets.options import Declaration, Options
 
@@ -24,6 +24,7 @@ BACKENDS: list[Backend[Any]] = [
     go.GoBackend(),
     csharp.CSharpBackend(),
     rust.RustBackend(),
+    wasm.WasmBackend(),
     wheel.WheelBackend(),
 ]
 

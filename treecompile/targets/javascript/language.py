@@ -90,6 +90,10 @@ class JavaScript(Language[PortableOptions]):
     def emit(self, model: Model, options: PortableOptions) -> list[str]:
         return [*super().emit(model, options), self.render_for("declarations", model, options)]
 
+    def stem(self, options: PortableOptions) -> str:
+        """Name the module's file, without its `.mjs`."""
+        return options.name
+
     def embedded(self, model: Model) -> str:
         """Write the predictor as an expression for a page's script. It holds no text of the user's.
 

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from treecompile.targets.backend import Backend, Files, text_files
+from treecompile.targets.backend import Backend, Files
 from treecompile.targets.portable.options import OwnOptions
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class PortableBackend(Backend[OwnOptions]):
     def run(self, files: Files, options: OwnOptions, model: Model, columns: Sequence[Array]) -> Run:
         from treecompile.targets.portable.running.runner import Trial, run_trials
 
-        return run_trials(self.language(), [Trial(text_files(files), options, model, columns)])[0]
+        return run_trials(self.language(), [Trial(files, options, model, columns)])[0]
 
     def should_run_here(self, options: OwnOptions) -> bool:
         return shutil.which(self.language().program) is not None

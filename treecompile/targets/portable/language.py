@@ -16,6 +16,7 @@ from typing import Any, ClassVar, Generic
 from treecompile.errors import option, require
 from treecompile.ir import Model
 from treecompile.stamp import BLANK_STAMP
+from treecompile.targets.backend import Files, text_files
 from treecompile.targets.portable.interface import Interface
 from treecompile.targets.portable.options import OwnOptions
 from treecompile.targets.portable.plan import Plan, wrapped
@@ -30,13 +31,14 @@ from treecompile.templating import render
 class Unit(Generic[OwnOptions]):
     """The files of one model, as they are to be built."""
 
-    files: dict[str, str]
+    files: Files
     options: OwnOptions
     model: Model
 
     def declared(self, keyword: str) -> str | None:
         """Find the package or namespace in the file, which `verify --dir` is not told."""
-        found = re.search(rf"^{keyword} ([\w.]+)", next(iter(self.files.values())), re.MULTILINE)
+        main_file = next(iter(text_files(self.files).values()))
+        found = re.search(rf"^{keyword} ([\w.]+)", main_file, re.MULTILINE)
         return found[1] if found else None
 
 
@@ -74,9 +76,12 @@ class Language(ABC, Generic[OwnOptions]):
         interface = self.interface(model, options)
         return self.render(template, model=model, options=options, interface=interface, **values)
 
+    def template_path(self, template: str) -> str:
+        return f"{self.name}/{template}.{self.suffix}.j2"
+
     def render(self, template: str, **values: Any) -> str:
         tools = {"wrapped": wrapped, "base64_lines": base64_lines, "each": map}
-        path = f"{self.name}/{template}.{self.suffix}.j2"
+        path = self.template_path(template)
         return render(path, syntax=self.syntax, language=self, stamp=BLANK_STAMP, **tools, **values)
 
 

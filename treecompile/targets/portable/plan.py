@@ -8,6 +8,7 @@ from treecompile.ir import Model
 from treecompile.lowering.header import header_lines
 from treecompile.targets.portable.core.entries import Entries
 from treecompile.targets.portable.core.helpers import all_spellings
+from treecompile.targets.portable.core.rows import Rows
 from treecompile.targets.portable.interface import Interface
 from treecompile.targets.portable.writing.code import Code
 from treecompile.targets.portable.writing.packing import Packed, packed, packed_texts
@@ -42,23 +43,28 @@ class Plan:
         has_dates = bool(self.interface.of_type("date"))
         if has_dates:
             self.symbols.needs.update(all_spellings(code)["seconds"].needs)
-        entries = Entries(code, model, self.interface, layout)
-        entries.write()
+        rows, answer_row = self._write_functions(code, layout)
         self.functions = code.functions
-        self.row_length = entries.rows.length
+        self.row_length = rows.length
 
         def name_if(is_needed: bool, name: str) -> str | None:
             return code.function_name(name) if is_needed else None
 
         self.names = EntryNames(
             score_row=code.function_name("score_row"),
-            answer_row=code.function_name(entries.answer_row),
+            answer_row=code.function_name(answer_row),
             answer_rows=code.function_name("answer_rows"),
             classify_row=name_if(model.output.is_classifier, "classify_row"),
-            derive_columns=name_if(entries.rows.derives, "derive_columns"),
-            refused_column=name_if(entries.rows.refuses, "refused_column"),
+            derive_columns=name_if(rows.derives, "derive_columns"),
+            refused_column=name_if(rows.refuses, "refused_column"),
             date_seconds=name_if(has_dates, "date_seconds"),
         )
+
+    def _write_functions(self, code: Code, layout: str) -> tuple[Rows, str]:
+        """Write the model's code. Gives its rows, and the function that computes the outputs."""
+        entries = Entries(code, self.model, self.interface, layout)
+        entries.write()
+        return entries.rows, entries.answer_row
 
     @property
     def header(self) -> list[str]:

@@ -9,6 +9,7 @@
 import math
 
 from treecompile.ir import Model
+from treecompile.lowering.inputs import InputPlan
 from treecompile.lowering.layouts.words.choice import ROWS_IN_STEP, choose_kernels
 from treecompile.lowering.outline import is_lone_tree, leaves_are_one_class
 from treecompile.passes import simplify
@@ -34,7 +35,7 @@ class Entries:
         self._n_outputs = Expression(code.syntax, interface.n_outputs, "index")
         self._row, self._raw, self._outputs = map(code.array, ("row", "raw", "outputs"))
         self._trees: NestedTrees | TableTrees
-        self.rows = Rows(code, original, interface)
+        self.rows = Rows(code, original, interface, InputPlan.of(original))
         if is_nested(model, layout):
             self._trees = NestedTrees(code, model, self.rows, interface)
         else:

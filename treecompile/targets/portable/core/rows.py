@@ -24,11 +24,11 @@ _CHECKS_PER_FUNCTION = 100
 
 
 class Rows:
-    def __init__(self, code: Code, model: Model, interface: Interface) -> None:
+    def __init__(self, code: Code, model: Model, interface: Interface, plan: InputPlan) -> None:
         self._code = code
         self._model = model
         self._interface = interface
-        self._plan = InputPlan.of(model)
+        self._plan = plan
         self.derives = bool(self._plan.derived)
         self.refuses = bool(self._plan.checks)
         self.length = len(model.columns if self.derives else model.features)

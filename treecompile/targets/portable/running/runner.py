@@ -12,6 +12,7 @@ import numpy as np
 from treecompile.errors import CodeFailed, Unavailable
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array
+from treecompile.targets.backend import Files
 from treecompile.targets.portable.language import Language, Unit
 from treecompile.targets.portable.options import OwnOptions
 from treecompile.targets.portable.running.protocol import Exchange
@@ -23,7 +24,7 @@ from treecompile.targets.running import Run
 class Trial(Generic[OwnOptions]):
     """Generated files, and a column of raw values for each feature."""
 
-    files: dict[str, str]
+    files: Files
     options: OwnOptions
     model: Model
     columns: Sequence[Array]

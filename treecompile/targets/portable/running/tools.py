@@ -20,10 +20,11 @@ class Workshop:
     folder: Path
     remedy: str
 
-    def write(self, files: Mapping[str, str]) -> None:
-        for name, text in files.items():
+    def write(self, files: Mapping[str, str | bytes]) -> None:
+        for name, content in files.items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_text(text, encoding="utf-8")
+            data = content.encode() if isinstance(content, str) else content
+            (self.folder / name).write_bytes(data)
 
     def find(self, program: str) -> str:
         """Give the whole path of a program on the PATH."""
