@@ -14,13 +14,11 @@ import daal4py
 import lignum
 import lleaves
 import numpy as np
-import onnxmltools
 import onnxruntime
-import skl2onnx
 import tl2cgen
 import treelite
 from models import Case
-from onnxmltools.convert.common.data_types import FloatTensorType
+from onnx_files import onnx_file
 
 
 @dataclass(frozen=True)
@@ -99,26 +97,10 @@ def _onedal(case: Case) -> Iterator[Peer]:
 
 
 def _onnx_runtime(case: Case) -> Iterator[Peer]:
-    path, library, width = case.folder / "model.onnx", case.recipe.library, case.rows.shape[1]
-    types = [("features", FloatTensorType([None, width]))]
-    if path.exists():
-        pass
-    elif library == "catboost":
-        case.estimator.save_model(str(path), format="onnx")
-    elif library == "lightgbm":
-        converted = onnxmltools.convert_lightgbm(case.estimator, initial_types=types, zipmap=False)
-        path.write_bytes(converted.SerializeToString())
-    elif library == "xgboost":
-        converted = onnxmltools.convert_xgboost(case.estimator, initial_types=types)
-        path.write_bytes(converted.SerializeToString())
-    else:
-        options = {"zipmap": False} if case.is_classifier else None
-        converted = skl2onnx.to_onnx(case.estimator, case.rows[:1], options=options)
-        path.write_bytes(converted.SerializeToString())
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = settings.inter_op_num_threads = 1
     settings.log_severity_level = 3
-    session = onnxruntime.InferenceSession(path, settings)
+    session = onnxruntime.InferenceSession(onnx_file(case), settings)
     name, wanted = session.get_inputs()[0].name, [session.get_outputs()[-1].name]
     as_float32 = partial(np.asarray, dtype=np.float32)
     yield Peer("ONNX Runtime", lambda rows: session.run(wanted, {name: rows})[0], as_float32)
