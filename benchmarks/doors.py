@@ -149,7 +149,7 @@ def frames(bench: Bench) -> Iterator[Result]:
 
 def sparse_matrices(bench: Bench) -> Iterator[Result]:
     """Rows of 30 words each, whose frequencies follow Zipf's law."""
-    random, n_rows = np.random.default_rng(0), bench.scaled(50_000)
+    random, n_rows = np.random.default_rng(0), bench.scaled(30_000)
     for width in 300, 50_000:
         words = (width ** random.random((n_rows, 30))).astype(int) - 1
         places = np.arange(n_rows).repeat(30), words.ravel()
@@ -199,7 +199,7 @@ def run_seconds(arguments: list[Any]) -> float:
 
 def reading(bench: Bench) -> Iterator[Result]:
     """Reading for training, which also checks each row and decides each column's kind."""
-    random, n_rows = np.random.default_rng(0), bench.scaled(1_000_000)
+    random, n_rows = np.random.default_rng(0), bench.scaled(500_000)
     labels = random.choice(["no", "yes"], n_rows)
     numbers = pd.DataFrame(random.normal(size=(n_rows, 20)).round(4)).add_prefix("x")
     ids = [f"{number:016x}" for number in random.integers(2**62, size=n_rows)]
@@ -249,7 +249,7 @@ PARTS = {part.__name__: part for part in (one_row, lists, frames, sparse_matrice
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--small", action="store_true", help="a smoke test, whose figures are void")
-    parser.add_argument("--trees", type=int, default=500)
+    parser.add_argument("--trees", type=int, default=300)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     print("| Call | Time | Against | Its time | Times as fast |")

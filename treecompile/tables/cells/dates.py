@@ -25,6 +25,7 @@ _TIMES = (
     "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", "T%H:%M", "T%H:%M:%S", "T%H:%M:%S.%f",
     " %I:%M %p", " %I:%M:%S %p",
 )  # fmt: skip
+_START_OF_A_DATE = re.compile(r"\d{1,4}[-/. ]+\w{1,9}[-/. ]+\d|[A-Za-z]{3,9} +\d")
 
 
 class UnclearDate(Exception):
@@ -43,6 +44,8 @@ def iso_dates(text: Any) -> Array | None:
 
 
 def looks_like_date(word: str, date_format: str | None) -> bool:
+    if date_format is None and not _START_OF_A_DATE.match(word):
+        return False
     return _format_of(word, _formats(date_format, _DAY_FIRST + _MONTH_FIRST)) is not None
 
 
@@ -77,6 +80,8 @@ def _formats(date_format: str | None, unclear_days: Sequence[str]) -> list[str]:
 
 def _format_of(word: str, formats: Sequence[str]) -> str | None:
     for each in formats:
+        if each.count(":") != word.count(":"):  # which spares most of the slow attempts
+            continue
         with suppress(ValueError):
             datetime.strptime(word, each)
             return each
