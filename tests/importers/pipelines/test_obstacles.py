@@ -19,7 +19,8 @@ from sklearn.tree import DecisionTreeRegressor
 import treecompile as tc
 from tests.importers.pipelines import oracle
 from tests.importers.pipelines.orders import NUMBERS, assert_same, compiled, fitted, orders
-from treecompile.importers.pipelines.tracing import functions, trace
+from treecompile.importers.pipelines.tracing import trace
+from treecompile.importers.pipelines.tracing.handlers import functions
 from treecompile.ir import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn", "ignore::RuntimeWarning")
@@ -106,6 +107,19 @@ def test_the_call_that_loses_the_trace_is_named(reason):
 @pytest.mark.parametrize("function", BRANCHING)
 def test_a_step_whose_answer_depends_on_the_batch_is_refused(function):
     assert "branches on its data" in refusal_of(function)
+
+
+def test_a_date_that_was_fixed_in_fitting_is_no_clock():
+    class Age(TransformerMixin, BaseEstimator):
+        def fit(self, X, y=None):
+            self.today = pd.Timestamp.today()
+            return self
+
+        def transform(self, X):
+            return ((self.today - X.placed).dt.total_seconds() // 86_400).to_frame()
+
+    compiled(Age(), orders())
+    compiled(lambda X: (X.placed - pd.Timestamp(0)).dt.total_seconds().to_frame(), orders())
 
 
 def test_a_column_that_cannot_be_traced_does_no_harm_if_it_is_dropped():

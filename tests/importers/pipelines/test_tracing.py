@@ -146,9 +146,18 @@ FOLDING = {
         X.tier.astype(pd.CategoricalDtype(["silver", "gold"])).cat.codes,
         pd.Categorical(X.shop, categories=list("cab")).codes,
     ),
-    "truth-values": lambda X: columns(~X.gift, X.gift.astype(int) * 3),
+    "truth-values": lambda X: columns(~X.gift, X.gift * 3, X.gift.map({True: 2, False: 5})),
+    "known-dummies": lambda X: pd.get_dummies(X[["price", *TEXTS]]).reindex(
+        columns=["shop_a", "price", "shop_f", "shop_z", "tier_gold"], fill_value=0
+    ),
+    "merges": lambda X: X.merge(
+        pd.DataFrame({"shop": list("abf"), "size": [3, 9, 1]}), on="shop", how="left"
+    )[["size", "price"]],
+    "lines": lambda X: columns(np.interp(X.price, [0, 10, 50], [0, 1, 0.3])),
     "cells": lambda X: columns(
-        X.weight.apply(size_of), X.shop.map(lambda shop: 1 if shop in ("a", "c") else 0)
+        X.weight.apply(size_of),
+        X.price.apply(lambda price: int(price > 20)),
+        X.shop.map(lambda shop: 1 if shop in ("a", "c") else 0),
     ),
     "years-and-ages": lambda X: columns(
         X.placed.dt.year, (pd.Timestamp("2006-01-01") - X.shipped).dt.days, X.placed > "2004-03-01"
@@ -190,6 +199,8 @@ DERIVING = {
     "calendar": lambda X: columns(
         X.placed.dt.isocalendar().week.astype(int),
         X.placed.dt.days_in_month,
+        pd.DatetimeIndex(X.placed).month,
+        X.shipped.dt.day.astype("Int64").astype(float),
         X.shipped.dt.is_month_end | X.shipped.dt.is_quarter_start | X.placed.dt.is_leap_year,
         X.placed.dt.day_name().isin(["Saturday", "Sunday"]),
         X.placed.dt.year * 100 + X.placed.dt.month,
@@ -243,6 +254,8 @@ ON_ARRAYS = {
     "broadcasts": lambda A: (A - np.array([20, 2, 4])) / np.linalg.norm(A, axis=1, keepdims=True),
     "products": lambda A: A @ np.array([[0.3, -1], [2, 0.1], [0.7, 5]]),
     "reduces": lambda A: np.c_[np.nanmean(A, axis=1), A.min(axis=1), np.sum(A > 2, axis=1)],
+    "objects": lambda A: (A.astype(object)[:, :1] / A.astype(object)[:, 2:]).astype(float),
+    "library-class": pd.DataFrame,
     "safe-ratio": safe_ratio,
     "views": through_views,
     "new-array": into_a_new_array,

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import require
+from treecompile.errors import TreecompileError, require
 from treecompile.importers.hints import Hints
 from treecompile.importers.pipelines.folding.features import RawInput
 from treecompile.importers.pipelines.folding.refusals import refused
 from treecompile.importers.pipelines.raw_table import RawTable
-from treecompile.importers.pipelines.running import StepFailed
 from treecompile.importers.pipelines.terms.lookups import encoding
 from treecompile.importers.pipelines.terms.term import Term, Transform, evaluate, family
+from treecompile.importers.samples import as_sample
 from treecompile.importers.source import Importer, Source
 from treecompile.importers.subclasses import comes_from
 from treecompile.ir import Feature
@@ -78,10 +78,9 @@ def _arriving_sample(table: RawTable, most_rows: int | None) -> Any:
     if table.sample is None:
         return None
     try:
-        rows = table.transform(table.in_own_dtypes(table.sample.iloc[:most_rows]))
-    except StepFailed:
+        return as_sample(table.transform(table.in_own_dtypes(table.sample.iloc[:most_rows])))
+    except TreecompileError:
         return None  # the check at load tells which rows of the sample are at fault
-    return rows.tocsr() if hasattr(rows, "tocsr") else rows
 
 
 def _is_set_to_frames(step: Any) -> bool:

@@ -40,7 +40,7 @@ def transformed(step: Any, data: Any) -> Any:
     """Run a step on a copy of the rows, since some steps change their input."""
     try:
         with quietly():
-            output = step.transform(data.copy())
+            output = step.transform(data.copy() if hasattr(data, "copy") else data)
     except Exception as error:  # the step may raise anything
         raise StepFailed(
             f"The pipeline's {name_of(step)} raised {type(error).__name__}: {error}"

@@ -4,12 +4,13 @@ A scaler computes in the dtype of its input, so the two can send the same row to
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from treecompile.importers.pipelines.folding.curves import Curves
+from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.terms.formulas import above
 from treecompile.importers.pipelines.terms.term import FLOAT32, Term, lineage
 from treecompile.importers.subclasses import comes_from
@@ -44,6 +45,20 @@ def findings(estimator: Any, forest: Forest, uses: Sequence[Term]) -> list[Findi
     found += _from_cuts(estimator, forest, uses)
     found += [_from_means(term.transform.step, term.peers) for term in blocks]
     return [finding for finding in found if finding is not None]
+
+
+def in_training_dtypes(table: RawTable, evidence: Sequence[Finding]) -> RawTable:
+    """Give each column the dtype of the best finding on it, or else the one that all agree on."""
+    verdicts: dict[int, bool] = {}
+    for finding in reversed(evidence):
+        verdicts |= dict.fromkeys(finding.inputs, finding.is_float32)
+    if not any(verdicts.values()):
+        return table
+    dtypes = [
+        FLOAT32 if verdicts.get(at, all(verdicts.values())) and dtype.kind != "b" else dtype
+        for at, dtype in enumerate(table.dtypes)
+    ]
+    return replace(table, dtypes=tuple(dtypes))
 
 
 def _from_arrays(step: Any, inputs: frozenset[int]) -> Finding | None:

@@ -15,7 +15,7 @@ from treecompile.ir.arrays import Floats
 
 
 def from_forest(estimator: Any, hints: Hints) -> Source:
-    """A lone tree is a forest of one."""
+    """Import a forest, or a lone tree as a forest of one."""
     forest = forest_of([tree_draft(tree, predictions(tree)) for tree in members(estimator)])
     features = tree_features(estimator, hints)
     return make_source(estimator, hints, features, forest, _mean(estimator, hints, forest))

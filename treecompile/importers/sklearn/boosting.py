@@ -17,7 +17,7 @@ from treecompile.ir.arrays import Floats
 
 
 def class_target(classes: tuple[Label, ...], link_scale: float = 1.0, cut: float = 0.0) -> Target:
-    """Two classes share a score, and the second wins above `cut`. Others have a score each."""
+    """Make a classifier's target. Two classes share a score, and the second wins above `cut`."""
     if len(classes) == 2:
         return Target.linked("target", classes, 1, "logistic", link_scale, Decision(1, cut))
     return Target.linked("target", classes, len(classes), "softmax", link_scale)
@@ -70,7 +70,7 @@ def from_adaboost(estimator: Any, hints: Hints) -> Source:
 
 
 def _votes(tree: Any, weight: float, n_rivals: int) -> Floats:
-    """Each node gives the weight to its class, and takes as much from the others together."""
+    """Compute each node's votes: the weight for its class, and as much against the others."""
     shares = predictions(tree)
     wins = shares.argmax(axis=1, keepdims=True) == np.arange(shares.shape[1])
     return np.where(wins, weight, -1 / n_rivals * weight)

@@ -18,7 +18,7 @@ _FLOAT32_LIMITS = (-_LARGEST_FINITE_AS_FLOAT32, _LARGEST_FINITE_AS_FLOAT32)
 
 
 def number_features(estimator: Any, hints: Hints) -> list[Feature]:
-    """Features that take any number."""
+    """Make features that take any number."""
     names, _ = input_names(estimator, hints)
     pairs = zip(names, _dtypes(names, hints), strict=True)
     return [Feature(name, dtype=dtype, sparse_absent="zero") for name, dtype in pairs]
@@ -27,7 +27,7 @@ def number_features(estimator: Any, hints: Hints) -> list[Feature]:
 def tree_features(
     estimator: Any, hints: Hints, checked: Container[int] | None = None
 ) -> list[Feature]:
-    """Features that refuse what the estimator does, in the `checked` columns or in all.
+    """Make features that refuse what the estimator does, in the `checked` columns or in all.
 
     Trees round their input to float32 before they look for infinities.
     """
@@ -42,7 +42,7 @@ def tree_features(
 
 
 def _dtypes(names: list[str], hints: Hints) -> list[str]:
-    """For the record only: an estimator answers alike for every dtype that holds the values."""
+    """Name each column's dtype, for the record only. No answer of an estimator depends on it."""
     sample = hints.sample
     if hints.input_dtype is not None:
         return [hints.input_dtype] * len(names)

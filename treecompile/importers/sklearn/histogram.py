@@ -52,7 +52,7 @@ def from_histogram_boosting(estimator: Any, hints: Hints) -> Source:
 
 
 def _vocabularies(estimator: Any) -> dict[int, Array]:
-    """For each category column, the values that the estimator's own encoder gives codes to."""
+    """List for each category column the values that the estimator's own encoder knows."""
     if estimator.is_categorical_ is None:
         return {}
     encoder = estimator._preprocessor.named_transformers_["encoder"]
@@ -71,8 +71,9 @@ def _category_feature(name: str, vocabulary: Array) -> Feature:
         f"{name!r} was trained with both None and NaN, which scikit-learn tells apart and "
         "compiled code cannot. Use one of them for missing, and fit again.",
     )
-    note = "missing is None, as in training, not NaN" if _has_none(vocabulary) else ""
-    return Feature(name, "category", plain_labels(vocabulary[~is_null].tolist()), note=note)
+    categories = plain_labels(vocabulary[~is_null].tolist())
+    # If training saw None, that is a category of its own, and NaN goes another way.
+    return Feature(name, "category", categories, null="None" if _has_none(vocabulary) else "any")
 
 
 def _target(estimator: Any, hints: Hints) -> Target:
@@ -112,7 +113,10 @@ def _draft(tree: Any, score: int, columns: _Columns, features: list[Feature]) ->
 
 
 def _with_category_splits(draft: Draft, tree: Any, splits: Ints, columns: _Columns) -> Draft:
-    """A split's set goes left, other known categories right, and unknown ones where NaN does."""
+    """Add the splits on categories.
+
+    A split's set goes left, other known categories right, and unknown ones where NaN does.
+    """
     words = tree.raw_left_cat_bitsets[tree.nodes["bitset_idx"][splits]].astype("<u4")
     code_right = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little") == 0
     column = tree.nodes["feature_idx"][splits]

@@ -1,4 +1,4 @@
-"""Asking scikit-learn itself: what it refuses and what it predicts."""
+"""Asks scikit-learn itself what it refuses, and gives it rows for the check at load."""
 
 import warnings
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def classes_by_output(estimator: Any) -> list[Any]:
 
 
 def refuses(estimator: Any, hints: Hints, value: float) -> bool:
-    """Whether it raises on a row of this value, which depends on its release and its settings."""
+    """Tell whether it raises on a row of this value, as its release and its settings decide."""
     row = pd.DataFrame(np.full((1, estimator.n_features_in_), value))
     try:
         with warnings.catch_warnings():

@@ -13,7 +13,7 @@ from treecompile.ir.doubles import float32_cuts
 
 
 def members(estimator: Any) -> list[Any]:
-    """The trees of an ensemble in the order in which it adds them, or else the tree itself."""
+    """List the trees of an ensemble in the order in which it adds them, or else the tree itself."""
     trees = getattr(estimator, "estimators_", [estimator])
     trees = list(trees.flat) if isinstance(trees, np.ndarray) else trees
     name = type(estimator).__name__
@@ -37,7 +37,7 @@ def _has_categories(estimator: Any) -> bool:
 
 
 def predictions(member: Any) -> Floats:
-    """What each node predicts: a column for each output, or for each class of each output."""
+    """Give what each node predicts, in a column for each output or for each class of each."""
     values = member.tree_.value
     # Outputs are padded to the most classes that any has. A regression output has one "class".
     outputs = [values[:, k, :n_classes] for k, n_classes in enumerate(member.tree_.n_classes)]
@@ -47,7 +47,7 @@ def predictions(member: Any) -> Floats:
 def tree_draft(
     member: Any, values: Floats, first_score: int = 0, columns: Ints | None = None
 ) -> Draft:
-    """`values` has a row for each node. `columns` are the inputs that the tree was given."""
+    """Convert one tree. `values` has a row for each node, and `columns` are the tree's inputs."""
     tree = member.tree_
     is_split = tree.children_left >= 0
     tested = np.where(is_split, tree.feature, 0)

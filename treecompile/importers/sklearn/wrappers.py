@@ -68,12 +68,12 @@ def _thresholded(
 
 
 def _classifier_in(wrapper: Any) -> Any:
-    """Around a fitted estimator, a fixed threshold predicts without being fitted itself."""
+    """Give the wrapped classifier. A fixed threshold around a fitted one needs no fitting."""
     return getattr(wrapper, "estimator_", wrapper.estimator)
 
 
 def _with_score_threshold(model: Model, threshold: float, positive: int, n_steps: int) -> Model:
-    """The positive class wins from `threshold` up. The first class's score is the negated one."""
+    """Let the positive class win from `threshold` up. The first class has the negated score."""
     (target,) = model.output.targets
     cut = math.nextafter(threshold, -math.inf) if positive else -threshold
     note = f"{target.classes[positive]} wins when its score is {threshold} or more"

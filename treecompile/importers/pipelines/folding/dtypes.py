@@ -15,7 +15,6 @@ from treecompile.importers.pipelines.terms.term import (
     evaluate,
     lineage,
 )
-from treecompile.ir import Feature
 from treecompile.ir.arrays import Array
 from treecompile.ir.inputs import float_width
 
@@ -23,14 +22,12 @@ from treecompile.ir.inputs import float_width
 UsesIn = Callable[[Dtype], Sequence[Term] | None]
 
 
-def sensitive_inputs(
-    folding: Folding, features: dict[int, Feature], dtypes: Sequence[Dtype], uses_in: UsesIn
-) -> set[int]:
-    """`features` and `dtypes` are by the position of the raw input, and so is the result."""
+def sensitive_inputs(folding: Folding, dtypes: Sequence[Dtype], uses_in: UsesIn) -> set[int]:
+    """Give the positions of those raw inputs, which have these `dtypes`."""
     inner = folding.inner
     sensitive: set[int] = set()
     read_by_formulas = inner.derived.features_behind(range(len(inner.derived.columns)))
-    numeric = {at for at, feature in features.items() if not (feature.is_text or feature.is_date)}
+    numeric = {raw.root.position for raw in folding.kept if not (raw.is_text or raw.is_date)}
     for position in {*folding.folded, *read_by_formulas}:
         use = folding.uses[position]
         if use.is_raw and not inner.features[position].dtype_matters:

@@ -160,9 +160,10 @@ class RawInput:
             feature, refuses_missing=bool(refuses_missing), refuses_unknown=bool(refuses_unknown)
         )
 
+    @cached_property
     def tells_nulls_apart(self) -> bool:
-        """Tell whether the pipeline treats None and NaN differently, and may be given both."""
-        if not self.holds_objects or (self.sampled is not None and self.sampled.dtype != object):
+        """Whether the pipeline treats None and NaN differently."""
+        if not self.holds_objects:
             return False
         nulls = cells([np.nan, None])
         verdicts = refused(self._own_terms, self.root, nulls)

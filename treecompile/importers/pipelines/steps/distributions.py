@@ -12,13 +12,12 @@ from treecompile.importers.pipelines.terms.arithmetic import EPSILON, WIDE_WOBBL
 from treecompile.importers.pipelines.terms.formulas import (
     AROUND_ZERO,
     as_number,
-    below,
-    operate,
+    interpolated,
     rounded,
 )
 from treecompile.importers.pipelines.terms.powers import box_cox, yeo_johnson
 from treecompile.importers.pipelines.terms.term import FLOAT32, Block, Dtype, Transform
-from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.arrays import Array
 
 _MARGIN = 1e-7  # scikit-learn takes a value this near the least or the most for that end
 _LEAST_SHARE = _MARGIN - np.spacing(1)
@@ -46,8 +45,8 @@ def power_formula(part: Any, dtype: Dtype, is_sparse: bool, values: Any) -> Any:
 def quantile_formula(part: Any, dtype: Dtype, is_sparse: bool, values: Any) -> Any:
     """Write the mean of two interpolations, which differ where quantiles repeat."""
     knots, shares = part.quantiles_[:, 0].astype(np.float64), part.references_
-    upwards = _interpolated(values, knots, shares)
-    downwards = _interpolated(-values, -knots[::-1], -shares[::-1])
+    upwards = interpolated(values, knots, shares)
+    downwards = interpolated(-values, -knots[::-1], -shares[::-1])
     inside = rounded(0.5 * (upwards - downwards), dtype)
     result = np.where(values == knots[0], 0, np.where(values == knots[-1], 1, inside))
     return np.where(values == 0, 0, result) if is_sparse else result
@@ -125,14 +124,3 @@ def _ratio(polynomials: Sequence[Sequence[float]], x: Any) -> Any:
             total = total * x + coefficient
         results.append(total)
     return results[0] / results[1]
-
-
-def _interpolated(values: Any, xs: Floats, ys: Floats) -> Any:
-    """Write `np.interp`. A value on a repeated knot belongs to the last line that starts there."""
-    with np.errstate(all="ignore"):
-        slopes = np.append(np.nan_to_num(np.diff(ys) / np.diff(xs), posinf=0), 0)
-    inside = np.minimum(np.maximum(values, xs[0]), xs[-1])
-    line = operate("search", inside, below(xs[1:]))
-    run = inside - operate("lookup", line, xs)
-    result = operate("lookup", line, slopes) * run + operate("lookup", line, ys)
-    return np.where(values < xs[0], ys[0], result)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn import compose, pipeline, preprocessing
 from sklearn.utils import _safe_indexing
 
@@ -134,6 +135,9 @@ class Walk:
         except StepFailed:
             if not self._obstacles:  # after an obstacle, a failure may be only its echo
                 raise
+        except (AttributeError, LookupError, TypeError) as error:  # from a release we do not know
+            reason = f"its fitted state cannot be read ({name_of(error)}: {error})"
+            self._obstacles.append(Obstacle(self._place, step, reason))
         self._taken.update(block.columns)
         return _unknown_block(1)
 
@@ -185,6 +189,11 @@ class Walk:
     def _traced(self, step: Any, block: Block, rows: Rows) -> Block:
         try:
             given = rows()
+            if not (isinstance(given, pd.DataFrame | pd.Series | np.ndarray) or issparse(given)):
+                package = package_of(type(given))
+                raise Unsupported(
+                    f"it takes a {name_of(given)} of {package}, which cannot be traced"
+                )
             if self._obstacles:
                 self._taken.update(block.columns)
                 block = _unknown_block(1 if given.ndim == 1 else given.shape[1])

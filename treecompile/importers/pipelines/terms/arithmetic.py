@@ -33,6 +33,7 @@ from treecompile.ir.arrays import Floats
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 
 EPSILON = float(np.finfo(np.float64).eps)
+DIVISIONS = ("divide", "floor_divide", "remainder", "fmod")
 MIRRORED = {
     "less": "greater",
     "less_equal": "greater_equal",
@@ -205,7 +206,7 @@ def _whole(name: str, operands: Sequence[Term], dtype: Dtype) -> Term:
             error=lambda base, _: np.where(base % 1 == 0, 0, count * EPSILON * np.abs(base**count)),
         )
     term = Term(transform, operands, dtype)
-    if name in ("floor_divide", "remainder", "fmod") and not constant_value(operands[1]):
+    if name in DIVISIONS and not constant_value(operands[1]):
         refusal(name, compared("equal", operands[1], number(0)))
     # Sums of 64-bit integers stay far from the end of their range, unless that end is zero.
     is_roomy = dtype == np.int64 and name not in ("multiply", "square", "power")

@@ -52,3 +52,14 @@ def above(values: Any) -> Any:
 
 def below(values: Any) -> Any:
     return np.nextafter(values, -np.inf)
+
+
+def interpolated(values: Any, xs: Floats, ys: Floats) -> Any:
+    """Write `np.interp`. A value on a repeated knot belongs to the last line that starts there."""
+    with np.errstate(all="ignore"):
+        slopes = np.append(np.nan_to_num(np.diff(ys) / np.diff(xs), posinf=0), 0)
+    inside = np.minimum(np.maximum(values, xs[0]), xs[-1])
+    line = operate("search", inside, below(xs[1:]))
+    run = inside - operate("lookup", line, xs)
+    result = operate("lookup", line, slopes) * run + operate("lookup", line, ys)
+    return np.where(values < xs[0], ys[0], result)

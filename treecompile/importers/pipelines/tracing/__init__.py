@@ -1,10 +1,10 @@
 """Reads a step that we do not know, by running it on traced columns.
 
-The step is handed a `proxy` for its rows. Each call on that is made on the real values, and a
-handler then says which terms the result holds: `selection`, `elementwise`, `recoding`, `dates`,
-`reductions` and `functions` have one family of handlers each. `hooks` catches the calls that do
-not reach a proxy by themselves. `subject` makes one run, and `conditions` several, to see that
-the step treats each row alone. This file joins the result to the rest of the pipeline.
+The step is handed a `proxy` for its rows. Each call on that is made on the real values, and one
+of the `handlers/` then says which terms the result holds, which the `trace` keeps. `hooks` catches
+the calls that do not reach a proxy by themselves. `subject` makes one run, and `conditions`
+several, to see that the step treats each row alone. This file joins the result to the rest of the
+pipeline.
 """
 
 from collections.abc import Sequence

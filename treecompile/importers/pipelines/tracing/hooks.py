@@ -17,14 +17,11 @@ import sklearn.utils
 from scipy import stats
 from sklearn.utils import validation
 
-from treecompile.importers.pipelines.terms.term import Transform
-from treecompile.importers.pipelines.tracing.arguments import by_column, tables_in
+from treecompile.importers.pipelines.tracing.arguments import tables_in
 from treecompile.importers.pipelines.tracing.proxy import Proxy, call, unwrapped
-from treecompile.importers.pipelines.tracing.selection import cast_table, tags_of
-from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace
+from treecompile.importers.pipelines.tracing.selection import tags_of
+from treecompile.importers.pipelines.tracing.trace import Table, Trace
 from treecompile.importers.pipelines.tracing.users_code import asks_for
-from treecompile.ir.doubles import LARGEST
-from treecompile.ir.feature import NO_LIMITS
 
 # These make a new table, which the step may go on to fill with traced columns.
 _MAKERS = ("np.zeros", "np.ones", "np.empty", "np.full", "pd.DataFrame", "pd.Series")
@@ -33,7 +30,7 @@ _HOOKED: dict[ModuleType, tuple[str, str]] = {
     pd: (
         "pd.",
         "DataFrame Series Categorical concat cut qcut get_dummies factorize merge to_datetime "
-        "to_timedelta to_numeric isna isnull notna notnull",
+        "DatetimeIndex to_timedelta to_numeric isna isnull notna notnull",
     ),
     stats: ("", "boxcox yeojohnson"),
     sklearn.utils: ("", "check_array"),
@@ -43,8 +40,11 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 @contextmanager
-def hooked(trace: Trace, functions: Sequence[FunctionType]) -> Iterator[None]:
-    """Give the stand-ins to a step whose code is `functions`, and take them away afterwards."""
+def hooked(trace: Trace, functions: Sequence[FunctionType]) -> Iterator[Callable[[Any], Any]]:
+    """Give the stand-ins to a step whose code is `functions`, and take them away afterwards.
+
+    It yields a function that gives the stand-in for any callable, or else that callable.
+    """
     thread = threading.get_ident()
 
     def is_active() -> bool:
@@ -76,9 +76,17 @@ def hooked(trace: Trace, functions: Sequence[FunctionType]) -> Iterator[None]:
                     undo.callback(names.__setitem__, name, value)
                     names[name] = stand_ins[id(value)]
         try:
-            yield
+            yield lambda function: stand_ins.get(id(function)) or _as_method(function)
         finally:
             is_over = True
+
+
+def _as_method(function: Any) -> Any:
+    """Call a function such as `pd.DataFrame.drop` as a method, which a proxy can answer."""
+    name = getattr(function, "__name__", "")
+    if any(getattr(kind, name, None) is function for kind in (pd.DataFrame, pd.Series)):
+        return lambda rows, **options: getattr(rows, name)(**options)
+    return function
 
 
 def _stand_in(trace: Trace, name: str, original: Any, is_active: Callable[[], bool]) -> Any:
@@ -91,6 +99,8 @@ def _stand_in(trace: Trace, name: str, original: Any, is_active: Callable[[], bo
         if not arguments and (first := next((k for k in ("data", "objs") if k in options), None)):
             arguments = (options.pop(first),)
         if tables_in([arguments, options]):
+            if name == "pd.DatetimeIndex":  # whose parts are those that a series has under `.dt`
+                return call(trace, "pd.to_datetime", pd.to_datetime, *arguments, **options).dt
             return call(trace, name, function, *arguments, **options)
         real = function(*arguments, **options)
         is_for_rows = name in _MAKERS and (
@@ -127,31 +137,3 @@ def _class_like(original: type, make: Callable[..., Any]) -> type:
             return hash(original)
 
     return Like(original.__name__, (), {})
-
-
-def _checked_array(made: Call, *arguments: Any, **options: Any) -> Table:
-    """Trace scikit-learn's check of a table, and ask it what it refuses."""
-    place = next(at for at, each in enumerate(arguments) if isinstance(each, Table))
-    table = arguments[place]
-    result = cast_table(
-        Table(made.trace, np.asarray(table.real), np.array(table.tags)), made.real, made.name
-    )
-
-    def raises(value: float) -> bool:
-        rows = np.full(table.real.shape, value)
-        if isinstance(table.real, pd.DataFrame):
-            rows = pd.DataFrame(rows, columns=table.real.columns)  # type: ignore[assignment]
-        try:
-            made.function(*arguments[:place], rows, *arguments[place + 1 :], **options)
-        except ValueError:
-            return True
-        return False
-
-    limits = (-LARGEST, LARGEST) if raises(np.inf) else NO_LIMITS
-    check = Transform(made.name, limits=limits, refuses_missing=raises(np.nan))
-    return by_column(made, [result], lambda term, dtype: term.then(check, dtype))
-
-
-HANDLERS: dict[str, Callable[..., Any]] = dict.fromkeys(
-    ["check_array", "validate_data"], _checked_array
-)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -17,21 +16,13 @@ from scipy import sparse
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported, truth
 from treecompile.importers.pipelines.tracing import selection
 from treecompile.importers.pipelines.tracing.arguments import converted, reals, tables_in
+from treecompile.importers.pipelines.tracing.reasons import calling_library, why_untraced
 from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace
-from treecompile.importers.pipelines.tracing.users_code import is_library
 
 # These say nothing of the values in a table, unless it holds only the rows that a test picked.
 _LABELS = ("columns", "dtype", "dtypes", "name", "ndim", "keys", "flags", "attrs")
 _SIZES = ("shape", "size", "index", "empty", "axes")
 _FROM_SPARSE = ("toarray", "todense", "copy")
-_ACROSS_ROWS = (
-    *("mean", "median", "std", "var", "sum", "min", "max", "quantile", "percentile", "mode"),
-    *("count", "rank", "cumsum", "cumprod", "cummax", "cummin", "diff", "shift", "pct_change"),
-    *("rolling", "expanding", "ewm", "groupby", "ffill", "bfill", "interpolate", "qcut"),
-    *("value_counts", "unique", "nunique", "factorize", "duplicated", "sort_values", "sort"),
-    *("nanmean", "nanmedian", "nanstd", "nanmin", "nanmax", "argsort", "roll", "get_dummies"),
-)
-_DROPPING_ROWS = ("dropna", "drop_duplicates", "query", "sample")
 # Python's operators, and the names of the ufuncs that they stand for.
 OPERATORS = {
     **{"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power"},
@@ -131,15 +122,21 @@ class Proxy:
             table.trace.stop(str(problem))
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
-        self._escape(_calling_library())
+        self._escape(calling_library())
 
     def __hash__(self) -> NoReturn:
         self._escape("a look-up in a dictionary or a set")
 
-    def __float__(self) -> NoReturn:
-        self._escape("a conversion to a plain number")
+    def __int__(self) -> int:
+        table = self._table
+        if table.trace.decide is None or np.asarray(table.real).dtype != bool:
+            self._escape("a conversion to a plain number, as by `float` or the module `math`,")
+        return 1 if self else 0
 
-    __int__ = __index__ = __float__
+    __index__ = __int__
+
+    def __float__(self) -> float:
+        return float(int(self))
 
     def __round__(self, decimals: int = 0) -> Any:
         if decimals:
@@ -270,16 +267,6 @@ def _handled(made: Call, handler: Any, tables: list[Table], arguments: Any, opti
     return handler(made, *arguments, **options)
 
 
-def why_untraced(name: str) -> str:
-    if name in _ACROSS_ROWS:
-        return f"`{name}` looks across rows"
-    if name in _DROPPING_ROWS:
-        return f"`{name}` drops rows"
-    if name.startswith("str."):
-        return f"`{name}` computes from the text itself, so no table can hold it"
-    return f"`{name}` cannot be traced"
-
-
 def _attribute(proxy: Proxy, name: str) -> Any:
     table = proxy._table
     real = table.real
@@ -324,18 +311,6 @@ def _member(proxy: Proxy, path: str) -> Any:
         return None
 
     return method
-
-
-def _calling_library() -> str:
-    """Name the library function to which the user's code handed a proxy."""
-    frame, name = sys._getframe(2), "a conversion to an array"
-    while frame.f_back and is_library(module := frame.f_globals.get("__name__", "")):
-        if not module.startswith("treecompile"):
-            name = f"{module.partition('.')[0]}'s `{frame.f_code.co_name}`"
-        elif frame.f_code.co_name == "_run_traced":
-            break
-        frame = frame.f_back
-    return name
 
 
 def _add_operators() -> None:

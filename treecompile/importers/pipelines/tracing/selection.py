@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from treecompile.importers.pipelines.tracing.arguments import (
     require_plain,
     tables_in,
 )
-from treecompile.importers.pipelines.tracing.trace import PANDAS, Call, Table, like, retyped
+from treecompile.importers.pipelines.tracing.trace import PANDAS, Call, Table, Trace, like, retyped
 
 _BY_POSITION = "it treats rows by their position"
 _ALL = slice(None)
@@ -92,18 +93,21 @@ def tags_of(value: Any) -> Any:
 
 def cast_table(table: Table, real: Any, name: str) -> Table:
     """Give a table whose cells were converted to the dtypes of `real`."""
+    made = Call(table.trace, name, np.asarray, real)
+    return replace(by_column(made, [table], partial(cast_term, table.trace, name)), mask=table.mask)
 
-    def build(term: Term, dtype: Dtype) -> Term:
-        if dtype == term.dtype or dtype.kind not in "biuf":
-            return retyped(term, dtype)
-        if term.dtype.kind in "Mm":
-            raise Unsupported(f"`{name}` turns dates into numbers, whose unit depends on the input")
-        if table.trace.value(term).dtype == object:
-            raise Unsupported(f"`{name}` turns text into numbers. Give that column as numbers")
-        return cast(term, dtype)
 
-    result = by_column(Call(table.trace, name, np.asarray, real), [table], build)
-    return replace(result, mask=table.mask)
+def cast_term(trace: Trace, name: str, term: Term, dtype: Dtype) -> Term:
+    if dtype == term.dtype or dtype.kind not in "biuf":
+        return retyped(term, dtype)
+    if term.dtype.kind in "Mm":
+        raise Unsupported(
+            f"`{name}` turns dates into numbers, whose unit depends on the input. "
+            "Subtract a date, and take dt.total_seconds()"
+        )
+    if trace.value(term).dtype == object:
+        raise Unsupported(f"`{name}` turns text into numbers. Give that column as numbers")
+    return cast(term, dtype)
 
 
 def moved(made: Call, data: Any, *arguments: Any, **options: Any) -> Any:
@@ -233,7 +237,7 @@ def _filled_like(real: Any, tag: float) -> Any:
 
 
 _MOVING_METHODS = (
-    "drop rename rename_axis filter reindex set_axis add_prefix add_suffix to_frame squeeze "
+    "drop rename rename_axis filter set_axis add_prefix add_suffix to_frame squeeze "
     "reset_index sort_index transpose T reshape ravel flatten take get values infer_objects"
 )
 _MOVING_FUNCTIONS = (

@@ -22,15 +22,8 @@ from treecompile.importers.pipelines.running import (
 )
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported
 from treecompile.importers.pipelines.terms.term import Block, Term, Transform, family
-from treecompile.importers.pipelines.tracing import (
-    dates,
-    elementwise,
-    functions,
-    hooks,
-    recoding,
-    reductions,
-    selection,
-)
+from treecompile.importers.pipelines.tracing import hooks
+from treecompile.importers.pipelines.tracing.handlers import HANDLERS
 from treecompile.importers.pipelines.tracing.proxy import Proxy, call_with, unwrapped
 from treecompile.importers.pipelines.tracing.trace import (
     Call,
@@ -45,11 +38,6 @@ from treecompile.importers.subclasses import package_of
 from treecompile.ir.arrays import Array
 
 Follow: TypeAlias = Callable[[Any, Block, Rows], Block]
-_HANDLERS = {
-    name: handler
-    for module in (selection, elementwise, recoding, dates, reductions, functions, hooks)
-    for name, handler in module.HANDLERS.items()
-}
 
 
 @dataclass(frozen=True)
@@ -85,7 +73,7 @@ class Subject:
     def __init__(self, step: Any, context: Context) -> None:
         self._step, self._context = step, context
         self._functions = own_functions(step)
-        if clock := reads_the_clock(self._functions):
+        if clock := reads_the_clock(step, self._functions):
             raise Unsupported(f"`{clock}` reads the clock, so its answers change from day to day")
 
     def plain(self, rows: Any) -> Any:
@@ -93,7 +81,7 @@ class Subject:
         return transformed(_copy_of(self._step), rows)
 
     def traced(self, rows: Any) -> Run:
-        trace = Trace(rows.shape[0], _HANDLERS, self._context.has_real_rows)
+        trace = Trace(rows.shape[0], HANDLERS, self._context.has_real_rows)
         columns = columns_in(dense(rows))
         inputs = [Term.input(at, dtype_in(column)) for at, column in enumerate(columns)]
         trace.values.update(zip(inputs, map(values_in, columns), strict=True))
@@ -120,9 +108,9 @@ class Subject:
     def _run_traced(self, trace: Trace, rows: Proxy) -> Any:
         step = _copy_of(self._step)
         try:
-            with quietly(), hooks.hooked(trace, self._functions):
+            with quietly(), hooks.hooked(trace, self._functions) as stand_in:
                 if isinstance(step, FunctionTransformer) and self._context.is_followed(step):
-                    result = step.func(rows, **(step.kw_args or {}))
+                    result = stand_in(step.func)(rows, **(step.kw_args or {}))
                 else:
                     result = self._with_inner_steps_followed(trace, step).transform(rows)
         except Untraceable:

@@ -24,6 +24,7 @@ from treecompile.importers.pipelines.terms.term import (
     lineage,
     same_values,
 )
+from treecompile.importers.pipelines.tracing.reasons import past
 from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.limits import Limit
 
@@ -114,7 +115,7 @@ class Trace:
         if is_same.all():
             self.values[term] = real
             return term
-        if (dtype := dtype_in(column)).kind in "iu":
+        if (dtype := dtype_in(column)).kind in "iu" and term.transform.takes_numbers:
             return Unsupported(f"`{name}` overflows {dtype}, or divides it by zero")
         return Unsupported(f"`{name}` gives values that cannot be reproduced")
 
@@ -156,6 +157,7 @@ class Table:
     mask: Table | None = None  # the step picked only these rows, though all are kept here
     loss: str = ""  # why it is opaque
     extreme: tuple[str, Table] | None = None  # if it is just the "min" or "max" of a table
+    dummies: dict[str, Any] | None = None  # by prefix, the columns that its dummies were made of
 
     @property
     def row_axis(self) -> int:
@@ -203,11 +205,6 @@ class Call:
             for term, column in pairs
         ]
         return self.trace.table(self.real, outcomes, row_axis)
-
-
-def past(limit: Limit) -> str:
-    """Word a limit as the reason for an obstacle."""
-    return f"it has more than {limit.most:,} {limit.unit}, which is the limit. {limit.remedy}"
 
 
 def traced_only(outcomes: Iterable[Outcome]) -> list[Term]:

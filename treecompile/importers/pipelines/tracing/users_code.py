@@ -53,13 +53,14 @@ def own_functions(step: Any) -> list[FunctionType]:
     return list(found)
 
 
-def reads_the_clock(functions: list[FunctionType]) -> str | None:
+def reads_the_clock(step: Any, functions: list[FunctionType]) -> str | None:
     """Name a call for the current date, which compiled code would hold as a constant."""
     for function in functions:
         for code in _codes(function.__code__):
             texts = [each for each in code.co_consts if isinstance(each, str)]
             makes_dates = {"to_datetime", "Timestamp", "datetime64"}.intersection(code.co_names)
-            if clocks := _CLOCKS.intersection([*code.co_names, *(texts if makes_dates else [])]):
+            methods = set(_attributes_read(code).values()).difference(getattr(step, "__dict__", ()))
+            if clocks := _CLOCKS.intersection([*methods, *(texts if makes_dates else [])]):
                 return min(clocks)
     return None
 

@@ -11,17 +11,23 @@ import numpy as np
 import pandas as pd
 
 from treecompile.importers.pipelines.running import dtype_in
-from treecompile.importers.pipelines.terms.arithmetic import Unsupported, compared, logical, number
+from treecompile.importers.pipelines.terms.arithmetic import (
+    DIVISIONS,
+    Unsupported,
+    compared,
+    logical,
+    number,
+)
 from treecompile.importers.pipelines.terms.lookups import choice, refusal
 from treecompile.importers.pipelines.terms.term import FLOAT32, Dtype, Term, lineage
 from treecompile.importers.pipelines.tracing.arguments import as_term
 from treecompile.importers.pipelines.tracing.proxy import Proxy, call, call_with, unwrapped
+from treecompile.importers.pipelines.tracing.reasons import past
 from treecompile.importers.pipelines.tracing.selection import tags_of
-from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace, Untraceable, past
+from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace, Untraceable
 from treecompile.ir.limits import Limit
 
 PATHS = Limit(64, "paths through a function of one cell or row", "Use np.where or np.select")
-_DIVISIONS = ("divide", "floor_divide", "remainder")
 
 
 class _Undecided(BaseException):
@@ -169,7 +175,7 @@ class _Explorer:
 
     def _refuse_zero_divisors(self, term: Term, path: tuple[tuple[Term, bool], ...]) -> None:
         for part in lineage([term]) if self._raises else ():
-            is_own = part.serial > self._first_serial and part.transform.name in _DIVISIONS
+            is_own = part.serial > self._first_serial and part.transform.name in DIVISIONS
             if is_own and part.operands[1].inputs:
                 test = compared("equal", part.operands[1], number(0))
                 for earlier, side in path:

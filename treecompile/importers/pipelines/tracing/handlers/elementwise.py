@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from treecompile.importers.pipelines.terms.arithmetic import (
+    DIVISIONS,
     Unsupported,
     compared,
     computed,
@@ -18,12 +19,14 @@ from treecompile.importers.pipelines.terms.arithmetic import (
     truth,
 )
 from treecompile.importers.pipelines.terms.dates import date_arithmetic
+from treecompile.importers.pipelines.terms.formulas import as_number, below, interpolated
 from treecompile.importers.pipelines.terms.lookups import (
     cells,
     choice,
     constant_value,
     is_among,
     is_missing,
+    refusal,
 )
 from treecompile.importers.pipelines.terms.powers import power_transformed
 from treecompile.importers.pipelines.terms.term import (
@@ -52,6 +55,8 @@ def ufunc_term(trace: Trace, name: str, *parts: Any) -> Term:
     if has_text:
         raise Unsupported(f"`{name}` computes from the text itself, so no table can hold it")
     operands = [as_numbers(term, name) for term in operands]
+    if dtype == OBJECT and name in DIVISIONS and operands[1].inputs:
+        refusal(name, computed("equal", [operands[1], number(0)], BOOL))  # as Python's floats do
     return computed(name, operands, FLOAT64 if dtype == OBJECT else dtype)
 
 
@@ -186,6 +191,20 @@ def _between(made: Call, table: Table, left: Any, right: Any, inclusive: str = "
     return by_column(made, [table, left, right], build)
 
 
+def _interpolate(made: Call, x: Table, xp: Any, fp: Any) -> Table:
+    require_plain(made, xp, fp)
+    xs, ys = np.asarray(xp, np.float64), np.asarray(fp, np.float64)
+    transform = Transform(
+        "interp",
+        "computes",
+        partial(np.interp, xp=xs, fp=ys),
+        lambda values: interpolated(as_number(values), xs, ys),
+        settings=(xs.tobytes(), ys.tobytes()),
+        breaks=below(xs).tolist(),
+    )
+    return by_column(made, [x], lambda term, dtype: term.then(transform, dtype))
+
+
 def _power_transform(made: Call, x: Table, lmbda: float) -> Table:
     require_plain(made, lmbda)
     return by_column(made, [x], partial(power_transformed, made.name, lmbda))
@@ -214,5 +233,6 @@ HANDLERS: dict[str, Callable[..., Any]] = {
         for name in ("isna", "isnull", "notna", "notnull")
     },
     "between": _between,
+    "np.interp": _interpolate,
     **dict.fromkeys(["boxcox", "yeojohnson"], _power_transform),
 }

@@ -26,14 +26,14 @@ from treecompile.importers.pipelines.terms.lookups import choice, is_missing
 from treecompile.importers.pipelines.terms.sums import weighted_sum
 from treecompile.importers.pipelines.terms.term import BOOL, FLOAT64, OBJECT, Dtype, Term
 from treecompile.importers.pipelines.tracing.arguments import as_term, require_plain
-from treecompile.importers.pipelines.tracing.elementwise import as_numbers, ufunc_term
-from treecompile.importers.pipelines.tracing.proxy import why_untraced
+from treecompile.importers.pipelines.tracing.handlers.elementwise import as_numbers, ufunc_term
+from treecompile.importers.pipelines.tracing.reasons import why_untraced
 from treecompile.importers.pipelines.tracing.selection import within_mask
 from treecompile.importers.pipelines.tracing.trace import PANDAS, Call, Table, real_columns
 
 _LONGEST_ORDERED_SUM = 7  # numpy adds longer rows in an order that depends on their layout
 _NOT_GIVEN: Any = object()
-_STATISTICS = ("sum", "mean", "min", "max", "prod", "std", "var", "any", "all", "count")
+_STATISTICS = ("sum", "mean", "min", "max", "prod", "std", "var", "any", "all", "count", "median")
 
 
 def across_row(
@@ -48,6 +48,8 @@ def across_row(
         ]
         word = "logical_or" if name == "any" else "logical_and"
         return reduce(lambda a, b: logical(word, a, b), map(truth, kept))
+    if name == "median":
+        raise Unsupported("`median` cannot be traced")
     if name == "count":
         return _total([logical("logical_not", is_missing(term)) for term in terms], FLOAT64)
     if any(term.dtype.kind in "Mm" for term in terms) and name not in ("min", "max"):

@@ -1,0 +1,112 @@
+"""What the callers of a folded model must know: how each feature is read, and what was assumed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from treecompile.errors import listing
+from treecompile.importers import assumptions
+from treecompile.importers.pipelines.estimator import Ending
+from treecompile.importers.pipelines.folding.dtypes import UsesIn, sensitive_inputs
+from treecompile.importers.pipelines.folding.features import RawInput
+from treecompile.importers.pipelines.folding.model import Folding
+from treecompile.importers.pipelines.raw_table import RawTable
+from treecompile.importers.pipelines.terms.sums import WeightedSum
+from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64
+from treecompile.importers.pipelines.training_dtype import Finding
+from treecompile.ir import Feature, Model
+
+
+def described(
+    folding: Folding,
+    table: RawTable,
+    ending: Ending,
+    uses_in: UsesIn,
+    evidence: Sequence[Finding] | None,
+) -> Model:
+    """Give the folded model with its notes. `evidence` is None if the user settled the dtype."""
+    model, inner = folding.model(), folding.inner
+    sensitive = sensitive_inputs(folding, table.dtypes, uses_in)
+    untouched = {
+        use.position: feature
+        for use, feature in zip(folding.uses, inner.features, strict=True)
+        if use.operands[0].is_raw
+    }
+    skips_zeros = any(feature.sparse_absent == "folded" for feature in inner.features)
+    features = []
+    for raw, feature in zip(folding.kept, model.features, strict=True):
+        feature = _with_dtype(feature, raw, table, raw.root.position in sensitive)
+        if raw.tells_nulls_apart:
+            feature = replace(feature, null="None" if raw.null is None else "NaN")
+        if own := untouched.get(raw.root.position):
+            takes_codes = own.takes_codes and ending.takes_frames
+            feature = replace(feature, note=feature.note or own.note, takes_codes=takes_codes)
+        if table.is_sparse:
+            feature = replace(feature, sparse_absent="folded" if skips_zeros else "zero")
+        features.append(feature)
+    settled = assumptions.about_codes(inner.features)  # since the steps make those codes
+    if table.headings is not None:
+        settled.append(assumptions.DENSE_ROWS)
+    assumed = (
+        *(each for each in inner.assumptions if each not in settled),
+        *assumptions.about_codes(features),
+        *_about_nulls(folding),
+        *_about_sums(folding),
+        *_about_dtypes(features, table, evidence),
+    )
+    origin = f"pipeline with {inner.origin}"
+    return replace(model, features=tuple(features), origin=origin, assumptions=assumed)
+
+
+def _with_dtype(feature: Feature, raw: RawInput, table: RawTable, matters: bool) -> Feature:
+    if feature.is_text or feature.is_date:
+        return feature
+    return replace(
+        feature,
+        dtype=table.dtypes[raw.root.position].name,
+        dtype_matters=matters,
+        widens_integers=matters and raw.is_widened,
+    )
+
+
+def _about_nulls(folding: Folding) -> list[str]:
+    sentences = []
+    # pandas turns None into NaN in every column but one of objects.
+    torn = [
+        raw
+        for raw in folding.kept
+        if raw.tells_nulls_apart and (raw.sampled is None or raw.sampled.dtype == object)
+    ]
+    for chosen, is_none in (("NaN", False), ("None", True)):
+        if names := [raw.name for raw in torn if (raw.null is None) == is_none]:
+            sentences.append(
+                f"The pipeline treats None and NaN differently in {listing(names)}, so a missing "
+                f"value there gets its answer for {chosen}."
+            )
+    return sentences
+
+
+def _about_sums(folding: Folding) -> list[str]:
+    sums = [term for term in folding.writer.written if isinstance(term.transform, WeightedSum)]
+    return [
+        f"The order in which {name} adds is left to the library, so its last bit can differ. A row "
+        "within that much of a threshold may then fall on its other side."
+        for name in sorted({term.transform.name for term in sums})
+    ]
+
+
+def _about_dtypes(
+    features: Sequence[Feature], table: RawTable, evidence: Sequence[Finding] | None
+) -> list[str]:
+    """Say which dtype was taken where it matters, and nothing proves it."""
+    if evidence is None:
+        return []
+    proven = {table.names[at] for each in evidence if each.is_certain for at in each.inputs}
+    doubtful = [f for f in features if f.dtype_matters and f.name not in proven]
+    sentences = []
+    for dtype, cause in (
+        (FLOAT64, "The pipeline does not show the dtype that it was trained on"),
+        (FLOAT32, "The pipeline seems to have been trained on float32"),
+    ):
+        if names := [feature.name for feature in doubtful if feature.dtype == dtype.name]:
+            sentences.append(f"{cause}, so its answers are those for {dtype} in {listing(names)}.")
+    return sentences
