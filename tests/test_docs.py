@@ -73,15 +73,15 @@ def test_options_exist(page):
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_example("\n".join(python_blocks(page)))
+    run_example("\n".join(python_blocks(page)), {})
 
 
-def run_example(code):
+def run_example(code, names):
     """Run code, and compare each expression that has a comment `# gives ...` with what it states.
 
     The comment is the result's `repr` or `str`, in which `...` stands for any text.
     """
-    lines, names = [*code.splitlines(), ""], {}
+    lines = [*code.splitlines(), ""]
     for statement in ast.parse(code).body:
         own, following = lines[statement.end_lineno - 1 : statement.end_lineno + 1]
         stated = re.search("# gives (.*)", own) or re.match("# gives (.*)", following)
@@ -94,12 +94,14 @@ def run_example(code):
 
 
 def test_an_example_that_states_a_wrong_result_fails():
-    run_example("x = 20\nx + 1  # gives 2...")
+    run_example("x = 20\nx + 1  # gives 2...", {})
     with pytest.raises(AssertionError):
-        run_example("x = 20\nx + 1\n# gives 22")
+        run_example("x = 20\nx + 1\n# gives 22", {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted(CHECKOUT.glob("docs/guides/*.md"))], ids=lambda page: page.name
+)
 def test_links(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
