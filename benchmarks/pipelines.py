@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
-from timing import best_times
+from timing import seconds_per_call
 from xgboost import XGBClassifier
 
 import treecompile as tc
@@ -70,11 +70,12 @@ def pipelines() -> Iterator[tuple[str, Any]]:
 
 
 def speed_up(pipeline: Any, compiled: Any, frame: pd.DataFrame, ours: Any) -> float:
-    calls = {
-        "pipeline": lambda: pipeline.predict_proba(frame),
-        "compiled": lambda: compiled.predict_proba(ours),
-    }
-    seconds = best_times(calls)
+    seconds = seconds_per_call(
+        {
+            "pipeline": (pipeline.predict_proba, [frame]),
+            "compiled": (compiled.predict_proba, [ours]),
+        }
+    )
     return seconds["pipeline"] / seconds["compiled"]
 
 
