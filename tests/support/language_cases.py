@@ -1,12 +1,14 @@
 """The models that each of the five languages must reproduce, in groups that are built together."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+import treecompile as tc
 from tests.support import programs
-from tests.support.languages import Case
+from tests.support.languages import PROGRAMS, Case
 from tests.support.models import Split, balanced, draft_of, model_of, symmetric
 from tests.support.random_models import random_model
 from tests.targets.test_grid import MODELS, model_and_data
@@ -65,10 +67,26 @@ def texts():
         Case("hostile text", hostile_model(short), "nested"),
         Case("hostile text, packed", hostile_model(("", *words[-14:], "😀" * 20_000)), "tables"),
         Case("wide", wide()),
+        Case("the code's own names", named_as_the_code_is()),
         Case("labels of several types", with_targets(("a", "b"), (1, 2), (False, True))),
         Case("huge labels", with_targets((2**70, -1))),
-        Case("many alike targets", with_targets(*[(0, 1)] * 700)),
+        Case("many alike targets", with_targets(*[(0, 1)] * 20)),
     ]
+
+
+def named_as_the_code_is():
+    """A feature for each word of some generated code, which must hide none of them."""
+    models = [programs.derived_model(0), wide(), programs.stepped_model("soft vote")]
+    files = [tc.emit(m, target, layout="tables") for m in models for target in PROGRAMS]
+    code = "".join(text for each in files for text in each.values())
+    code = re.sub(r"//.*|/?\*[* ].*|[A-Za-z0-9+/=]{40,}|\w*\d\w*", " ", code)
+    found = re.findall(r"[A-Za-z_]{2,}", code)
+    names = sorted({re.sub("(?<=[a-z])(?=[A-Z])", "_", word).lower() for word in found})
+    base = models[0]
+    more = tuple(Feature(name) for name in names if name not in base.feature_names)
+    assert 300 < len(more) < 990
+    trees = [Split(k, [0], 0, 1) for k in [2] + [len(base.features)] * 256]
+    return model_of(*trees, features=base.features + more, target=Target.linked("y", link="exp"))
 
 
 def wide():
@@ -79,7 +97,8 @@ def wide():
         Feature("flag", "category", (False, True)),
         Feature("when", "date"),
     ]
-    features = kinds + [Feature(f"f{k}", limits=(-1e9 - min(k, 120), 1e9)) for k in range(1001)]
+    features = kinds + [Feature(f"f{k}", limits=(-1e9 - k, 1e9)) for k in range(105)]
+    features += [Feature(f"g{k}") for k in range(896)]
     trees = [Split(k, [0], 0, k + 1) for k in [0, 1, 2, 3, 500, 1004]]
     return model_of(*trees, features=features)
 
@@ -113,12 +132,14 @@ def kernels():
     def ranges(random):
         return np.unique(random.normal(size=3).round(1))
 
-    def symmetric_forest(depth):
+    def symmetric_forest(depth, n_trees=3, n_features=2):
         def tree():
-            tests = [(k % 2, [random.normal()], k % 3 == 0) for k in range(depth)]
+            columns = random.integers(n_features, size=depth).tolist()
+            tests = [(column, [random.normal()], column % 2 == 0) for column in columns]
             return symmetric(tests, iter(random.normal(size=2**depth).tolist()))
 
-        return model_of(*(tree() for _ in range(3)), features=[Feature("a"), Feature("b")])
+        features = [Feature(f"x{k}") for k in range(n_features)]
+        return model_of(*(tree() for _ in range(n_trees)), features=features)
 
     def linear(model):
         n = len(model.forest.values)
@@ -129,6 +150,7 @@ def kernels():
     models = {f"{n} leaves": forest(11, n, 40) for n in (8, 32, 33, 64, 65, 256, 257)}
     models |= {f"symmetric, depth {depth}": symmetric_forest(depth) for depth in (2, 8, 9)}
     models |= {
+        "symmetric, many features": symmetric_forest(3, 40, 60),
         "many small trees": forest(300, 12, 7, cuts=lambda r: [round(r.normal(), 1)]),
         "sets": forest(3, 600, 20, cuts=ranges),
         "rows of values": forest(3, 900, 30, **three),

@@ -4,6 +4,7 @@ import shutil
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 
@@ -39,6 +40,7 @@ def emitted(target, cases):
     return [(job, job.emit(case.model)) for job, case in zip(jobs, cases, strict=True)]
 
 
+@patch("treecompile.verification.verifier._MOST_ROWS", 3000)
 def failures(target, cases, generated=None, language=None):
     """Verify all the cases in one build, and describe those that fail.
 

@@ -16,6 +16,7 @@ from treecompile.targets.portable.running.tools import Workshop
 from treecompile.targets.portable.writing.syntax import (
     BRACE_SPELLINGS,
     CHOICE,
+    UNCHANGED,
     Kind,
     Syntax,
     calls,
@@ -40,11 +41,19 @@ _NAMES = word_set("""
     Row Features Classes Derived Codes Texts Predict PredictProba PredictRaw PredictBatch Category
     NFeatures NOutputs ReadRow ReadBoolean ReadDate PositionOf Positions Trimmed CodesOf Unpack
     UnpackNumbers UnpackIndices UnpackWords UnpackTexts Equals Finalize GetHashCode GetType
-    MemberwiseClone ReferenceEquals ToString ArgumentException Array Assert BinaryReader
-    BitConverter BitOperations Convert StringComparison DateTime Dictionary Encoding List Math
-    MemoryStream System TimeSpan
+    MemberwiseClone ReferenceEquals ToString ArgumentException Array Assert BinaryPrimitives
+    BinaryReader BitConverter BitOperations Convert StringComparison DateTime Dictionary Encoding
+    List Math MemoryStream System TimeSpan
 """)
-_ASSEMBLIES = ("Private.CoreLib", "Runtime", "Collections", "Memory", "Linq")
+_ASSEMBLIES = (
+    "Private.CoreLib",
+    "Runtime",
+    "Collections",
+    "Memory",
+    "Linq",
+    "Console",
+    "Runtime.InteropServices",
+)
 _TYPES: dict[Kind, str] = {"number": "double", "index": "int", "word": "ulong", "boolean": "bool"}
 _WORDS_PER_LINE = 5
 
@@ -66,6 +75,7 @@ SYNTAX = Syntax(
             "(int)(BitConverter.DoubleToInt64Bits({0} - {1}) >> 63) & {2}", Binding.CHOICE
         ),
         "trailing_zeros": call("BitOperations.TrailingZeroCount({0})", "System.Numerics"),
+        "load_byte": UNCHANGED,
         "word_to_index": cast("(int){0}"),
         "number_to_index": cast("(int){0}"),
         "index_to_number": cast("(double){0}"),
@@ -74,7 +84,7 @@ SYNTAX = Syntax(
     string=lambda text: escaped(text, utf16_escape),
     word=lambda value: f"{hex(value) if value > 255 else value}UL",
     types=_TYPES,
-    element_types=_TYPES,
+    element_types=_TYPES | {"byte": "byte"},
     public_case=pascal_case,
     constant_case=pascal_case,
     function_case=pascal_case,
@@ -88,6 +98,7 @@ SYNTAX = Syntax(
     large_scratch="Span<{type}> {name} = new {type}[{length}]",
     readable_window="ReadOnlySpan<{type}> {name} = {array}.Slice({start}, {length})",
     writable_window="Span<{type}> {name} = {array}.Slice({start}, {length})",
+    store_word="BinaryPrimitives.WriteUInt64LittleEndian({array}.Slice({start}), {word})",
     table_local="ReadOnlySpan<{type}> {name} = {table}",
 )
 
@@ -116,7 +127,7 @@ class CSharp(Language[PackageOptions]):
 
     def build(self, workshop: Workshop, units: Sequence[Unit[PackageOptions]]) -> list[str]:
         """Call the compiler itself, since `dotnet build` is slow and may ask for a package feed."""
-        dotnet, sources = workshop.find("dotnet"), dict[str, str]()
+        dotnet, sources = workshop.find("dotnet"), dict[str, str | bytes]()
         for unit in units:
             package = unit.declared("namespace")
             calls_file = self.render_for("calls", unit.model, unit.options, package=package)

@@ -33,8 +33,8 @@ _FILE_ENDINGS = word_set("""
     wasm
 """)
 _NAMES = word_set("""
-    Row Features Classes Predict PredictProba PredictRaw PredictBatch Category
-    Ptr ErrRefused CallEverything TestGeneratedCode
+    Row Features Classes Predict PredictProba PredictRaw PredictBatch Category Ptr ErrRefused
+    CallEverything TestGeneratedCode
 """)
 _IN_JSON_NAMES = "!#$%&()*+-./:;<=>?@[]^_{|}~ "
 # The go command must fetch nothing, and heed no workspace of the user's.
@@ -64,13 +64,19 @@ SYNTAX = Syntax(
         "if_below": Spelling("int(int64(math.Float64bits({0} - {1})) >> 63) & {2}", Binding.CHOICE),
         "trailing_zeros": call("bits.TrailingZeros64({0})", "math/bits"),
         **calls("%s({0})", "", word_to_index="int", number_to_index="int", load_index="int"),
-        **calls("%s({0})", "", index_to_number="float64", store_index="int32"),
+        **calls("%s({0})", "", index_to_number="float64", load_byte="int", store_index="int32"),
     },
     number=number_literal("math.NaN()", "math.Inf(1)", "math.Copysign(0, -1)"),
     string=lambda text: escaped(text, lambda char: f"\\U{ord(char):08x}"),
     word=lambda value: f"uint64({hex(value) if value > 255 else value})",
     types={"number": "float64", "index": "int", "word": "uint64", "boolean": "bool"},
-    element_types={"number": "float64", "index": "int32", "word": "uint64", "boolean": "bool"},
+    element_types={
+        "number": "float64",
+        "index": "int32",
+        "byte": "byte",
+        "word": "uint64",
+        "boolean": "bool",
+    },
     public_case=pascal_case,
     constant_case=camel_case,
     function_case=camel_case,
@@ -93,8 +99,10 @@ SYNTAX = Syntax(
     stepped_loop="for {name} := {start}; {name} < {stop}; {name} += {step}",
     small_scratch="{name} := make([]{type}, {length})",
     large_scratch="{name} := make([]{type}, {length})",
-    readable_window="{name} := {array}[{start}:][:{length}]",
-    writable_window="{name} := {array}[{start}:][:{length}]",
+    store_word="binary.LittleEndian.PutUint64({array}[{start}:], {word})",
+    # With its capacity fixed too, a slice costs Go fewer instructions.
+    readable_window="{name} := {array}[{start} : {stop} : {stop}]",
+    writable_window="{name} := {array}[{start} : {stop} : {stop}]",
 )
 
 

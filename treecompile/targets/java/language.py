@@ -33,7 +33,8 @@ _KEYWORDS = word_set("""
 _CLASSES = word_set("""
     ArrayList Arrays Base64 Boolean ByteArrayOutputStream ByteBuffer ByteOrder Collectors
     DateTimeParseException Double HashMap IllegalArgumentException Integer List LocalDate
-    LocalDateTime Long Map Math Number Object StandardCharsets String Test ZoneOffset
+    LocalDateTime Long Map Math MethodHandles VarHandle Number Object StandardCharsets String Test
+    ZoneOffset
 """)
 _TYPES: dict[Kind, str] = {"number": "double", "index": "int", "word": "long", "boolean": "boolean"}
 
@@ -53,6 +54,7 @@ SYNTAX = Syntax(
             "(int) (Double.doubleToRawLongBits({0} - {1}) >> 63) & {2}", Binding.CHOICE
         ),
         "trailing_zeros": call("Long.numberOfTrailingZeros({0})"),
+        "load_byte": Spelling("{0} & 255", Binding.CHOICE),
         "word_to_index": cast("(int) {0}"),
         "number_to_index": cast("(int) {0}"),
         "index_to_number": cast("(double) {0}"),
@@ -64,17 +66,18 @@ SYNTAX = Syntax(
     integer_suffix="L",
     word_shift=">>>",
     types=_TYPES,
-    element_types=_TYPES,
+    element_types=_TYPES | {"byte": "byte"},
     public_case=str.upper,
     constant_case=str.upper,
     function_case=camel_case,
-    reserved=frozenset({"FEATURES", "CLASSES", "TEXTS", "DERIVED", "CODES", "KINDS"}),
+    reserved=frozenset({"FEATURES", "CLASSES", "TEXTS", "DERIVED", "CODES", "KINDS", "AS_WORDS"}),
     function="private static {type} {name}({parameters})",
     procedure="private static void {name}({parameters})",
     readable_array="{type}[] {name}",
     writable_array="{type}[] {name}",
     small_scratch="{type}[] {name} = new {type}[{length}]",
     large_scratch="{type}[] {name} = new {type}[{length}]",
+    store_word="AS_WORDS.set({array}, {start}, {word})",
     most_operations=4000,
 )
 
@@ -100,7 +103,7 @@ class Java(Language[PackageOptions]):
         return "".join(char if char.isascii() else utf16_escape(char) for char in inert)
 
     def build(self, workshop: Workshop, units: Sequence[Unit[PackageOptions]]) -> list[str]:
-        javac, sources = workshop.find("javac"), dict[str, str]()
+        javac, sources = workshop.find("javac"), dict[str, str | bytes]()
         for unit in units:
             package = unit.declared("package")
             calls_file = self.render_for("calls", unit.model, unit.options, package=package)

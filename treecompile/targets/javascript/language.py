@@ -40,6 +40,7 @@ SYNTAX = Syntax(
         "if_below": Spelling("-({0} < {1} | 0) & {2}", Binding.CHOICE),
         "trailing_zeros": Spelling("31 - Math.clz32({0} & -{0})", Binding.SUM, (Binding.ATOM,)),
         "word_to_index": UNCHANGED,
+        "load_byte": UNCHANGED,
         "index_to_number": UNCHANGED,
         "number_to_index": call("Math.trunc({0})"),
     },
@@ -54,12 +55,23 @@ SYNTAX = Syntax(
         "index": "Int32Array",
         "word": "Int32Array",
         "boolean": "Array",
+        "byte": "Uint8Array",
     },
     public_case=str.upper,
     constant_case=str.upper,
     function_case=camel_case,
     reserved=frozenset(
-        {"FEATURES", "DERIVED", "CLASSES", "CODES", "TRIMMED", "DATES", "ISO_DATE", "DIGITS"}
+        {
+            "FEATURES",
+            "DERIVED",
+            "CLASSES",
+            "CODES",
+            "TRIMMED",
+            "DATES",
+            "ISO_DATE",
+            "DIGITS",
+            "BYTES_VIEW",
+        }
     ),
     indent="  ",
     function="function {name}({parameters})",
@@ -76,6 +88,7 @@ SYNTAX = Syntax(
     small_scratch="const {name} = {shared}",
     large_scratch="const {name} = {shared}",
     shared_scratch=True,
+    store_word="BYTES_VIEW.setInt32({start}, {word}, true)",  # of the file's one array of bytes
 )
 
 

@@ -48,7 +48,9 @@ SYNTAX = Syntax(
         "trailing_zeros": Spelling(
             "{0}.trailing_zeros() as usize", Binding.CHOICE, (Binding.ATOM,)
         ),
-        **dict.fromkeys(("word_to_index", "number_to_index", "load_index"), _conversion("usize")),
+        **dict.fromkeys(
+            ("word_to_index", "number_to_index", "load_index", "load_byte"), _conversion("usize")
+        ),
         "index_to_number": _conversion("f64"),
         "store_index": _conversion("u32"),
     },
@@ -56,7 +58,7 @@ SYNTAX = Syntax(
     string=lambda text: escaped(text, lambda char: f"\\u{{{ord(char):x}}}"),
     word=lambda value: f"{hex(value) if value > 255 else value}_u64",
     types={"number": "f64", "index": "usize", "word": "u64", "boolean": "bool"},
-    element_types={"number": "f64", "index": "u32", "word": "u64", "boolean": "bool"},
+    element_types={"number": "f64", "index": "u32", "byte": "u8", "word": "u64", "boolean": "bool"},
     public_case=str.upper,
     constant_case=str.upper,
     function_case=snake_case,
@@ -86,6 +88,7 @@ SYNTAX = Syntax(
         "let {name}: [{type}; {length}] = {array}[{start}..][..{length}].try_into().unwrap()"
     ),
     writable_window="let {name} = &mut {array}[{start}..][..{length}]",
+    store_word="{array}[{start}..][..8].copy_from_slice(&{word}.to_le_bytes())",
     table_local="let {name} = &tables().{field}[..{length}]",
 )
 
@@ -97,6 +100,7 @@ class Rust(Language[PortableOptions]):
     program = "rustc"
     remedy = "Install Rust 1.70 or later (from rustup.rs)."
     engine = "built with rustc"
+    flags: tuple[str, ...] = ()  # the optimiser changes no answer, and takes longer than it saves
 
     @staticmethod
     def sorted_codes(field: Field) -> list[str]:
@@ -110,5 +114,7 @@ class Rust(Language[PortableOptions]):
             calls_file = self.render_for("calls", unit.model, unit.options)
             workshop.write({**unit.files, f"{unit.options.name}-calls.rs": calls_file})
         workshop.write({"treecompile-driver.rs": self.render("driver", units=units)})
-        workshop.run(rustc, "--edition", "2021", "-o", "driver.exe", "treecompile-driver.rs")
+        workshop.run(
+            rustc, "--edition=2021", *self.flags, "-o", "driver.exe", "treecompile-driver.rs"
+        )
         return [str(workshop.folder / "driver.exe")]

@@ -13,7 +13,7 @@ _MOST_BYTES = 2**23  # in memory; a file holds only how each mask differs from t
 
 @dataclass(frozen=True)
 class WordMasks:
-    """Each tree has a field, with a bit set for each leaf that is left. The lowest one wins."""
+    """The inverse of `RankMasks`: a mask clears the bits of the leaves that it rules out."""
 
     field_bits: int
     masks: Array  # a row of words for each rank of each feature

@@ -10,6 +10,7 @@ import numpy as np
 
 from treecompile.errors import option, require
 from treecompile.ir.arrays import Ints
+from treecompile.lowering.layouts.ranked.costs import steps_before_checking, still_walking
 from treecompile.lowering.layouts.ranked.trees import RankedTrees
 from treecompile.lowering.layouts.ranked.walk import lower_walk
 
@@ -32,6 +33,7 @@ class WordWalk:
     operand_bits: int
     leaf_base: int  # a leaf's number is its operand less this, or with no `sides`, the reverse
     sides: Ints | None
+    unchecked_steps: int  # that a walk takes before it first looks for a leaf
 
 
 def lower_word_walk(trees: RankedTrees) -> WordWalk:
@@ -55,4 +57,5 @@ def lower_word_walk(trees: RankedTrees) -> WordWalk:
         nodes = np.stack([slot | jump << slot_bits, operand], axis=1).ravel()
     else:
         nodes = slot | operand << slot_bits | jump << (slot_bits + operand_bits)
-    return WordWalk(nodes, walk.roots, is_paired, slot_bits, operand_bits, leaf_base, sides)
+    steps = steps_before_checking(still_walking(trees.forest), 1)
+    return WordWalk(nodes, walk.roots, is_paired, slot_bits, operand_bits, leaf_base, sides, steps)

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-
-import numpy as np
 
 from treecompile.lowering.layouts.words.choice import WordKernels
 from treecompile.lowering.layouts.words.slices import MOST_LEAVES
@@ -24,18 +21,16 @@ class Forest:
         self.n_raw = kernels.model.output.n_raw
         self.group_size = kernels.trees.group_size
         self.n_ranked = len(kernels.search.columns)
-        leaves = kernels.leaves
-        if leaves.kind == "dense" and leaves.stride == 1:
-            # Padded, so that every tree has a window that any byte can index.
-            values = np.append(leaves.arrays["leaf_values"], np.zeros(MOST_LEAVES))
-            leaves = replace(leaves, arrays=leaves.arrays | {"leaf_values": values})
-        self.leaves = LeafAdder(code, leaves, is_packed=True)
+        self.stride = kernels.leaf_stride
+        self.leaves = LeafAdder(code, kernels.leaves, is_packed=True)
 
     @property
     def n_trees(self) -> Expression:
         return self.code.constant("n_trees", self.trees.forest.n_trees)
 
     def first_leaf(self, tree: Expression) -> Expression:
+        if self.stride:
+            return tree * self.stride
         return self.code.table("first_leaves", self.trees.numbering.leaves.starts, "index")[tree]
 
     def first_rank(self, feature: Expression) -> Expression:
@@ -55,19 +50,24 @@ class Forest:
             yield tree, self.score_of(tree)
 
     def add_group(
-        self, tree: Expression, leaves: Sequence[Expression], row: Array, sums: Place
+        self, tree: Expression, leaves: Sequence[Expression], row: Place, sums: Place
     ) -> None:
         """Add one leaf of each tree of a group to the sums of one row, in the trees' order."""
-        code = self.code
-        starts = code.table("first_leaves", self.trees.numbering.leaves.starts, "index")
-        firsts = code.window("firsts", starts, tree, len(leaves))
-        if not self.leaves.is_plain:
-            for j, leaf in enumerate(leaves):
-                self.leaves.add(firsts[j] + leaf, Place(row), sums)
+        if self.stride:
+            self.add_plain_group(self.values_of_group(tree), leaves, sums)
             return
-        total = code.variable("total", sums.array[sums.start])
         for j, leaf in enumerate(leaves):
-            code.assign(total, total + self.leaves.values[firsts[j] + leaf])
+            self.leaves.add(self.first_leaf(tree + j) + leaf, row, sums)
+
+    def values_of_group(self, tree: Expression) -> Array:
+        """Name the values of trees at a fixed stride, in a window that no byte can overrun."""
+        length = (self.group_size - 1) * self.stride + MOST_LEAVES
+        return self.code.window("values", self.leaves.values, tree * self.stride, length)
+
+    def add_plain_group(self, values: Array, leaves: Sequence[Expression], sums: Place) -> None:
+        total = self.code.variable("total", sums.array[sums.start])
+        for j, leaf in enumerate(leaves):
+            self.code.assign(total, total + values[leaf + j * self.stride])
         sums.array[sums.start] = total
 
     @contextmanager

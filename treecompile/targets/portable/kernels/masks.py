@@ -10,10 +10,11 @@ _MASKS_PER_PASS = (6, 5, 4)  # best first
 
 def add_by_masks(forest: Forest, masks: WordMasks, row: Array, sums: Array) -> None:
     code, n_words = forest.code, masks.n_words
-    code.comment("Each tree has a field with a bit for each leaf. A feature's rank picks a mask of")
-    code.comment(
-        "the leaves that it leaves possible. After all of them, the lowest bit is the leaf."
-    )
+    code.comment("Each tree has a field of bits. A feature's rank picks a mask, which clears some.")
+    if forest.trees.numbering.symmetric_depth:
+        code.comment("After all of them, the cleared bits spell the number of the leaf.")
+    else:
+        code.comment("A bit stands for a leaf, and after all of them the lowest that is left wins.")
     per_pass = min(_MASKS_PER_PASS, key=lambda count: -forest.n_ranked % count)
     per_pass = min(per_pass, forest.n_ranked)
     n_padded = forest.n_ranked + -forest.n_ranked % per_pass
@@ -40,14 +41,18 @@ def add_by_masks(forest: Forest, masks: WordMasks, row: Array, sums: Array) -> N
             fields[w] &= possible
 
     with forest.each_group() as (tree, score):
-        leaves = [_leaf(forest, masks, fields, tree + j) for j in range(forest.group_size)]
-        forest.add_group(tree, leaves, row, Place(sums, score))
+        leaves = [_leaf(forest, masks, fields, tree, j) for j in range(forest.group_size)]
+        forest.add_group(tree, leaves, Place(row), Place(sums, score))
 
 
-def _leaf(forest: Forest, masks: WordMasks, fields: Array, tree: Expression) -> Expression:
-    """Find a tree's lowest bit. One is always set, so the fields above it do not matter."""
-    per_word = forest.code.syntax.word_bits // masks.field_bits
+def _leaf(forest: Forest, masks: WordMasks, fields: Array, first: Expression, j: int) -> Expression:
+    code, tree = forest.code, first + j
+    per_word = code.syntax.word_bits // masks.field_bits
     field = fields[tree >> (per_word.bit_length() - 1)]
     if per_word > 1:
         field >>= (tree & (per_word - 1)) * masks.field_bits
-    return forest.code.apply("trailing_zeros", field, kind="index")
+    field = code.let(f"field{j}", field)
+    if forest.trees.numbering.symmetric_depth:
+        return code.apply("word_to_index", (field & 255) ^ 255, kind="index")
+    # One bit is always set, so the fields above this one do not matter.
+    return code.apply("trailing_zeros", field, kind="index")

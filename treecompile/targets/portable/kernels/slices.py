@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treecompile.lowering.layouts.words.slices import MOST_LEAVES, WordSlices
+from treecompile.lowering.layouts.words.slices import WordSlices
 from treecompile.targets.portable.core.leaves import Place
 from treecompile.targets.portable.kernels.base import Forest, Ranker
 from treecompile.targets.portable.writing.expressions import Array, Expression
@@ -21,6 +21,7 @@ class Slicer:
         self._slices = slices
         self._numbering = forest.trees.numbering
         self._word_bits = forest.code.syntax.word_bits
+        self._block_rows = block_rows
         self._word_bytes = self._word_bits // 8
         self._n_words = block_rows // self._word_bits  # of a bitmap
         self._words = range(self._n_words)
@@ -34,7 +35,7 @@ class Slicer:
         code, n_words, most_leaves = self._code, self._n_words, self._numbering.most_leaves
         space = [
             code.scratch("passing", "word", self._slices.conditions.n_bitmaps * n_words),
-            code.scratch("leaf_numbers", "word", self._forest.group_size * 8 * n_words),
+            code.scratch("leaf_numbers", "byte", self._forest.group_size * self._block_rows),
         ]
         if self._numbering.symmetric_depth:
             return space
@@ -129,12 +130,15 @@ class Slicer:
 
     # Trees
 
+    def _first_splits(self) -> Array:
+        starts = np.append(0, np.cumsum(self._numbering.tests_per_tree))
+        return self._code.table("first_splits", starts, "index")
+
     def _split_tree(self, tree: Expression, passing: Array, at_least: Array) -> None:
         code, slices = self._code, self._slices
         doc = "Makes a bitmap for each leaf, of the rows that reach it or a leaf to its right."
         with code.subroutine("split_tree", doc, [tree, passing], [at_least]):
-            starts = np.append(0, np.cumsum(self._numbering.tests_per_tree))
-            first_splits = code.table("first_splits", starts, "index")
+            first_splits = self._first_splits()
             conditions = code.table("conditions", slices.conditions.condition, "index")
             end = code.let("end", first_splits[tree + 1])
             with code.loop("split", first_splits[tree], end) as split:
@@ -147,10 +151,11 @@ class Slicer:
                     middle[w] = high[w] | (low[w] & right[w])
 
     def _find_planes(self, tree: Expression, at_least: Array, planes: Array) -> None:
-        code, forest = self._code, self._forest
+        code = self._code
         doc = "Makes a bitmap for each bit of the rows' leaf numbers, from the highest bit down."
         with code.subroutine("find_planes", doc, [tree, at_least], [planes]):
-            n_leaves = code.let("n_leaves", forest.first_leaf(tree + 1) - forest.first_leaf(tree))
+            first_splits = self._first_splits()
+            n_leaves = code.let("n_leaves", first_splits[tree + 1] - first_splits[tree] + 1)
             odd = [code.variable(f"odd{w}", 0, "word") for w in self._words]
             with code.loop("level", 0, self._leaf_bits) as level:
                 spacing = code.let("spacing", code.literal(2**self._leaf_bits, "index") >> level)
@@ -179,7 +184,7 @@ class Slicer:
                     )
                     level = conditions[tree * n_bits + level]
                 planes.append(code.window(f"plane{bit}", bitmaps, level * n_words, n_words))
-            own = code.window("own", leaf_numbers, slot * (8 * n_words), 8 * n_words, writes=True)
+            own = code.window("own", leaf_numbers, slot * self._block_rows, self._block_rows, True)
             with code.loop("w", 0, n_words) as w:
                 words = [
                     code.variable(f"bits{bit}", planes[bit][w] if bit < n_bits else 0, "word")
@@ -187,7 +192,7 @@ class Slicer:
                 ]
                 self._transpose_bytes(words)
                 for j, word in enumerate(words):
-                    own[w * 8 + j] = word
+                    code.store_word(own, w * self._word_bits + j * self._word_bytes, word)
 
     def _transpose_bytes(self, words: Sequence[Expression]) -> None:
         """Transpose each square of 8 by 8 bits that the same byte of eight words makes."""
@@ -203,32 +208,18 @@ class Slicer:
     def _add_group(
         self, cells: Place, first_tree: Expression, n: Expression, leaf_numbers: Array, sums: Array
     ) -> None:
-        code, forest, n_bytes = self._code, self._forest, self._word_bytes
-        adder, in_step = forest.leaves, range(n_bytes)
-        reads = [*(cells.parts if adder.reads_row else []), first_tree, n, leaf_numbers]
+        code, forest, n_rows = self._code, self._forest, self._block_rows
+        reads = [*(cells.parts if forest.leaves.reads_row else []), first_tree, n, leaf_numbers]
         with code.subroutine("add_group", "Adds the leaves of a group of trees.", reads, [sums]):
             score = forest.score_of(first_tree)
-            with code.loop("r", 0, n, n_bytes) as r:
-                word = code.let("word", r >> n_bytes.bit_length() - 1)
-                places = [(r + j) * forest.n_raw + score for j in in_step]
-                if adder.is_plain:
-                    totals = [code.variable(f"total{j}", sums[places[j]]) for j in in_step]
-                with code.loop("slot", 0, forest.group_size) as slot:
-                    numbers = code.let("numbers", leaf_numbers[slot * (8 * self._n_words) + word])
-                    leaves = [
-                        code.apply("word_to_index", (numbers >> 8 * j) & 255, kind="index")
-                        for j in in_step
-                    ]
-                    first = forest.first_leaf(first_tree + slot)
-                    if adder.is_plain:
-                        values = code.window("values", adder.values, first, MOST_LEAVES)
-                        for total, leaf in zip(totals, leaves, strict=True):
-                            code.assign(total, total + values[leaf])
-                    else:
-                        first = code.let("first", first)
-                        for j in in_step:
-                            row = Place(cells.array, cells.start + (r + j) * forest.n_columns)
-                            adder.add(first + leaves[j], row, Place(sums, places[j]))
-                if adder.is_plain:
-                    for place, total in zip(places, totals, strict=True):
-                        sums[place] = total
+            values = forest.values_of_group(first_tree) if forest.stride else None
+            with code.loop("r", 0, n) as r:
+                length = (forest.group_size - 1) * n_rows + 1
+                numbers = code.window("numbers", leaf_numbers, r, length)
+                leaves = [numbers[j * n_rows] for j in range(forest.group_size)]
+                own_sums = Place(sums, r * forest.n_raw + score)
+                if values is None:
+                    row = Place(cells.array, cells.start + r * forest.n_columns)
+                    forest.add_group(first_tree, leaves, row, own_sums)
+                else:
+                    forest.add_plain_group(values, leaves, own_sums)

@@ -26,7 +26,7 @@ class TableTrees:
         if isinstance(kernel, WordMasks):
             add_by_masks(self._forest, kernel, row, sums)
         else:
-            RowWalker(self._forest, kernel).add_row(row, sums, self._kernels.unchecked_steps)
+            RowWalker(self._forest, kernel).add_row(row, sums)
 
     def block_space(self) -> list[Array]:
         """Declare the working arrays that all blocks of a call share."""
@@ -40,4 +40,4 @@ class TableTrees:
         assert self.blocks is not None
         if isinstance(self.blocks.kernel, WordSlices):
             return Slicer(self._forest, self.blocks.kernel, self.blocks.n_rows)
-        return BlockWalker(self._forest, self.blocks.kernel, self.blocks)
+        return BlockWalker(self._forest, self.blocks.kernel, self.blocks.n_rows)

@@ -1,14 +1,12 @@
 """The walk: one row through several trees in step, or several rows through one tree."""
 
-from collections.abc import Sequence
-
-from treecompile.lowering.layouts.words.choice import ROWS_IN_STEP, Blocks
+from treecompile.lowering.layouts.words.choice import ROWS_IN_STEP
 from treecompile.lowering.layouts.words.walk import SIDES_PER_WORD, WordWalk
 from treecompile.targets.portable.core.leaves import Place
 from treecompile.targets.portable.kernels.base import Forest, Ranker
-from treecompile.targets.portable.writing.expressions import Array, Expression, any_of
+from treecompile.targets.portable.writing.expressions import Array, Expression
 
-_STEPS_BETWEEN_CHECKS = 3
+_STEPS_BETWEEN_CHECKS = 4
 
 
 class _Nodes:
@@ -62,9 +60,56 @@ class _Nodes:
         word = code.table("sides", walk.sides, "index")[bit >> SIDES_PER_WORD.bit_length() - 1]
         return self._jump(node) + ((word >> (bit & (SIDES_PER_WORD - 1))) & 1)
 
-    def _step(self, walks: Sequence[Expression], ranks: Sequence[Array]) -> None:
-        for j, (at, own) in enumerate(zip(walks, ranks, strict=True)):
-            self._code.assign(at, at + self._advance(j, at, own))
+    def _space(self, n_walks: int) -> tuple[Array, Array]:
+        """Declare the node that each walk has reached, and the list of those that go on."""
+        reached = self._code.scratch("reached", "index", n_walks)
+        return reached, self._code.scratch("walking", "index", n_walks + ROWS_IN_STEP)
+
+    def _walk_to_leaves(
+        self, name: str, n: Expression, ranks: Array, stride: int, reached: Array, walking: Array
+    ) -> None:
+        """Finish n walks. The ranks of each lie `stride` after those of the one before."""
+        code = self._code
+
+        def walked(n_walks: Expression, steps: int) -> Expression:
+            arguments = n_walks, code.literal(steps, "index"), ranks, reached, walking
+            return code.call(name, *arguments, kind="index")
+
+        n_left = code.variable("n_left", walked(n, self._walk.unchecked_steps))
+        with code.repeat(n_left > 0):
+            code.assign(n_left, walked(n_left, _STEPS_BETWEEN_CHECKS))
+        n, steps = code.value("n", "index"), code.value("steps", "index")
+        doc = "Takes some steps in the n walks of `walking`, and keeps those that are at no leaf."
+        with code.function(name, doc, [n, steps, ranks], [reached, walking], "index"):
+            code.comment("A few walks step together, so that their loads overlap.")
+            with code.loop("i", n, n + (ROWS_IN_STEP - 1)) as i:
+                walking[i] = walking[n - 1]
+            if not stride:
+                ranks = code.prefix("own", ranks, self._window)
+            kept = code.variable("kept", 0)
+            with code.loop("i", 0, n, ROWS_IN_STEP) as i:
+                walks = [code.let(f"walk{j}", walking[i + j]) for j in range(ROWS_IN_STEP)]
+                ends = self._take_steps(walks, steps, ranks, stride, reached)
+                for j, (walk, at) in enumerate(zip(walks, ends, strict=True)):
+                    reached[walk] = at
+                    walking[kept] = walk
+                    goes_on = _is_positive(self._jump(self._node(at)))
+                    code.assign(kept, kept + (code.choice(i + j < n, goes_on, 0) if j else goes_on))
+            code.give(kept)
+
+    def _take_steps(
+        self, walks: list[Expression], steps: Expression, ranks: Array, stride: int, reached: Array
+    ) -> list[Expression]:
+        code = self._code
+        own = [
+            code.window(f"ranks{j}", ranks, walk * stride, self._window) if stride else ranks
+            for j, walk in enumerate(walks)
+        ]
+        places = [code.variable(f"at{j}", reached[walk]) for j, walk in enumerate(walks)]
+        with code.repeat_for(steps):
+            for j, at in enumerate(places):
+                code.assign(at, at + self._advance(j, at, own[j]))
+        return places
 
     def _store(self, ranks: Array, slot: Expression, ranker: Ranker, rank: Expression) -> None:
         """Fill a feature's two slots: with missing as the lowest rank, and as the highest."""
@@ -74,7 +119,7 @@ class _Nodes:
 
 
 class RowWalker(_Nodes):
-    def add_row(self, row: Array, sums: Array, unchecked_steps: int) -> None:
+    def add_row(self, row: Array, sums: Array) -> None:
         code, forest = self._code, self._forest
         code.comment("A value's rank is how many of its feature's cuts lie below it.")
         ranks = code.scratch("ranks", "index", self._window)
@@ -83,13 +128,19 @@ class RowWalker(_Nodes):
             ranker.rank(
                 [row[ranker.column]], lambda _, rank: self._store(ranks, slot, ranker, rank)
             )
-        code.comment("The trees of a group take their steps together, so that their loads overlap.")
-        with forest.each_group() as (tree, score):
-            if depth := forest.trees.numbering.symmetric_depth:
+        if depth := forest.trees.numbering.symmetric_depth:
+            with forest.each_group() as (tree, score):
                 leaves = self._symmetric_leaves(tree, depth, ranks)
-            else:
-                leaves = self._walked_leaves(tree, unchecked_steps, ranks)
-            forest.add_group(tree, leaves, row, Place(sums, score))
+                forest.add_group(tree, leaves, Place(row), Place(sums, score))
+            return
+        reached, walking = self._space(forest.trees.forest.n_trees)
+        with code.loop("tree", 0, forest.n_trees) as tree:
+            reached[tree] = self._root(tree)
+            walking[tree] = tree
+        self._walk_to_leaves("walk_trees", forest.n_trees, ranks, 0, reached, walking)
+        with forest.each_group() as (tree, score):
+            ends = [code.let(f"at{j}", reached[tree + j]) for j in range(forest.group_size)]
+            forest.add_group(tree, [self._leaf(at) for at in ends], Place(row), Place(sums, score))
 
     def _symmetric_leaves(self, tree: Expression, depth: int, ranks: Array) -> list[Expression]:
         """A symmetric tree has one node for each level, which gives one bit of its leaf."""
@@ -100,28 +151,15 @@ class RowWalker(_Nodes):
                 code.assign(leaf, leaf * 2 + self._advance(j, at + j * depth, ranks))
         return leaves
 
-    def _walked_leaves(self, tree: Expression, steps: int, ranks: Array) -> list[Expression]:
-        code, size = self._code, self._forest.group_size
-        walks = [code.variable(f"at{j}", self._root(tree + j)) for j in range(size)]
-        with code.repeat_for(steps):
-            self._step(walks, [ranks] * size)
-        with code.repeat(self._jump(any_of([self._node(at) for at in walks])) > 0):
-            self._step(walks, [ranks] * size)
-        return [self._leaf(at) for at in walks]
-
 
 class BlockWalker(_Nodes):
-    def __init__(self, forest: Forest, walk: WordWalk, blocks: Blocks) -> None:
+    def __init__(self, forest: Forest, walk: WordWalk, block_rows: int) -> None:
         super().__init__(forest, walk)
-        self._blocks = blocks
+        self._block_rows = block_rows
 
     def block_space(self) -> list[Array]:
-        code, n_rows = self._code, self._blocks.n_rows
-        return [
-            code.scratch("ranks", "index", n_rows * self._n_slots + self._window),
-            code.scratch("reached", "index", n_rows),
-            code.scratch("walking", "index", n_rows + ROWS_IN_STEP),
-        ]
+        length = self._block_rows * self._n_slots + self._window
+        return [self._code.scratch("ranks", "index", length), *self._space(self._block_rows)]
 
     def add_block(self, cells: Place, n: Expression, space: list[Array], sums: Array) -> None:
         """Take one tree at a time over all the rows, so that its nodes stay in cache."""
@@ -132,14 +170,7 @@ class BlockWalker(_Nodes):
             with code.loop("r", 0, n) as r:
                 reached[r] = root
                 walking[r] = r
-            arguments = ranks, reached, walking
-            steps = code.literal(self._blocks.unchecked_steps, "index")
-            n_left = code.variable(
-                "n_left", code.call("walk_on", n, steps, *arguments, kind="index")
-            )
-            with code.repeat(n_left > 0):
-                steps = code.literal(_STEPS_BETWEEN_CHECKS, "index")
-                code.assign(n_left, code.call("walk_on", n_left, steps, *arguments, kind="index"))
+            self._walk_to_leaves("walk_rows", n, ranks, self._n_slots, reached, walking)
             reads = cells.parts if forest.leaves.reads_row else []
             doc = "Adds the leaf that each row has reached."
             with code.subroutine("add_reached", doc, [*reads, tree, n, reached], [sums]):
@@ -148,7 +179,6 @@ class BlockWalker(_Nodes):
                     leaf = first + self._leaf(code.let("at", reached[r]))
                     row = Place(cells.array, cells.start + r * forest.n_columns)
                     forest.leaves.add(leaf, row, Place(sums, r * forest.n_raw + score))
-        self._define_walk_on(ranks, reached, walking)
 
     def _rank_block(self, cells: Place, n: Expression, ranks: Array) -> None:
         code, doc = self._code, "Ranks each value: how many of its feature's cuts lie below it."
@@ -163,33 +193,6 @@ class BlockWalker(_Nodes):
                 self._store(ranks, slot + j * self._n_slots, ranker, rank)
 
             ranker.rank_block(cells, r, ROWS_IN_STEP, store)
-
-    def _define_walk_on(self, ranks: Array, reached: Array, walking: Array) -> None:
-        code, in_step = self._code, range(ROWS_IN_STEP)
-        n, steps = code.value("n", "index"), code.value("steps", "index")
-        doc = "Takes some steps with the n rows in `walking`, and keeps those that are at no leaf."
-        with code.function("walk_on", doc, [n, steps, ranks], [reached, walking], "index"):
-            code.comment("Copies of the last row fill up the last group.")
-            with code.loop("i", n, n + ROWS_IN_STEP - 1) as i:
-                walking[i] = walking[n - 1]
-            kept = code.variable("kept", 0)
-            with code.loop("i", 0, n, ROWS_IN_STEP) as i:
-                rows = [code.let(f"r{j}", walking[i + j]) for j in in_step]
-                own = [
-                    code.window(f"ranks{j}", ranks, r * self._n_slots, self._window)
-                    for j, r in enumerate(rows)
-                ]
-                walks = [code.variable(f"at{j}", reached[r]) for j, r in enumerate(rows)]
-                with code.repeat_for(steps):
-                    self._step(walks, own)
-                for j, (r, at) in enumerate(zip(rows, walks, strict=True)):
-                    reached[r] = at
-                    walking[kept] = r
-                    goes_on = _is_positive(self._jump(self._node(at)))
-                    if j:
-                        goes_on = code.choice(i + j < n, goes_on, 0)
-                    code.assign(kept, kept + goes_on)
-            code.give(kept)
 
 
 def _is_positive(jump: Expression) -> Expression:

@@ -148,10 +148,25 @@ class Code:
         if template is None:
             return replace(array, offset=self.let(name, start))
         window, element = self.array(name, array.kind), syntax.element_types[array.kind]
-        first = syntax.tidied(f"{array.name}[{start.text}]")[len(array.name) + 1 : -1]
-        fields = {"name": window.name, "array": array.name, "start": first, "length": length}
-        self._statement(template.format(**fields, type=element))
+        span = {"start": self._index(start), "stop": self._index(start + length), "length": length}
+        self._statement(template.format(name=window.name, array=array.name, type=element, **span))
         return window
+
+    def prefix(self, name: str, array: Array, length: int) -> Array:
+        """Name the start of an array as a window, in a language that has them."""
+        return self.window(name, array, 0, length) if self.syntax.readable_window else array
+
+    def store_word(self, array: Array, start: Expression, word: Expression) -> None:
+        """Write a word to an array of bytes, with its lowest byte first."""
+        self.symbols.needs.add("store_word")
+        first = self._index(start if array.offset is None else array.offset + start)
+        self._statement(
+            self.syntax.store_word.format(array=array.name, start=first, word=word.text)
+        )
+
+    def _index(self, index: Expression) -> str:
+        """Give an expression as it is spaced between square brackets."""
+        return self.syntax.tidied(f"a[{index.text}]").removeprefix("a[").removesuffix("]")
 
     def give(self, value: Expression) -> None:
         """Return a value."""

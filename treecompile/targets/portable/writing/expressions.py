@@ -168,7 +168,10 @@ class Array:
     offset: Expression | None = None  # that is added to every index
 
     def __getitem__(self, index: Expression | int) -> Expression:
-        return self._converted("load_index", self._element(index))
+        element = self._element(index)
+        if self.kind == "byte":
+            return spelled(self.syntax.spellings["load_byte"], [element], "index")
+        return self._converted("load_index", element)
 
     def __setitem__(self, index: Expression | int, value: Operand) -> None:
         if isinstance(value, Expression):

@@ -15,7 +15,8 @@ from treecompile.lowering.formulas import (
 )
 
 # A number is a double. An index is never negative, and is stored in 31 bits. A word is unsigned.
-Kind: TypeAlias = Literal["number", "index", "word", "boolean"]
+# Only arrays hold bytes, and each is read as an index.
+Kind: TypeAlias = Literal["number", "index", "word", "boolean", "byte"]
 # Turns snake case into the case that a language gives to some kind of name.
 Case: TypeAlias = Callable[[str], str]
 
@@ -94,7 +95,7 @@ class Syntax:
 
     - `if_below(cut, x, n)`: the index n if the finite cut lies below x, or else 0, with no branch.
     - `trailing_zeros(word)`, `word_to_index`, `number_to_index` and `index_to_number`.
-    - `load_index` and `store_index`, which convert to and from the elements of an array.
+    - `load_index`, `load_byte` and `store_index`, which convert the elements of an array.
     """
 
     title: str
@@ -146,6 +147,7 @@ class Syntax:
     readable_window: str | None = None
     copied_window: str | None = None  # where a borrowed one would forbid writes to the array
     writable_window: str | None = None
+    store_word: str  # writes the bytes of `word` to `array` at `start`, the lowest first
     table_local: str | None = None  # how a function names a table before it reads it
 
     most_operations: float = math.inf  # in one function
