@@ -33,7 +33,7 @@ def models_of_300_trees() -> Iterator[tuple[str, tc.Model, list[dict[str, Any]]]
     """Yield each model with rows as a service would get them: dicts, here parsed from JSON."""
     for name in ("adult", "wine"):
         frame, labels, task = table(name)
-        frame = frame.rename(columns=str)
+        frame = frame.rename(columns=lambda column: str(column).replace(" ", "_"))
         text = frame.select_dtypes(exclude="number")
         estimator = getattr(lightgbm, f"LGBM{task}")(n_estimators=300, n_jobs=1, verbose=-1)
         estimator.fit(frame.astype(dict.fromkeys(text, "category")), labels)

@@ -13,7 +13,7 @@ from treecompile.ir.storage import to_json
 from treecompile.loading import load
 from treecompile.monitoring import short_comparison
 from treecompile.stamp import EXAMPLE_FAMILY, read_stamp
-from treecompile.targets import BACKENDS
+from treecompile.targets import possible_jobs
 from treecompile.targets.options import DEFAULT_NAME
 
 
@@ -73,14 +73,17 @@ def _stale_code_notes(files: Mapping[Path, str | bytes]) -> Iterator[str]:
             name = saved.name.removesuffix("model.json").removesuffix(".") or DEFAULT_NAME
             for target, path in _main_files(saved.parent, name):
                 if path not in files and path.exists():
-                    yield f"{path} is still that of the earlier model. --target {target} renews it."
+                    yield (
+                        f"{path} is still that of the earlier model. "
+                        f"--target {target}, with the options that made it, renews it."
+                    )
 
 
 def _main_files(folder: Path, name: str) -> Iterator[tuple[str, Path]]:
     """List each target with the path of its main file, if its code can have that name."""
-    for backend in BACKENDS:
-        with suppress(TreecompileError):
-            yield backend.name, folder / backend.file_names(backend.options(name=name))[0]
+    with suppress(TreecompileError):
+        for job in possible_jobs({"name": name}):
+            yield job.backend.name, folder / job.file_names[0]
 
 
 def _would_change(path: Path, content: str | bytes) -> bool:

@@ -13,7 +13,7 @@ from treecompile.targets import (
     Job,
     default_targets,
     jobs_for,
-    target_names,
+    possible_jobs,
     targets_taking,
     verifying_keywords,
 )
@@ -68,11 +68,12 @@ def _jobs(path: Path, folder: Path | None, options: Mapping[str, Any]) -> list[J
 
 
 def _jobs_found_in(folder: Path, keywords: Mapping[str, Any]) -> list[Job]:
-    jobs = jobs_for(target_names(), keywords)
+    jobs = possible_jobs(keywords)
     found = [job for job in jobs if any((folder / name).exists() for name in job.file_names)]
+    main_files = {job.backend.name: job.file_names[0] for job in reversed(jobs)}
     require(
         found,
-        f"{folder} has none of {', '.join(job.file_names[0] for job in jobs)}. "
+        f"{folder} has none of {', '.join(reversed(main_files.values()))}. "
         "If the files have another name, give it with --name.",
     )
     return found

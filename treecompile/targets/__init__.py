@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from treecompile.errors import listing, option, require, suggestion
+from treecompile.errors import TreecompileError, listing, option, require, suggestion
 from treecompile.stamp import stamped
 from treecompile.targets import c, csharp, go, java, javascript, python, rust, sql, wasm, wheel
 from treecompile.targets.backend import Backend, Files
-from treecompile.targets.options import Declaration, Options
+from treecompile.targets.options import DEFAULT_NAME, Declaration, Options
 
 if TYPE_CHECKING:
     from treecompile.ir import Model
@@ -96,10 +96,27 @@ def jobs_for(targets: Sequence[str], keywords: Mapping[str, Any]) -> list[Job]:
     _check_keywords(keywords, targets)
     jobs = []
     for backend in backends:
-        own = [name for name in backend.options.declarations() if keywords.get(name) is not None]
-        options = backend.options(**{name: keywords[name] for name in own})
-        jobs += [Job(backend, build) for build in backend.builds(options)]
+        jobs += [Job(backend, build) for build in backend.builds(_options(backend, keywords))]
     return jobs
+
+
+def possible_jobs(keywords: Mapping[str, Any]) -> list[Job]:
+    """List every job whose files a folder may hold, given some of the options that wrote them."""
+    _check_keywords(keywords, target_names())
+    name, jobs = Options(keywords.get("name", DEFAULT_NAME)).name, []
+    for backend in BACKENDS:
+        try:
+            backend.options(name=name)
+        except TreecompileError:  # so this target has no files of that name
+            continue
+        options = _options(backend, keywords)
+        jobs += [Job(backend, build) for build in backend.possible_builds(options)]
+    return jobs
+
+
+def _options(backend: Backend[Any], keywords: Mapping[str, Any]) -> Options:
+    own = [name for name in backend.options.declarations() if keywords.get(name) is not None]
+    return backend.options(**{name: keywords[name] for name in own})
 
 
 def job_for(target: str, **keywords: Any) -> Job:

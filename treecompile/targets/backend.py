@@ -36,6 +36,10 @@ class Backend(ABC, Generic[OwnOptions]):
         """Split options that ask for several builds, so that each is made and checked alone."""
         return [options]
 
+    def possible_builds(self, options: OwnOptions) -> list[OwnOptions]:
+        """List the builds to look for in a folder, where the options do not say which were made."""
+        return self.builds(options)
+
     @abstractmethod
     def file_names(self, options: OwnOptions) -> list[str]:
         """List the paths that `emit` gives, the main one first."""

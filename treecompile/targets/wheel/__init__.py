@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from treecompile.targets.backend import Backend, Files
 from treecompile.targets.wheel.options import WheelOptions
+from treecompile.targets.wheel.platforms import PLATFORMS
 
 if TYPE_CHECKING:
     from treecompile.ir import Model
@@ -22,6 +23,12 @@ class WheelBackend(Backend[WheelOptions]):
 
     def builds(self, options: WheelOptions) -> list[WheelOptions]:
         return [replace(options, platform=name) for name in options.platform_names] or [options]
+
+    def possible_builds(self, options: WheelOptions) -> list[WheelOptions]:
+        if options.platform_names:
+            return self.builds(options)
+        builds = [options, *self.builds(replace(options, platform=list(PLATFORMS)))]
+        return list({build.file_name: build for build in builds}.values())
 
     def file_names(self, options: WheelOptions) -> list[str]:
         return [options.file_name]
