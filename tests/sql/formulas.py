@@ -63,7 +63,7 @@ def assert_computes_as_numpy(query, dialect_name, model, rows, at_least=0.5):
     for k, result in enumerate(program.results):
         error = 4 * sys.float_info.epsilon if program.inexact_operators([result]) else 0
         # This one subtracts its power from 1, which leaves the power's error and loses its size.
-        is_difference = program.operation_at(result).name == "isolation"
+        is_difference = getattr(program.operation_at(result), "name", "") == "isolation"
         slack = error if is_difference else error and 1e-323
         agrees[:, k] &= np.isclose(got[:, k], wanted[:, k], error, slack, equal_nan=True)
     wrong = [(*encoded[row, :2], k, got[row, k], wanted[row, k]) for row, k in np.argwhere(~agrees)]

@@ -118,12 +118,15 @@ def boosters():
 
 @pytest.mark.parametrize("library", range(3))
 def test_a_booster_reads_a_column_of_booleans(database, url, library):
-    frame = pd.DataFrame({"x": [False, True] * 50})
+    # No split reads `id`, which is a boolean in training and may be checked all the same.
+    frame = pd.DataFrame({"x": [False, True] * 50, "id": [False] * 100})
     source = boosters()[library].fit(frame, frame.x * 10.0)
     expected = pytest.approx(source.predict(frame[:2]).tolist(), abs=1e-6)
     model = tc.load(source)
     assert predictions(database, url, model, "BOOLEAN", ["FALSE", "TRUE"]) == expected
     assert predictions(database, url, model, "INTEGER", [0, 1]) == expected
+    both = f"SELECT {sql_for(url, model)} FROM (SELECT FALSE AS x, FALSE AS id) AS t"
+    assert database.query(both)[0][0] == pytest.approx(source.predict(frame[:1])[0], abs=1e-6)
     if dialect_at(url) == "mysql":
         assert predictions(database, url, model, "BIT(1)", [0, 1]) == expected
 

@@ -24,13 +24,16 @@ from tests.support.programs import (
 from treecompile.ir import Derived, Feature
 from treecompile.ir.program import OPERATORS
 from treecompile.targets.sql.dialects import DIALECTS
+from treecompile.targets.sql.formulas.bounds import Bounds
+from treecompile.targets.sql.formulas.rewriting import rewritten
 from treecompile.targets.sql.options import dialect_at
 
+NUMBER_OPERATORS = sorted(set(COLUMN_OPERATORS) - set(DATE_PARTS))
 BINARY = ["add", "subtract", "multiply", "divide", "fmod", "power", "minimum", "maximum"]
 CONSTANTS = [0.0, -0.0, 3.0, -7.0, 0.1, -0.25, 1e300, 1e-300, math.inf, math.nan]
 
 
-@pytest.mark.parametrize("name", sorted(set(COLUMN_OPERATORS) - set(DATE_PARTS)))
+@pytest.mark.parametrize("name", NUMBER_OPERATORS)
 def test_every_operator_on_special_numbers(database, url, name):
     is_unary = len(OPERATORS[name].operands) == 1
     rows = np.column_stack([NUMBERS, NUMBERS]) if is_unary else PAIRS
@@ -58,6 +61,45 @@ def test_operators_on_infinities_that_the_formula_makes(database, url, name):
         return [applied(name, up, down, None), applied(name, up, b, None), up * 0.5, *unary]
 
     assert_computes_as_numpy(database.query, dialect_at(url), model_deriving(formulas), PAIRS)
+
+
+def random_formulas(seed, names):
+    """A model with every value of a random program, in which constants narrow the bounds."""
+    random = np.random.default_rng(seed)
+
+    def formulas(a, b):
+        values = [a, b, np.minimum(np.maximum(a, -3), 800), np.abs(b) + 0.5]
+        for name in random.choice(names, 14).tolist():
+            first, second = (values[at] for at in random.integers(len(values), size=2))
+            if random.random() < 0.3:
+                second = a.builder.constant(random.choice([2, -0.1, 1e-200, 1e200, 7]))
+            values.append(applied(name, first, second, None))
+        return values
+
+    return model_deriving(formulas)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_exact_formulas_on_special_numbers(database, url, seed):
+    names = [name for name in NUMBER_OPERATORS if OPERATORS[name].is_exact and name != "fmod"]
+    model = random_formulas(seed, [*names, *BINARY[:4] * 3])
+    assert_computes_as_numpy(database.query, dialect_at(url), model, PAIRS)
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "sqlite", "mysql"])
+def test_every_value_lies_within_its_bounds(dialect):
+    """A guard that the bounds call needless is left out, so they must hold."""
+    numbers = np.concatenate([NUMBERS, np.random.default_rng(0).normal(size=20) * 3])
+    inputs = [column.reshape(-1, 1) for column in np.meshgrid(numbers, numbers)]
+    for seed in range(25):
+        program = random_formulas(seed, NUMBER_OPERATORS).derived.program
+        program, bounds = rewritten(program, [Bounds(), Bounds()], DIALECTS[dialect])
+        results = replace(program, results=tuple(range(len(bounds)))).evaluate(inputs)
+        for at, (values, own) in enumerate(zip(results, bounds, strict=True)):
+            found, about = Bounds.of(values.ravel()), (seed, program.operation_at(at), own)
+            assert own.low <= found.low and found.high <= own.high, (found, *about)
+            assert own.least <= found.least and found.infinities <= own.infinities, (found, *about)
+            assert own.may_be_missing or not found.may_be_missing, about
 
 
 def test_a_zero_keeps_its_sign_through_a_formula(database, url):
@@ -169,6 +211,10 @@ def test_answer_steps(url, name, options):
             {"probability": model.classes[1]} if model.classes else {"table": "t", "form": "view"}
         )
     assert_exact(model, url, **options)
+
+
+def test_the_rule_that_fired_may_test_a_derived_column(url):
+    assert_exact(operator_model("divide"), url, table="t", explain=True)
 
 
 def chained(length):

@@ -71,7 +71,7 @@ class Guards:
         return " OR ".join(f"abs({{{place}}}) = {self._infinity}" for place in places)
 
     def _two_to(self, exponent: int) -> str:
-        return self._dialect.bound(2.0**exponent)
+        return f"power({self._dialect.number(2)}, {exponent})"
 
     def _at_least(self, place: int, size: str = "1") -> str:
         return f"{self._engine.greatest}(abs({{{place}}}), {size})"

@@ -25,7 +25,7 @@ class Formula:
     reads: frozenset[str] = frozenset()
     is_boolean: bool = False  # it is held as 1 or 0
     sign_of_zero_matters: bool = False
-    copies: str | None = None  # the input of which it is merely a copy
+    copies: str | None = None  # the input or earlier result of which it is merely a copy
     is_case: bool = False  # as a column's
 
 
@@ -72,8 +72,11 @@ def printed(
         [placeholder(name) for name in results],
         _PlaceholderNames(names),
     ).assignments
+    first_names = dict(enumerate(name for name, _ in inputs))
     pairs = zip(results, program.results, strict=True)
-    copied = {name: inputs[at][0] for name, at in pairs if at < program.n_inputs}
+    copied = {
+        name: first for name, at in pairs if (first := first_names.setdefault(at, name)) != name
+    }
     formulas = []
     for each in assignments:
         lines, is_boolean = each.expression.split("\n"), each.type == "boolean"
