@@ -13,8 +13,7 @@ from treecompile.targets.sql.running.rows import select_rows
 from treecompile.targets.sql.running.runner import rows_in_reach
 from treecompile.targets.sql.writing.derived import add_columns
 from treecompile.targets.sql.writing.inputs import Inputs
-from treecompile.targets.sql.writing.plan import Plan
-from treecompile.targets.sql.writing.stages import Column, Select, Stages
+from treecompile.targets.sql.writing.stages import Column, Plan, Select, Stages
 from treecompile.templating import render
 
 LARGEST = sys.float_info.max

@@ -24,6 +24,7 @@ from treecompile.targets.sql.writing.lines import (
     indented,
     placeholder,
 )
+from treecompile.targets.sql.writing.stages import Column, Stages
 from treecompile.targets.sql.writing.sums import raw_score_bounds
 
 _SAFE_EXPONENT = 700.0  # past it, a probability is within 1e-304 of 0 or 1
@@ -79,6 +80,20 @@ def answer_formulas(
     formulas = [each for each in steps.formulas if each.name in needed]
     answers = [*(label.name for label in labels), *number_names]
     return Answers([*formulas, *labels], answers, steps.comment)
+
+
+def add_answers(
+    model: Model,
+    raw: list[str],
+    stages: Stages,
+    dialect: Dialect,
+    is_query: bool,
+    only_class: int | None = None,
+) -> list[Column]:
+    """Append the stages that the answers need, and give them as the final SELECT reads them."""
+    answers = answer_formulas(model, raw, dialect, stages.names, is_query, only_class)
+    values = stages.add_formulas("answers", answers.formulas, answers.comment, leaves_last=True)
+    return [values[name] for name in answers.names]
 
 
 def _one_probability(target: Target, raw: Value, index: int) -> Value:

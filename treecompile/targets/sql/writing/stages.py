@@ -44,6 +44,19 @@ class Stage:
     lists_names: bool = False  # WITH stage (a, b) AS, since DuckDB takes `x AS x` for a cycle
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What the templates print: some stages, then one SELECT or one bare expression."""
+
+    stages: list[Stage]
+    result: Select
+    joined_to: Select | None = None  # the table and its kept columns, if all that is a LATERAL
+    variables: str | None = None  # their style, if the stages are no WITH
+    result_type: str = ""  # of an expression
+    refusals: Lines = field(default_factory=list)  # the arms of a CASE that goes around variables
+    notes: list[str] = field(default_factory=list)  # on the lines that have no room for a comment
+
+
 class Stages:
     """Collects the stages of a query over `table`, or with None those of an expression."""
 
