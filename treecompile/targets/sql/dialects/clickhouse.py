@@ -45,6 +45,7 @@ CLICKHOUSE = Dialect(
             "toFloat64 would round a wide number twice, so that is read as text. NaN is missing.",
             _STRAY,
         ),
+        cast_is_exact=False,
         boolean=Reading(
             boolean_through_text("Nullable(String)", "Nullable(Float64)"),
             stray=except_boolean_words(_STRAY, "Nullable(String)"),

@@ -82,6 +82,7 @@ MYSQL = Dialect(
         "  THEN TIMESTAMPDIFF(MICROSECOND, '1970-01-01', CAST({0} AS DATETIME(6))) / 1e6\n"
         "END",
         about_stray="Only numbers have a coercibility of 5, and an ENUM casts to its position.",
+        cast_is_exact=False,
         near_a_cut="CONCAT({0})",
     ),
     arithmetic=Arithmetic(

@@ -38,6 +38,7 @@ class BoundedNumber:
 @dataclass(frozen=True, kw_only=True)
 class Readings:
     number: Reading  # as a double
+    cast_is_exact: bool = True  # a plain cast gives the same, but for leaving NaN as it is
     # Where the driver returns a 4-byte float as it is printed: 13.99, and not 13.98999977.
     printed_float: Reading | None = None
     flag: Reading | None = None  # a number or a boolean, where `number` takes no boolean

@@ -10,7 +10,6 @@ from treecompile.targets.sql.dialects.dialect import (
     same_names,
 )
 from treecompile.targets.sql.dialects.readings import (
-    ABOUT_NAN,
     ISO_DATE,
     Reading,
     Readings,
@@ -30,15 +29,15 @@ TRINO = Dialect(
     # Without a filter that it cannot fold, it plans the whole model again for each row.
     rows=Rows(f"{Rows().table}\nWHERE rand() >= 0"),
     read=Readings(
-        number=Reading(_NUMBER, ABOUT_NAN),
-        # A cast to VARCHAR would keep only seven digits.
-        printed_float=Reading(
-            "IF(typeof({0}) = 'real' AND NOT is_nan(CAST({0} AS DOUBLE)),\n"
+        # A cast to VARCHAR would keep only seven digits of a REAL.
+        number=Reading(
+            "IF(regexp_like(typeof({0}), '^(real|decimal)') AND NOT is_nan(CAST({0} AS DOUBLE)),\n"
             "  CAST(format('%s', {0}) AS DOUBLE),\n"
             f"  {_NUMBER})",
-            "A REAL is read as it is printed, as drivers do: 13.99, not 13.98999977.",
+            "A REAL or DECIMAL is read as it is printed, as drivers do: 13.99, not 13.98999977.",
             rough=_NUMBER,
         ),
+        cast_is_exact=False,
         boolean=Reading(boolean_through_text("VARCHAR", "DOUBLE")),
         text=Reading(_TEXT),
         # Its date functions keep only milliseconds.

@@ -82,7 +82,7 @@ class Inputs:
             reading = Reading(bounded.value, bounded.comment)
         elif reading == read.number and read.near_a_cut:
             near_a_cut = read.near_a_cut.format(column)
-        elif reading == read.number:
+        elif reading == read.number and read.cast_is_exact:
             under_bound = f"CAST({column} AS {self._dialect.number_type})"
         rough = reading.rough and reading.rough.format(column)
         value = _one_line(reading.value).format(column)
