@@ -35,4 +35,4 @@ def _values(column: Column) -> "pd.Series[Any]":
         except TreecompileError:  # to the model, 0, 1, 2 and 3+ may well be categories
             pass
     cells = pd.Series(column.cells.to_numpy(object), dtype=object)
-    return cells.where(~cells.str.strip().isin(column.gaps | MISSING_WORDS), None)
+    return cells.where(~cells.str.strip().isin(column.gaps | MISSING_WORDS))

@@ -291,3 +291,12 @@ def test_a_sample_may_hold_anything_in_the_columns_that_are_dropped():
     days = pd.date_range("2020-01-01", periods=len(frame), tz="UTC")
     frame = frame.assign(day=days, wait=days - days[0], tags=[[k] for k in range(len(frame))])
     check([make_column_transformer((pre.StandardScaler(), ["age"]))], frame, target, sample=frame)
+
+
+def test_large_integers_that_lightgbm_would_round_are_refused():
+    frame = pd.DataFrame({"day": np.arange(300) * 60_000})
+    step = make_column_transformer(("passthrough", ["day"]))
+    pipeline = make_pipeline(step, native_categories("lightgbm")).fit(frame, np.sin(frame.day))
+    model = tc.load(pipeline, sample=frame)
+    assert np.array_equal(oracle.is_refused(model, frame), frame.day > 2**24)
+    oracle.assert_same_answers(pipeline, model, frame[:200])

@@ -23,7 +23,7 @@ from treecompile.importers.pipelines.estimator import Ending, import_ending
 from treecompile.importers.pipelines.folding.dtypes import UsesIn
 from treecompile.importers.pipelines.folding.model import Folding
 from treecompile.importers.pipelines.raw_table import RawTable
-from treecompile.importers.pipelines.running import name_of
+from treecompile.importers.pipelines.running import StepFailed, name_of
 from treecompile.importers.pipelines.steps.obstacles import Obstacle, refusal
 from treecompile.importers.pipelines.steps.walk import acting_steps, flattened
 from treecompile.importers.pipelines.terms.term import FLOAT32, Dtype, Term
@@ -43,7 +43,7 @@ def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
     *steps, (_, estimator) = placed
     if not steps:
         return import_inner(estimator, hints)
-    table = RawTable.of(steps, estimator, hints)
+    table = _in_a_form_that_runs(RawTable.of(steps, estimator, hints))
     if obstacles := table.followed.obstacles:
         last = _against_estimator(pipeline, estimator, import_inner)
         raise refusal([*obstacles, *last], pipeline)
@@ -69,6 +69,17 @@ def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
     )
 
 
+def _in_a_form_that_runs(table: RawTable) -> RawTable:
+    """Try again with dates if a step fails on a file's sample, which holds them as text."""
+    try:
+        _ = table.followed
+    except StepFailed:
+        if not on_command_line():
+            raise
+        return table.with_dates_parsed()
+    return table
+
+
 def _against_estimator(pipeline: Any, estimator: Any, import_inner: Importer) -> list[Obstacle]:
     """Say so if the final model is of no kind that compiles, since then no cut would help."""
     if comes_from("catboost", estimator):
@@ -83,7 +94,8 @@ def _against_estimator(pipeline: Any, estimator: Any, import_inner: Importer) ->
 def _uses_in_other_dtypes(table: RawTable, ending: Ending) -> UsesIn:
     @cache
     def uses_in(dtype: Dtype) -> Sequence[Term] | None:
-        other = replace(table, dtypes=tuple(d if d.kind == "b" else dtype for d in table.dtypes))
+        dtypes = tuple(own if own.kind == "b" else dtype for own in table.dtypes)
+        other = replace(table, dtypes=dtypes, is_sketch=True)
         try:
             followed = other.followed
         except TreecompileError:

@@ -1,7 +1,7 @@
 """What the check at load needs of a pipeline: its raw rows, and which of them can be compared."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from treecompile.importers.pipelines.terms.lookups import unknown_value
 from treecompile.importers.pipelines.terms.term import BOOL, Term, evaluate
 from treecompile.ir.arrays import Array, Bools, Floats
 
-_JITTER_TRIALS = 4
+# For each trial, the ways in which a term may err. Errors of one sign might cancel each other.
+_JITTER_SIGNS = ([1], [-1], [1, -1], [1, -1], [1, -1])
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,14 @@ class Checking:
         is_steady, arriving = np.ones(len(encoded), bool), self._arriving(encoded)
         random, forest = np.random.default_rng(0), self.folding.inner.forest
 
-        def jitter(term: Term, operands: list[Array], values: Array) -> Array:
+        def jitter(signs: list[int], term: Term, operands: list[Array], values: Array) -> Array:
             if term not in inexact or term.transform.error is None:
                 return values
             with np.errstate(all="ignore"):
                 error = np.nan_to_num(term.transform.error(*operands), posinf=0)
-                return values + random.choice([-1, 1]) * error
+                return values + random.choice(signs) * error
 
-        trials = [self._arriving(encoded, jitter) for _ in range(_JITTER_TRIALS)]
+        trials = [self._arriving(encoded, partial(jitter, signs)) for signs in _JITTER_SIGNS]
         cut_columns = forest.feature[forest.cuts.owners]
         for index, column in enumerate(self.folding.inner.columns):
             cuts = forest.cuts.items[cut_columns == index]

@@ -39,7 +39,9 @@ def described(
             feature = replace(feature, null="None" if raw.null is None else "NaN")
         if own := untouched.get(raw.root.position):
             takes_codes = own.takes_codes and ending.takes_frames
-            feature = replace(feature, note=feature.note or own.note, takes_codes=takes_codes)
+            null = own.null if feature.null == "any" and feature.is_text else feature.null
+            note = feature.note or own.note
+            feature = replace(feature, note=note, takes_codes=takes_codes, null=null)
         if table.is_sparse:
             feature = replace(feature, sparse_absent="folded" if skips_zeros else "zero")
         features.append(feature)

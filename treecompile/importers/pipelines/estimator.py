@@ -19,6 +19,7 @@ from treecompile.importers.subclasses import comes_from
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array
 
+_EXACT_IN_FLOAT32 = 2.0**24
 _MOST_SAMPLE_ROWS = 2000  # CatBoost alone takes them all, to find its categories
 
 
@@ -27,11 +28,15 @@ class Ending:
     source: Source
     positions: list[int]  # of its features among the columns that the steps give
     takes_frames: bool
+    takes_integer_arrays: bool = False
 
     def uses(self, table: RawTable) -> list[Term]:
         """Give each feature as the splits see it, behind the estimator's checks and encoding."""
         columns = table.followed.block.columns
-        pairs = zip(self.positions, self.source.model.features, strict=True)
+        features = self.source.model.features
+        if self.takes_integer_arrays:
+            features = tuple(map(_within_float32, features))
+        pairs = zip(self.positions, features, strict=True)
         return [_as_read(columns[position], feature) for position, feature in pairs]
 
 
@@ -59,7 +64,17 @@ def import_ending(estimator: Any, table: RawTable, hints: Hints, import_inner: I
     )
     source = import_inner(estimator, inner_hints)
     position_of = {name: position for position, name in enumerate(names)}
-    return Ending(source, [position_of[name] for name in source.model.feature_names], takes_frames)
+    positions = [position_of[name] for name in source.model.feature_names]
+    has_integers = isinstance(sample, np.ndarray) and sample.dtype.kind in "iu"
+    return Ending(source, positions, takes_frames, has_integers)
+
+
+def _within_float32(feature: Feature) -> Feature:
+    """Refuse the integers that LightGBM rounds, but only in an array of integers."""
+    if feature.rounded_arrays == "none" or feature.is_category:
+        return feature
+    low, high = feature.limits
+    return replace(feature, limits=(max(low, -_EXACT_IN_FLOAT32), min(high, _EXACT_IN_FLOAT32)))
 
 
 def _names(table: RawTable) -> list[str]:

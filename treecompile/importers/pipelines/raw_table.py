@@ -1,7 +1,7 @@
 """The raw columns of a pipeline: their names and dtypes, and rows in the form that it takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from treecompile.importers.pipelines.steps.walk import Walk, first_fitted
 from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, Block, Dtype, Term
 from treecompile.importers.subclasses import package_of
 
+_ISO_DATE = r"\d{4}-\d\d-\d\d([ T][\d:.]+)?"
 _N_TRIAL_ROWS = 41  # an odd count, which a step's own arrays are unlikely to have as a length
 
 
@@ -40,6 +41,8 @@ class RawTable:
     is_sparse: bool
     sample: pd.DataFrame | None  # with a column for each name, in order
     dtypes: tuple[Dtype, ...]
+    parsed: tuple[int, ...] = ()  # the columns of dates that the user's sample holds as text
+    is_sketch: bool = False  # it only serves to compare dtypes, so each step is traced just once
 
     @staticmethod
     def of(steps: Sequence[tuple[int, Any]], estimator: Any, hints: Hints) -> "RawTable":
@@ -61,7 +64,8 @@ class RawTable:
     @cached_property
     def followed(self) -> Followed:
         roots = [Term.input(position, dtype) for position, dtype in enumerate(self.float_dtypes)]
-        walk, rows = Walk(has_sample=self.sample is not None), cache(self._trial_rows)
+        walk = Walk(has_sample=self.sample is not None, is_sketch=self.is_sketch)
+        rows = cache(self._trial_rows)
         block = walk.through_all(self.steps, Block(roots, self.is_sparse), rows)
         return Followed(roots, block, walk.obstacles(block))
 
@@ -78,7 +82,15 @@ class RawTable:
 
     def from_sample(self, rows: Any) -> Any:
         """Give rows of the user's sample as the pipeline takes them."""
-        return self.as_input(self.in_own_dtypes(_aligned(rows, self.names, self.headings)))
+        frame = _with_dates(_aligned(rows, self.names, self.headings), self.parsed)
+        return self.as_input(self.in_own_dtypes(frame))
+
+    def with_dates_parsed(self) -> "RawTable":
+        """Take each column of the sample that is all ISO 8601 text for dates."""
+        if self.sample is None:
+            return self
+        parsed = tuple(at for at in range(len(self.names)) if _spells_dates(self.sample[at]))
+        return replace(self, sample=_with_dates(self.sample, parsed), parsed=parsed)
 
     def in_own_dtypes(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Convert those columns of numbers for which another dtype than the sample's was chosen."""
@@ -161,6 +173,19 @@ def _aligned(sample: Any, names: list[str], headings: list[Any] | None) -> pd.Da
         f"The sample has {frame.shape[1]} columns, but the pipeline takes {listing(names)}.",
     )
     return frame.set_axis(range(len(names)), axis=1)
+
+
+def _spells_dates(column: "pd.Series[Any]") -> bool:
+    if pd.api.types.infer_dtype(column) != "string":
+        return False
+    return bool(column.dropna().str.fullmatch(_ISO_DATE).all())
+
+
+def _with_dates(frame: pd.DataFrame, positions: Sequence[int]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for at in positions:
+        frame[at] = pd.to_datetime(frame[at], format="ISO8601", errors="coerce")
+    return frame
 
 
 def _numeric_dtype(dtype: Any) -> Dtype:

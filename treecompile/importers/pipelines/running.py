@@ -60,7 +60,9 @@ def columns_in(table: Any) -> list[Any]:
 def values_in(column: Any) -> Array:
     """Give a real column as the values of a term: doubles, or objects where there is text."""
     kind = column.dtype.kind
-    if kind == "O" or kind in "UST":
+    if isinstance(column.dtype, pd.StringDtype) and not column.array.isna().all():
+        return column.array.to_numpy(object, na_value=np.nan)
+    if kind in "OUST":
         column = pd.Series(np.asarray(column, object), dtype=object)
         inferred = pd.api.types.infer_dtype(column)
         if inferred in _DATES:
@@ -73,9 +75,9 @@ def values_in(column: Any) -> Array:
         return as_seconds(column)
     if kind == "m":
         return as_microseconds(column)
-    if isinstance(column, pd.Series):
-        return column.to_numpy(np.float64, na_value=np.nan, copy=True)
-    return column.astype(np.float64)
+    if kind in "biuf" and isinstance(column.dtype, np.dtype):
+        return np.array(getattr(column, "values", column), np.float64)
+    return column.to_numpy(np.float64, na_value=np.nan, copy=True)
 
 
 def dtype_in(column: Any) -> Dtype:

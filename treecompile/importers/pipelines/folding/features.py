@@ -142,6 +142,7 @@ class RawInput:
         if self.is_date:
             self._check_date()
             return Feature(self.name, "date")
+        self._check_spelling()
         if not self.is_category:
             return Feature(self.name)
         self._check_text()
@@ -212,6 +213,18 @@ class RawInput:
                     len(arrived) < len(texts) and pd.to_numeric(arrived, "coerce").isna().all(),
                     f"{self.name!r} is text, but the pipeline's {term.transform.name} also takes "
                     "it for a number, which cannot be reproduced. Give it as numbers.",
+                )
+
+    def _check_spelling(self) -> None:
+        """Refuse a sample whose numbers would be spelled 7.0 where training saw 7, say."""
+        known = {key for encoder in self.encoders for key in encoder.keys.tolist()}
+        for term in self._readers:
+            if term.transform.role == "spells" and (numbers := _unspelled(cells(known))).size:
+                require(
+                    known.intersection(term.transform.apply(numbers)),
+                    f"The pipeline writes the numbers of {self.name!r} as text, and had them in "
+                    "another dtype than the sample has. Load it in Python, with rows of the "
+                    "training frame as the sample.",
                 )
 
     def _check_date(self) -> None:

@@ -98,8 +98,8 @@ def is_followed(step: Any) -> bool:
 class Walk:
     """One pass through a pipeline. It goes on past an obstacle, so as to find them all."""
 
-    def __init__(self, has_sample: bool) -> None:
-        self._has_sample = has_sample
+    def __init__(self, *, has_sample: bool, is_sketch: bool) -> None:
+        self._has_sample, self._is_sketch = has_sample, is_sketch
         self._place = 0
         self._obstacles: list[Obstacle] = []
         self._lost: dict[Term, list[Obstacle]] = {}  # these matter only if something reads them
@@ -163,7 +163,7 @@ class Walk:
 
     def _inside(self, step: Any, block: Block, rows: Rows) -> Block:
         """Follow a step that another one calls. An obstacle in it is the caller's."""
-        inner = Walk(self._has_sample)
+        inner = Walk(has_sample=self._has_sample, is_sketch=self._is_sketch)
         output = inner._through(step, block, rows)
         if obstacles := inner.obstacles(output):
             raise Unsupported("; ".join(f"in its {name_of(o.step)}, {o.reason}" for o in obstacles))
@@ -197,9 +197,8 @@ class Walk:
             if self._obstacles:
                 self._taken.update(block.columns)
                 block = _unknown_block(1 if given.ndim == 1 else given.shape[1])
-            output = traced_step(
-                step, block, given, Context(self._has_sample, is_followed, self._inside)
-            )
+            context = Context(self._has_sample, self._is_sketch, is_followed, self._inside)
+            output = traced_step(step, block, given, context)
         except StepFailed as failure:
             advice = (
                 "The sample must hold rows that the pipeline takes, in their own dtypes."

@@ -34,7 +34,7 @@ __all__ = ["Context", "traced_step"]
 def traced_step(step: Any, block: Block, rows: Any, context: Context) -> Block:
     """Follow a step by tracing it on `rows`. A column whose trace is lost holds the obstacle."""
     subject = Subject(step, context)
-    run, refused = settled_run(subject, rows)
+    run, refused = (subject.traced(rows), []) if context.is_sketch else settled_run(subject, rows)
     if len(run.inputs) != len(block.columns):
         raise Unsupported(f"it is given {len(run.inputs)} columns, not {len(block.columns)}")
     if isinstance(rows, np.ndarray):  # whose columns share a dtype

@@ -45,6 +45,7 @@ class Context:
     """What tracing needs from the walk through the pipeline."""
 
     has_real_rows: bool
+    is_sketch: bool  # one run will do
     is_followed: Callable[[Any], bool]  # whether a step is known, and so needs no tracing
     follow: Follow
 
