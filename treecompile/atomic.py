@@ -14,7 +14,9 @@ from typing import NamedTuple
 
 from treecompile.errors import naming, require
 
-STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+STOP_SIGNALS = [
+    each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+]
 _SECONDS_FOR_A_LOCK = 10
 
 
@@ -84,7 +86,7 @@ def _move_all(moves: list[_Move]) -> None:
                     shutil.copymode(destination, staged)
                     if move is not moves[-1]:  # nothing can fail after the last
                         shutil.copy2(destination, earlier)
-                staged.replace(destination)
+                _replace(staged, destination)
             if earlier:
                 undoing.callback(earlier.replace, destination)
             else:
@@ -92,16 +94,23 @@ def _move_all(moves: list[_Move]) -> None:
         undoing.pop_all()
 
 
+def _replace(staged: Path, destination: Path) -> None:
+    try:
+        staged.replace(destination)
+    except PermissionError as error:
+        if sys.platform == "win32":
+            error.strerror = "It is open in another program, such as Excel, or it is read-only"
+        raise
+
+
 @contextmanager
 def _locked(folders: Collection[Path]) -> Iterator[None]:
-    """Locks the folders themselves, which leaves no lock file behind."""
+    """Lock the folders against other runs, in a way that leaves no lock file behind."""
     with ExitStack() as locks:
         for folder in sorted(folders):
-            with suppress(OSError):  # Windows and some network file systems have no such locks
-                descriptor = os.open(folder, os.O_RDONLY)
-                locks.callback(os.close, descriptor)
+            with suppress(OSError):  # some network file systems have no locks
                 deadline = time.monotonic() + _SECONDS_FOR_A_LOCK
-                while not _takes_lock(descriptor):
+                while not _takes_lock(folder, locks):
                     require(
                         time.monotonic() < deadline,
                         f"Another program keeps {folder} locked, so nothing was written.",
@@ -110,15 +119,41 @@ def _locked(folders: Collection[Path]) -> Iterator[None]:
         yield
 
 
-def _takes_lock(descriptor: int) -> bool:
-    if sys.platform != "win32":
+if sys.platform == "win32":
+
+    def _takes_lock(folder: Path, locks: ExitStack) -> bool:
+        """Open a file that nobody may share, which Windows deletes even if we are killed."""
+        import ctypes
+        from ctypes.wintypes import HANDLE
+
+        write, unshared, open_always, delete_on_close = 0x40000000, 0, 4, 0x04000000
+        being_deleted, in_use = 5, 32
+        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateFileW.restype = HANDLE
+        path = str(folder / ".treecompile-lock")
+        handle = kernel.CreateFileW(path, write, unshared, None, open_always, delete_on_close, None)
+        if handle != HANDLE(-1).value:
+            locks.callback(kernel.CloseHandle, HANDLE(handle))
+            return True
+        if ctypes.get_last_error() in (being_deleted, in_use):
+            return False
+        raise ctypes.WinError(ctypes.get_last_error())
+
+else:
+
+    def _takes_lock(folder: Path, locks: ExitStack) -> bool:
+        """Lock the folder itself."""
         import fcntl
 
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
+        with ExitStack() as attempt:
+            descriptor = os.open(folder, os.O_RDONLY)
+            attempt.callback(os.close, descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+            locks.push(attempt.pop_all())
+            return True
 
 
 @contextmanager

@@ -23,9 +23,10 @@ def main() -> None:
     sys.stderr = sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
-        treecompile(prog_name="treecompile")
+        # On Windows, click would take an argument such as `--na ?` for a pattern of file names.
+        treecompile(prog_name="treecompile", windows_expand_args=False)
     finally:
         if received:  # even if a library turned the interruption into an error of its own
             stop("Interrupted.", SIGNALLED + received[0])

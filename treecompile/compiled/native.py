@@ -16,7 +16,7 @@ from treecompile.targets.c.emit import emit_c
 from treecompile.targets.c.options import COptions
 from treecompile.templating import render
 from treecompile.toolchain.cache import cached_library
-from treecompile.toolchain.compiler import find_compiler
+from treecompile.toolchain.compiler import with_a_compiler
 from treecompile.toolchain.library import Library
 
 OUTPUTS, RAW, CLASSES, SHAP = range(4)
@@ -194,7 +194,7 @@ def _opened(binary: Binary | None, calls: str) -> tuple[Binary, Library] | None:
 def _built(model: Model, options: COptions, calls: str) -> tuple[Binary, Library]:
     files = emit_c(model, options)
     files["predict.c"] += calls
-    content = cached_library(find_compiler(), files)
+    content = with_a_compiler(lambda compiler: cached_library(compiler, files))
     return Binary(_key(calls), content), Library(content, _DECLARATIONS)
 
 

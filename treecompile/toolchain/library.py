@@ -1,5 +1,6 @@
 """Built C, opened through cffi, which releases the GIL around each call."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from cffi import FFI
 from treecompile.errors import CodeFailed
 from treecompile.ir import Output
 from treecompile.ir.arrays import Array
+from treecompile.toolchain.dll import LoadedDll
 from treecompile.toolchain.scratch import scratch_folder
 
 _POINTER_TYPES = {"d": "double *", "f": "float *", "i": "int *"}
@@ -20,7 +22,11 @@ class Library:
         with scratch_folder() as folder:
             path = folder / "library.so"
             path.write_bytes(binary)
-            self._functions = self.ffi.dlopen(str(path))
+            if sys.platform == "win32":
+                self._dll = LoadedDll(self.ffi, path)
+                self._functions = self._dll.functions
+            else:
+                self._functions = self.ffi.dlopen(str(path))
 
     def has(self, name: str) -> bool:
         return hasattr(self._functions, name)

@@ -13,7 +13,7 @@ from treecompile.targets.c.options import COptions
 from treecompile.targets.explanations import check_explanations
 from treecompile.targets.running import NO_SUCH_CLASS, Answers, Run
 from treecompile.templating import render
-from treecompile.toolchain.compiler import find_compiler
+from treecompile.toolchain.compiler import with_a_compiler
 from treecompile.toolchain.library import Library, within_targets
 from treecompile.toolchain.scratch import REMEDY
 
@@ -64,9 +64,9 @@ class _Program:
         self._prefix, self._output = options.c_prefix, model.output
         self._n_shap_values = model.output.n_raw * (len(model.columns) + 1)
         source = f"{options.name}.c"
-        checked = {**files, source: files[source] + _questions(model, self._prefix)}
-        self.compiler = find_compiler()
-        self._library = Library(self.compiler.shared_library(checked), "int rows_are_floats(void);")
+        checked = {**files, source: files[source] + _questions(model, options)}
+        self.compiler, binary = with_a_compiler(lambda each: (each, each.shared_library(checked)))
+        self._library = Library(binary, "int rows_are_floats(void);")
         if not self._library.has("rows_are_floats"):
             raise Unavailable(f"{self.compiler.name} built a library without the code.\n{REMEDY}")
         is_float = self._library.function("rows_are_floats")()
@@ -164,7 +164,7 @@ class _Program:
         return values[::8]
 
 
-def _questions(model: Model, prefix: str) -> str:
+def _questions(model: Model, options: COptions) -> str:
     """Write C that tells the code's precision, and stops the build if its shape is another's.
 
     Code for a model of another shape would write past our buffers.
@@ -176,4 +176,26 @@ def _questions(model: Model, prefix: str) -> str:
         "RAW": output.n_raw,
         "TARGETS": len(output.targets),
     }
-    return render("c/questions.c.j2", prefix=prefix, sizes=sizes, n_columns=len(model.columns))
+    return render(
+        "c/questions.c.j2",
+        prefix=options.c_prefix,
+        sizes=sizes,
+        n_columns=len(model.columns),
+        called=_called(model, options),
+    )
+
+
+def _called(model: Model, options: COptions) -> list[str]:
+    """List the functions that verification calls, without their prefix."""
+    names = ["predict", "predict_rows", "predict_batch"]
+    if options.precision == "float64":
+        names.append("predict_batch_f32")
+    if model.output.has_link:
+        names.append("predict_raw")
+    if model.output.is_classifier:
+        names += ["predict_class", "class_name"]
+    if any(feature.is_text for feature in model.features):
+        names.append("category")
+    if options.explain:
+        names += ["explain", "explain_rows"]
+    return names
