@@ -53,5 +53,4 @@ class WheelBackend(Backend[WheelOptions]):
     def remarks(self, files: Files, options: WheelOptions) -> list[str]:
         if not self.should_run_here(options):
             return []
-        # pip takes a retrained model of the same version for the one that it has, and keeps that.
-        return [f"Install it with: pip install --force-reinstall {options.file_name}"]
+        return ["Install it with pip's --force-reinstall, or pip keeps an earlier model in place."]
