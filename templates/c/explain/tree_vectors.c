@@ -2,14 +2,15 @@
 #if BYTES == 8
 typedef double NAME(reals);
 #define ONE_IF(test) ((double)(test))
+#define EACH_POINT UNROLLED for (int q = 0; q < SHAP_POINTS; q++) /* so that the points become constants */
 #else
 typedef VECTOR(double, BYTES) NAME(reals);
 typedef VECTOR(int64_t, BYTES) NAME(flags);
 #define ONE_IF(test) ((NAME(reals))((NAME(flags))(test) & (NAME(flags))one))
+#define EACH_POINT for (int q = 0; q < SHAP_POINTS; q++)
 #endif
 #define N_VECTORS (BYTES == 8 ? 1 : SHAP_ROWS * 8 / BYTES)
 #define EACH_VECTOR for (size_t p = 0; p < N_VECTORS; p++)
-#define EACH_POINT for (int q = 0; q < SHAP_POINTS; q++)
 
 typedef struct {
     size_t link, column;
