@@ -314,6 +314,21 @@ def test_a_class_that_holds_other_steps():
     compiled(Holder(), orders())
 
 
+def test_a_class_that_holds_label_encoders():
+    class Labels(TransformerMixin, BaseEstimator):
+        def fit(self, X, y=None):
+            self.encoders_ = {name: pre.LabelEncoder().fit(X[name]) for name in X.columns[:3]}
+            return self
+
+        def transform(self, X):
+            return X.assign(
+                **{name: own.transform(X[name]) for name, own in self.encoders_.items()}
+            )
+
+    model = compiled(Labels(), orders([*TEXTS, "items", "price"], gaps=False))
+    assert all(feature.refuses_unknown for feature in model.features[:3])
+
+
 def test_a_function_between_other_steps():
     numbers = make_pipeline(
         SimpleImputer(),

@@ -50,6 +50,12 @@ def encoder(step: Any, block: Block) -> Block:
     return Block(columns, sparse.issparse(output))
 
 
+def label_encoder(step: Any, block: Block) -> Block:
+    """Follow a LabelEncoder, which a user's class may hold for one column."""
+    codes = encoding(name_of(step), step.classes_, refuses_unknown=True)
+    return block.then(codes, np.dtype(np.int64))
+
+
 def _n_outputs(step: Any, position: int, n_in_all: int) -> int:
     if not hasattr(step, "drop_idx_"):  # only one-hot columns differ in number
         return n_in_all // len(step.categories_)
@@ -142,6 +148,7 @@ FOLLOWERS: dict[type, Callable[[Any, Block], Block]] = {
     preprocessing.OneHotEncoder: encoder,
     preprocessing.OrdinalEncoder: encoder,
     preprocessing.TargetEncoder: encoder,
+    preprocessing.LabelEncoder: label_encoder,
     impute.SimpleImputer: imputer,
     impute.MissingIndicator: indicator,
     feature_selection.SelectorMixin: selector,

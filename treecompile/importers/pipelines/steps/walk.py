@@ -43,9 +43,9 @@ from treecompile.ir.arrays import Ints
 _FOLLOWERS = {**scalers.FOLLOWERS, **encoders.FOLLOWERS, **mixing.FOLLOWERS}
 _JOINERS = (pipeline.Pipeline, pipeline.FeatureUnion, compose.ColumnTransformer)
 _KNOWN = (*_FOLLOWERS, *_JOINERS, preprocessing.FunctionTransformer)
-_STATELESS = (
+_WITHOUT_WIDTH = (
     *(preprocessing.FunctionTransformer, preprocessing.Binarizer, preprocessing.Normalizer),
-    pipeline.FeatureUnion,
+    *(preprocessing.LabelEncoder, pipeline.FeatureUnion),
 )
 _TRANSFORMING_METHODS = ("transform", "_transform")
 
@@ -237,7 +237,7 @@ class Walk:
 def _check_fitted(step: Any, block: Block) -> None:
     width = getattr(step, "n_features_in_", None)
     require(
-        width is not None or isinstance(step, _STATELESS),
+        width is not None or isinstance(step, _WITHOUT_WIDTH),
         f"The pipeline's {name_of(step)} is not fitted. Call fit first.",
     )
     require(

@@ -125,7 +125,11 @@ class Proxy:
         self._escape(calling_library())
 
     def __hash__(self) -> NoReturn:
-        self._escape("a look-up in a dictionary or a set")
+        self._table.trace.stop(
+            self._table.loss
+            or "a look-up in a dictionary or a set cannot be traced. Call `map` with the "
+            "dictionary, or `isin` with the set, on the whole column"
+        )
 
     def __int__(self) -> int:
         table = self._table

@@ -197,7 +197,7 @@ def _interpolate(made: Call, x: Table, xp: Any, fp: Any) -> Table:
     transform = Transform(
         "interp",
         "computes",
-        partial(np.interp, xp=xs, fp=ys),
+        lambda values: np.asarray(np.interp(values, xs, ys)),
         lambda values: interpolated(as_number(values), xs, ys),
         settings=(xs.tobytes(), ys.tobytes()),
         breaks=below(xs).tolist(),
