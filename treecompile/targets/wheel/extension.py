@@ -9,7 +9,7 @@ from treecompile.targets.c.options import COptions
 from treecompile.targets.wheel.options import WheelOptions
 from treecompile.targets.wheel.platforms import Platform, System
 from treecompile.templating import render, source
-from treecompile.toolchain.compiler import find_compiler
+from treecompile.toolchain.compiler import Compiler, with_a_compiler
 from treecompile.toolchain.zig import find_zig, require_zig
 
 # Python supplies its own symbols when it loads the module. Stripping (-s) drops the paths of the
@@ -37,11 +37,15 @@ def build_extension(model: Model, options: WheelOptions) -> bytes:
         "stable_abi.h": source("wheel/stable_abi.h"),
         "settings.h": settings,
     }
+    # A wheel for this machine has a zig target only on macOS and Windows.
     if platform.zig_target and (options.platform_names or find_zig(platform.zig_target)):
         return _built_by_zig(files, platform, platform.zig_target)
-    compiler = find_compiler()
-    command = (*compiler.command, *_OWN_COMPILER_FLAGS[platform.system])
-    return replace(compiler, command=command).shared_library(files)
+
+    def build(compiler: Compiler) -> bytes:
+        command = (*compiler.command, *_OWN_COMPILER_FLAGS[platform.system])
+        return replace(compiler, command=command).shared_library(files)
+
+    return with_a_compiler(build)
 
 
 def _built_by_zig(files: dict[str, str], platform: Platform, target: str) -> bytes:
