@@ -1,4 +1,4 @@
-"""Opens wheels in the tests' own process, and reads what their binaries ask of a system."""
+"""Opens wheels in the tests' own process."""
 
 import io
 import itertools
@@ -9,9 +9,9 @@ from importlib.util import module_from_spec, spec_from_file_location
 import pytest
 
 import treecompile as tc
-from treecompile.toolchain.zig import find_zig
+from treecompile.toolchain.compiler import zig_compiler
 
-needs_zig = pytest.mark.skipif(not find_zig("native"), reason="zig is not installed")
+needs_zig = pytest.mark.skipif(not zig_compiler(), reason="zig is not installed")
 
 _NUMBERS = itertools.count()
 

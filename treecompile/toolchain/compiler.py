@@ -102,6 +102,20 @@ def compiler_at(name: str, *flags: str) -> Compiler | None:
     return Compiler(Path(name).name, (str(Path(path).absolute()), *flags)) if path else None
 
 
+def zig_compiler(*flags: str) -> Compiler | None:
+    """Find the C compiler of the ziglang package, or else that of a zig on the PATH."""
+    if find_spec("ziglang"):
+        return Compiler("zig", (sys.executable, "-m", "ziglang", "cc", *flags))
+    return compiler_at("zig", "cc", *flags)
+
+
+def cross_compiler(target: str, purpose: str) -> Compiler:
+    """Aim zig, which carries many platforms' libraries, at a target that `purpose` needs."""
+    if compiler := zig_compiler("-target", target):
+        return compiler
+    raise Unavailable(f"{purpose} needs the compiler zig. Install it with: pip install ziglang")
+
+
 def named_compiler() -> Compiler | None:
     """Find the compiler that `$CC` names, which may carry flags. Gives None if it is not set."""
     text = os.environ.get("CC", "").strip()
@@ -143,11 +157,7 @@ def _compilers() -> list[Compiler]:
     if named and not named.is_for_a_device:
         return [named]
     found = [compiler_at(name) for name in ("cc", "gcc", "clang")]
-    zig = ("cc", "-mcpu=baseline")  # left alone, it builds for this processor only
-    if find_spec("ziglang"):
-        found.append(Compiler("zig", (sys.executable, "-m", "ziglang", *zig)))
-    else:
-        found.append(compiler_at("zig", *zig))
+    found.append(zig_compiler("-mcpu=baseline"))  # left alone, it builds for this processor only
     if sys.platform == "win32":
         found.append(compiler_at("cl"))  # last, because it gets no vector kernels
     if not any(found):

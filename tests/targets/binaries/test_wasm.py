@@ -18,7 +18,7 @@ from tests.support.running import needs, run
 from tests.support.wheels import needs_zig
 from treecompile.cli.commands import treecompile
 from treecompile.ir import Feature, Target
-from treecompile.toolchain import zig
+from treecompile.toolchain import compiler
 
 pytestmark = [needs_zig, needs("node")]
 
@@ -143,7 +143,7 @@ def test_it_is_checked_and_replaced_with_care(cli, monkeypatch):
     run("node", "--test", "out/predict.wasm.test.mjs")
     first = contents()
     with monkeypatch.context() as no_zig:
-        no_zig.setattr(zig, "find_spec", lambda name: None)
+        no_zig.setattr(compiler, "find_spec", lambda name: None)
         no_zig.setenv("PATH", "")
         assert "pip install ziglang" in cli("emit next.json --target wasm -o out", status=2)
     assert contents() == first

@@ -24,7 +24,7 @@ from treecompile.ir import Feature, Target
 from treecompile.targets import job_for, jobs_for
 from treecompile.targets.wheel import runner
 from treecompile.targets.wheel.platforms import PLATFORMS
-from treecompile.toolchain import zig
+from treecompile.toolchain import compiler
 from treecompile.verification import Verifier
 
 on_linux_x86_64 = pytest.mark.skipif(
@@ -129,7 +129,7 @@ def test_each_platform_is_verified_or_not_run(cli):
 
 
 def test_another_platform_needs_zig(cli, monkeypatch):
-    monkeypatch.setattr(zig, "find_spec", lambda name: None)
+    monkeypatch.setattr(compiler, "find_spec", lambda name: None)
     monkeypatch.setenv("PATH", "")
     printed = cli("emit first.json --target wheel --platform macos-arm64", status=2)
     assert "--platform macos-arm64 needs the compiler zig" in printed

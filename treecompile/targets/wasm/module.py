@@ -10,7 +10,7 @@ from treecompile.stamp import BLANK_BINARY_STAMP
 from treecompile.targets.c.emit import emit_c
 from treecompile.targets.c.options import COptions
 from treecompile.templating import render
-from treecompile.toolchain.zig import require_zig
+from treecompile.toolchain.compiler import cross_compiler
 
 _MOST_CELLS = 2**22  # of the rows and results that the module holds at once: 32 MB
 _FLAGS = (
@@ -30,7 +30,7 @@ class Module:
 
 
 def build_module(model: Model, layout: str) -> Module:
-    zig = require_zig("wasm32-wasi", option("target", "wasm"))
+    zig = cross_compiler("wasm32-wasi", option("target", "wasm"))
     files = emit_c(model, COptions(layout=layout))
     width = len(model.features) + max(model.output.n_outputs, model.output.n_raw)
     rows_at_once = max(min(_MOST_CELLS // width, BLOCK_ROWS), 1)

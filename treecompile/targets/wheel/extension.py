@@ -9,8 +9,7 @@ from treecompile.targets.c.options import COptions
 from treecompile.targets.wheel.options import WheelOptions
 from treecompile.targets.wheel.platforms import Platform, System
 from treecompile.templating import render, source
-from treecompile.toolchain.compiler import Compiler, with_a_compiler
-from treecompile.toolchain.zig import find_zig, require_zig
+from treecompile.toolchain.compiler import Compiler, cross_compiler, with_a_compiler, zig_compiler
 
 # Python supplies its own symbols when it loads the module. Stripping (-s) drops the paths of the
 # build, which would make each one's bytes differ.
@@ -38,7 +37,7 @@ def build_extension(model: Model, options: WheelOptions) -> bytes:
         "settings.h": settings,
     }
     # A wheel for this machine has a zig target only on macOS and Windows.
-    if platform.zig_target and (options.platform_names or find_zig(platform.zig_target)):
+    if platform.zig_target and (options.platform_names or zig_compiler()):
         return _built_by_zig(files, platform, platform.zig_target)
 
     def build(compiler: Compiler) -> bytes:
@@ -49,7 +48,7 @@ def build_extension(model: Model, options: WheelOptions) -> bytes:
 
 
 def _built_by_zig(files: dict[str, str], platform: Platform, target: str) -> bytes:
-    zig = require_zig(target, option("platform", platform.name))
+    zig = cross_compiler(target, option("platform", platform.name))
     name = f"_native{platform.extension_suffix}"
     flags = ["-O2", "-shared", "-s", "-fvisibility=hidden", *_ZIG_FLAGS[platform.system]]
     with zig.built(files, [*flags, "-o", name]) as folder:
