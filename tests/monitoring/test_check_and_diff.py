@@ -6,6 +6,8 @@ import pytest
 from click.testing import CliRunner
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from xgboost import XGBClassifier
 
 import treecompile as tc
@@ -127,6 +129,15 @@ def test_what_breaks_callers(change, words):
     findings = tc.diff(tree_of(TRAINING), tree_of(change(TRAINING)))
     assert not findings.ok
     assert words in str(findings)
+
+
+def test_numbers_that_are_newly_refused_break_callers():
+    rows, tree = X[["minutes", "bill"]], RandomForestClassifier(2, max_depth=3, random_state=0)
+    old = tc.load(tree.fit(rows, Y))
+    new = make_pipeline(FunctionTransformer(np.log1p), tree).fit(rows, Y)
+    assert "'bill' may no longer be below -1" in str(tc.diff(old, new))
+    assert not tc.diff(old, new).ok
+    assert tc.diff(new, old).ok
 
 
 def test_a_worse_model_is_found_out_with_a_rule_for_where():

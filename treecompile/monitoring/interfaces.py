@@ -11,6 +11,7 @@ from treecompile.monitoring.findings import figure
 
 _OTHER_UNIT = 5  # times, by which thresholds must have moved to suggest another unit
 _FEWEST_CUTS = 3
+_HUGE = 1e30  # libraries differ in where they stop taking numbers beyond this
 
 
 class Change(NamedTuple):
@@ -72,6 +73,11 @@ def _feature_changes(was: Feature, now: Feature) -> Iterator[tuple[str, bool]]:
         yield f"is now read as {'categories' if now.is_category else 'a quantity'}", False
     if now.refuses_missing and not was.refuses_missing:
         yield "may no longer be missing", True
+    (low, high), (old_low, old_high) = now.limits, was.limits
+    if low > max(old_low, -_HUGE):
+        yield f"may no longer be below {figure(low)}", True
+    if high < min(old_high, _HUGE):
+        yield f"may no longer be above {figure(high)}", True
     if now.refuses_unknown and not was.refuses_unknown:
         yield "now refuses the categories that the model does not know", True
     if now.dtype_matters and (not was.dtype_matters or was.dtype != now.dtype):
