@@ -133,7 +133,7 @@ class Binder:
             block = shared[: batch.n_rows - start]
             for column, out in zip(columns, block.T, strict=True):
                 column.write(out, start)
-            yield _as_float32(block) if is_rounded else block
+            yield self._rounded(block) if is_rounded else block
 
     def _is_rounded(self, batch: Columns) -> bool:
         """Tell whether the library would round these rows, had it been given them as they came."""
@@ -164,8 +164,19 @@ class Binder:
         for start in range(0, max(len(array), 1), n_rows):
             block = array[start : start + n_rows]
             if block.dtype not in _FLOATS:
-                block = _as_float32(block) if self._roundings else block.astype(np.float64)
+                block = self._rounded(block) if self._roundings else block.astype(np.float64)
             yield self._decoded(block)
+
+    def _rounded(self, array: Array) -> Array:
+        """Round to float32 as the library does, or refuse if its members would then disagree."""
+        with np.errstate(over="ignore"):
+            rounded = array.astype(np.float32)
+        require(
+            "disputed" not in self._roundings or (rounded == array).all(),
+            "These integers are too large for float32, to which only some members of the ensemble "
+            "would round them. Give the ensemble and this model X.astype(float).",
+        )
+        return rounded
 
     def _decoded(self, array: Array) -> Array:
         """Turn the codes that the library takes into what numeric rows hold, where they differ."""
@@ -208,8 +219,3 @@ class Binder:
 def bind(features: Sequence[Feature], data: Any, *, positional: bool = False) -> Array:
     """Read any container as numeric rows."""
     return Binder(features, positional=positional).rows(data)
-
-
-def _as_float32(array: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return array.astype(np.float32)

@@ -13,8 +13,9 @@ from treecompile.ir.limits import CATEGORIES
 
 Label: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "category", "date"]
-# The arrays that a source library rounds to float32: those of integers, or of objects too.
-RoundedArrays: TypeAlias = Literal["none", "integers", "integers and objects"]
+# The arrays that a source library rounds to float32: those of integers, or of objects too. With
+# "disputed", only some members of an ensemble round integers.
+RoundedArrays: TypeAlias = Literal["none", "integers", "integers and objects", "disputed"]
 # What an entry that a sparse matrix leaves out is to the source library. With "folded", every split
 # already sends 0 where such an entry goes, so the model has no answer for a zero that is stored.
 SparseAbsent: TypeAlias = Literal["unknown", "zero", "missing", "folded"]

@@ -278,7 +278,7 @@ def test_only_a_model_with_one_raw_score_is_explained():
     assert (
         "explain" in tc.emit(fitted("sigmoid of a forest")[0], "python", explain=True)["predict.py"]
     )
-    with pytest.raises(tc.TreecompileError, match="no single raw score.*explain="):
+    with pytest.raises(tc.TreecompileError, match="no single raw score.*without explanations"):
         tc.emit(fitted("soft")[0], "python", explain=True)
 
 
@@ -307,3 +307,37 @@ def test_only_a_model_with_one_raw_score_is_explained():
 def test_what_cannot_be_compiled_is_refused_by_name(label, wrapper, message):
     with pytest.raises(tc.TreecompileError, match=message):
         tc.load(wrapper.fit(TABLE[NUMBERS], LABELS[label]))
+
+
+def test_a_sample_reaches_every_member_under_its_own_names():
+    table = TABLE.astype({"job": "category"})
+    second = xgb(XGBRegressor).set_params(enable_categorical=True)
+    wrapper = ensemble.VotingRegressor(named(lgbm(LGBMRegressor), second))
+    wrapper.fit(table, LABELS["amount"])
+    for sample in table, TABLE:
+        model = tc.load(wrapper, sample=sample)
+        assert f"{N} of the sample" in model.provenance
+        np.testing.assert_allclose(model.predict(table), wrapper.predict(table), 1e-6)
+
+
+def test_a_later_member_that_tells_none_from_nan_is_heeded():
+    table = pd.DataFrame({"job": pd.Series(["clerk", "nurse", np.nan] * 20, dtype=object)})
+    fill = preprocessing.FunctionTransformer(lambda rows: rows.fillna("nurse"))
+    last = preprocessing.OneHotEncoder(handle_unknown="ignore"), ensemble.ExtraTreesRegressor(3)
+    wrapper = ensemble.VotingRegressor(named(make_pipeline(fill, *last), make_pipeline(*last)))
+    model = tc.load(wrapper.fit(table, [1, 2, 5] * 20), sample=table)
+    np.testing.assert_allclose(model.predict(table), wrapper.predict(table))
+    with pytest.raises(tc.TreecompileError, match="has None"):
+        model.predict(table.where(table.notna(), None))
+
+
+def test_integers_that_only_some_members_round_are_refused():
+    days = 20240101 + np.arange(300)[:, None] % 28
+    members = ensemble.HistGradientBoostingRegressor(max_iter=4), lgbm(LGBMRegressor)
+    wrapper = ensemble.VotingRegressor(named(*members)).fit(days.astype(float), np.sin(days[:, 0]))
+    model = tc.load(wrapper)
+    for rows in days, days.tolist():
+        with pytest.raises(tc.TreecompileError, match=r"X.astype\(float\)"):
+            model.predict(rows)
+    for rows in days.astype(float), days % 100:
+        np.testing.assert_allclose(model.predict(rows), wrapper.predict(rows))

@@ -16,7 +16,7 @@ from treecompile.ir.program import Value
 def merged_feature(name: str, versions: Sequence[Feature]) -> Feature:
     """Make the feature that tells apart all that any version does, and refuses what any refuses."""
     require(
-        len({(version.is_text, version.is_date) for version in versions}) == 1,
+        len({(version.is_text, version.is_date, version.trims) for version in versions}) == 1,
         f"The members of this model read {name!r} as different kinds of value, such as text and "
         "numbers. Give the column one kind before the members see it.",
     )
@@ -26,19 +26,28 @@ def merged_feature(name: str, versions: Sequence[Feature]) -> Feature:
         f"The members of this model do not agree on the dtype of {name!r}. "
         f"Give it with {option('input_dtype')} or {option('sample')}.",
     )
+    nulls = {version.null for version in versions if version.null != "any"}
+    require(
+        len(nulls) <= 1,
+        f"Some members of this model take None for a missing {name!r}, and others NaN. Fit them "
+        "all on rows with the same one.",
+    )
     # A column that one member reads as a number, and another as categories, is a number.
     plain = [version for version in versions if not version.is_category]
     first, absents = (plain or versions)[0], {version.sparse_absent for version in versions}
+    roundings = {version.rounded_arrays for version in versions}
     merged = replace(
         first,
         name=name,
         dtype=(sensitive or [first])[0].dtype,
         dtype_matters=bool(sensitive),
+        widens_integers=bool(sensitive) and all(v.widens_integers for v in sensitive),
         refuses_missing=any(version.refuses_missing for version in versions),
         limits=(max(v.limits[0] for v in versions), min(v.limits[1] for v in versions)),
         note="; ".join(dict.fromkeys(version.note for version in versions if version.note)),
-        rounded_arrays=max((version.rounded_arrays for version in versions), key=len),
+        rounded_arrays=roundings.pop() if len(roundings) == 1 else "disputed",
         sparse_absent=absents.pop() if len(absents) == 1 else "unknown",
+        null=nulls.pop() if nulls else "any",
     )
     if plain:
         return merged

@@ -151,13 +151,15 @@ class Ensemble:
         inner = " and ".join(dict.fromkeys(source.model.origin for source in sources))
         model = self.joined.model(targets, f"{self._name} over {inner}")
         reads_all = all(tuple(names) == model.feature_names for names in self._names)
+        takes_sample = any(source.from_sample is not None for source in sources)
+        from_sample = self._from_sample if takes_sample else None
         libraries = " and ".join(dict.fromkeys(source.library for source in sources))
         fields: dict[str, Any] = {
             "to_input": self._as_input,
             "rounding": max(source.rounding for source in sources),
             "comparable": partial(self._for_all, [source.comparable for source in sources]),
             "is_steady": partial(self._for_all, [source.is_steady for source in sources]),
-            "from_sample": sources[0].from_sample if reads_all else _unchanged,
+            "from_sample": from_sample if reads_all else _unchanged,
             "takes_rounds": any(source.takes_rounds for source in sources),
             "category_columns": {k: v for s in sources for k, v in s.category_columns.items()},
             "integer_columns": {place for s in sources for place in s.integer_columns},
@@ -166,20 +168,13 @@ class Ensemble:
 
     def _as_input(self, frame: pd.DataFrame) -> Any:
         """Build the wrapper's table, with each column as a member that reads it takes it."""
-        tables = [
-            (names, part.source.to_input(_own_columns(frame, names, part.source.model)))
-            for names, part in zip(self._names, self._parts, strict=True)
-        ]
-        frames = [(names, table) for names, table in tables if isinstance(table, pd.DataFrame)]
-        if not frames:
-            return tables[0][1]
-        # LightGBM's table has underscores for spaces, which the other members would not take.
-        whole = max((table for _, table in frames), key=_count_spaced_names).copy()
-        for _, table in frames:
-            for place, (_, column) in enumerate(table.items()):
-                if _is_better(column, whole.iloc[:, place]):
-                    whole.isetitem(place, column.array)
-        return whole
+        pairs = zip(self._names, (part.source for part in self._parts), strict=True)
+        return _one_table([s.to_input(_own_columns(frame, names, s.model)) for names, s in pairs])
+
+    def _from_sample(self, rows: Any) -> Any:
+        """Do the same with rows of the user's sample."""
+        ways = [part.source.from_sample for part in self._parts]
+        return _one_table([from_sample(rows) for from_sample in ways if from_sample is not None])
 
     def _for_all(self, tests: Sequence[Any], encoded: Floats) -> Bools:
         """Mark the rows that pass the test of each member that has one."""
@@ -200,6 +195,20 @@ def _in_table_order(wrapper: Any, names: Sequence[Sequence[str]]) -> list[str]:
 
 def _own_columns(frame: pd.DataFrame, names: Sequence[str], model: Model) -> pd.DataFrame:
     return frame[list(names)].set_axis(list(model.feature_names), axis=1)
+
+
+def _one_table(tables: Sequence[Any]) -> Any:
+    """Make a table that every member takes, from the one that each would be given alone."""
+    frames = [table for table in tables if isinstance(table, pd.DataFrame)]
+    if not frames:
+        return tables[0]
+    # LightGBM's table has underscores for spaces, which the other members would not take.
+    whole = max(frames, key=_count_spaced_names).copy()
+    for table in frames:
+        for place, (_, column) in enumerate(table.items()):
+            if _is_better(column, whole.iloc[:, place]):
+                whole.isetitem(place, column.array)
+    return whole
 
 
 def _count_spaced_names(table: pd.DataFrame) -> int:
