@@ -39,8 +39,28 @@ def test_a_list_of_numbers_that_fits_two_lightgbm_columns(ordered, coded):
         assert_same(tc.load(estimator, **remedy), estimator, frame)
 
 
-def test_a_flag_does_not_rival_a_category_column_but_the_inference_is_said():
-    frame = pd.DataFrame({"stars": pd.Categorical(STARS), "member": CHILDREN > 2})
+def test_a_column_with_two_codes_may_own_a_longer_list_of_numbers():
+    size = pd.Categorical(np.where(STARS > 2, 20, 10), [10, 20, 30], ordered=True)
+    frame = pd.DataFrame({"code": CHILDREN % 3, "size": size})
+    estimator = lightgbm.regressor().fit(frame, AMOUNT, categorical_feature=["code"])
+    with pytest.raises(tc.TreecompileError, match="may be 'code', 'size'"):
+        tc.load(estimator)
+    for sample in frame.head(1), frame.astype(int):
+        assert_same(tc.load(estimator, sample=sample), estimator, frame)
+
+
+@xgboost.since(3, 2)
+def test_the_rule_for_a_category_that_xgboost_never_saw_is_said_until_one_is_chosen():
+    frame = pd.DataFrame({"stars": pd.Categorical(STARS)})
+    model = tc.load(xgboost.regressor(enable_categorical=True).fit(frame, AMOUNT))
+    assert "never saw" in assumed(model)
+    for unknown in "missing", "error":
+        assert "never saw" not in assumed(tc.load(model, unknown=unknown))
+
+
+def test_a_flag_does_not_rival_a_column_of_ordered_text_but_the_inference_is_said():
+    stars = pd.Categorical.from_codes(STARS - 1, [*"abcd"], ordered=True)
+    frame = pd.DataFrame({"stars": stars, "member": CHILDREN > 2})
     estimator = lightgbm.regressor().fit(frame, AMOUNT)
     assert_same(tc.load(estimator), estimator, frame)
     assert "those of 'stars' were placed" in assumed(tc.load(estimator))

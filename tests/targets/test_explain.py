@@ -102,7 +102,7 @@ def test_the_verifier_catches_wrong_explanations(target, old):
 def test_against_lightgbm(labels):
     kind = lightgbm.LGBMRegressor if labels is AMOUNT else lightgbm.LGBMClassifier
     fitted = kind(n_estimators=20, min_data_per_group=5, n_jobs=1, verbose=-1).fit(CODED, labels)
-    fast = tc.compile(fitted, explain=True)
+    fast = tc.compile(tc.load(fitted, sample=CODED), explain=True)
     values = fast.explain(CODED)
     np.testing.assert_allclose(
         values.reshape(len(CODED), -1), fitted.predict(CODED, pred_contrib=True), atol=1e-11

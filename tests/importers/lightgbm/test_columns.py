@@ -55,9 +55,10 @@ def test_back_ends_take_the_names(mixed, back_end):
 
 def test_names_get_their_spaces_back_from_a_sample_or_a_list(mixed):
     frame, estimator = mixed
-    assert "Monthly_Charges" in tc.load(estimator).feature_names
+    zones = {"zone": [10, 20, 30]}
+    assert "Monthly_Charges" in tc.load(estimator, categories=zones).feature_names
     for hints in {"sample": frame.assign(extra=1).iloc[:, ::-1]}, {"feature_names": list(frame)}:
-        assert tc.load(estimator, **hints).feature_names == tuple(frame)
+        assert tc.load(estimator, categories=zones, **hints).feature_names == tuple(frame)
 
 
 def test_made_up_names_bind_by_position():

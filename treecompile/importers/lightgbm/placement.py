@@ -71,9 +71,9 @@ class _Evidence:
         if self.is_usual(owner):
             return np.zeros_like(self.is_coded)
         # A flag or a constant would have to be an ordered category with most of its names unused.
-        if self.is_text or (self.is_coded[owner] and len(self.vocabulary) > 2):
-            return self.alternatives(owner) & (self.highest_code > 1)
-        return self.alternatives(owner)
+        # Numbers would pass in the wrong column unnoticed, so for them the sample must agree.
+        is_unlikely = (self.highest_code <= 1) & (self.is_text | self.has_other_values)
+        return self.alternatives(owner) & ~is_unlikely
 
 
 @dataclass(frozen=True)

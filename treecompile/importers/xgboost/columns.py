@@ -64,6 +64,11 @@ def library_rows(document: Document, names: Sequence[str], hints: Hints) -> Libr
     return LibraryRows(names, document.feature_names, categories, codes, hints.sparse)
 
 
+def looks_up_names(document: Document) -> bool:
+    """Tell whether XGBoost itself turns names into codes, and so fails on one that is new."""
+    return bool(_stored_names(document)[0])
+
+
 def _stored_names(document: Document) -> tuple[Vocabularies, list[int]]:
     """Read the names that the model holds, and list the columns in which it garbled them."""
     found = {index: _names(each, document) for index, each in enumerate(document.encodings)}
