@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "toolchain": {"ir"},
     "targets": {"ir", "passes", "lowering", "toolchain"},
     "compiled": {"ir", "lowering", "targets", "toolchain"},
-    "showing": {"ir", "lowering", "train"},
+    "showing": {"ir", "lowering", "train", "tables", "targets"},
     "verification": {"ir", "probing", "targets"},
     "loading": {"ir", "importers", "train"},
     "fitting": {"ir", "tables", "train", "loading"},
@@ -48,7 +48,7 @@ MAY_IMPORT = {
 # The parts and targets that are made of another target's code.
 BUILT_ON = {
     "c": {"compiled", "wasm", "wheel"},
-    "javascript": {"wasm"},
+    "javascript": {"showing", "wasm"},
     "python": {"wheel"},
 }
 

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import treecompile as tc
 from tests.support.models import Split, model_of
-from tests.support.programs import ratio_model
+from tests.support.programs import ratio_model, stepped_model
 from tests.support.running import python_module
 from tests.support.tables import classes_of, mixed_table
 from treecompile.cli.commands import treecompile
@@ -143,6 +143,11 @@ def test_each_target_has_its_own_reasons(tmp_path):
     assert table.filter(like="_shap").iloc[0].to_dict() == pytest.approx(
         {"reason_a_1_shap": 1, "reason_b_1_shap": -3}
     )
+
+
+def test_a_stack_with_as_many_members_as_classes_has_no_reasons():
+    with pytest.raises(tc.TreecompileError, match="combines several models"):
+        tc.compile(stepped_model("stack"), explain=True)
 
 
 def test_refusals(tmp_path):

@@ -35,6 +35,22 @@ def tab():
         browser.close()
 
 
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def any_tab(request, tmp_path_factory):
+    """A page of each browser in turn."""
+    if request.param == "chromium":
+        yield request.getfixturevalue("tab")
+        return
+    pytest.importorskip("websockets")
+    from tests.support.firefox import firefox_page
+
+    firefox = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not firefox:
+        pytest.skip("Firefox is not installed")
+    with firefox_page(firefox, tmp_path_factory.mktemp("firefox")) as page:
+        yield page
+
+
 @pytest.fixture
 def opened(tab, tmp_path):
     """Shows a model in the browser. Any error or request for another file fails the test."""

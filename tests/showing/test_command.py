@@ -36,7 +36,11 @@ def test_files_and_frames_give_the_same(cli, penguins, penguin_tree, capsys):
     assert cli("show model.json --data other.csv --label kind --node 2").stdout == printed
     cli("show model.json --data data.csv -o first.html")
     tc.show(penguin_tree, data=penguins, out="second.html")
-    assert Path("first.html").read_bytes() == Path("second.html").read_bytes()
+    # Only the command knows the file's name, which also changes the stamp in the first line.
+    first, second = (
+        Path(name).read_text("utf-8").split("\n")[1:] for name in ("first.html", "second.html")
+    )
+    assert [re.sub(r"\S+\.csv", "the data", line) for line in first] == second
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,7 @@ def test_the_page_answers_and_words_as_the_model_does(opened, seed):
     model = random_model(seed)[0] if seed < 24 else derived_model(seed)
     page = opened(model)
     check_form(page, model, 80)
+    page.evaluate(TYPE_ROWS, [[""] * len(model.features)])  # near a cut, it gets all its digits
     page.evaluate(UNFOLD_FIRST_TREE)
     tree = Tree(model)
     visits = [visit.node for visit in tree.walk(None)]
@@ -163,7 +164,7 @@ def test_typing_lights_the_path(opened):
     ]
     lit = [group.get_attribute("data-node") for group in page.locator("#picture .lit").all()]
     assert lit == ["1", "3", "4"]
-    page.get_by_label("x", exact=True).fill("6,5")
+    page.get_by_label("x", exact=True).fill("6x")
     assert page.inner_text("#answer").startswith("No answer: x takes a number")
     assert page.locator(".lit").count() == 0
 
@@ -179,7 +180,7 @@ def test_trees_fold_and_unfold(opened):
 
 
 def test_names_stay_text(opened):
-    name = "</script><!--<i id=x>&lt;\"'{{ 1 }}"
+    name = "</script><!--<i>&lt;\"'{{1}}"
     features, target = (
         [Feature(name, "category", (name, "b"), note=name)],
         Target(name + "!", (name, "b"), 2),

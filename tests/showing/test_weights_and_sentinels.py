@@ -47,7 +47,10 @@ def test_a_report_scores_by_weight_if_the_data_has_any(cli, frame):
         cli(f"show model.json -o report.html --data {data}")
         page = Path("report.html").read_text("utf-8")
         accuracy = accuracy_score(frame["y"], predicted, sample_weight=weights)
-        assert re.search(r'accuracy<td class="number">(.*)', page)[1] == f"{accuracy:.3f}"
+        assert (
+            re.search(r'"figures">\n.*accuracy<td class="number">(.*)', page)[1]
+            == f"{accuracy:.3f}"
+        )
         assert sentence in page
     assert "no column 'v'" in cli("show model.json --data t.csv --weight v", 2).stderr
     frame.assign(w=-1).to_csv("other.csv", index=False)

@@ -64,6 +64,6 @@ def _write(stream: TextIO, text: str) -> None:
 def _printable(text: str) -> str:
     if text.replace("\n", "").isprintable():
         return text
-    from treecompile.formatting import plain  # which waits for numpy
+    from treecompile.formatting import legible  # which waits for numpy
 
-    return "\n".join(map(plain, text.split("\n")))
+    return "\n".join(map(legible, text.split("\n")))

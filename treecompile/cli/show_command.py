@@ -59,7 +59,7 @@ def show(model: Path, force: bool, **options: Any) -> None:
         result("\n".join(view.lines(loaded)))
         return
     with progress("Drawing"):
-        text = view.file_text(loaded)
+        text = view.file_text(loaded, options["data"] and options["data"].resolve().name)
     write_owned({out: text}, loaded.family, force)
 
 

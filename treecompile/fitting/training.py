@@ -9,11 +9,13 @@ from treecompile.fitting.options import FitOptions
 from treecompile.fitting.result import Fit
 from treecompile.ir import Model
 from treecompile.ir.edits.sentinels import with_sentinels
+from treecompile.ir.inputs import encode
 from treecompile.loading import load
 from treecompile.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, example_table, read_training_table
 from treecompile.tables.training import Choices
 from treecompile.train import Estimator, Score, Trial
+from treecompile.train.data.digest import rows_digest
 from treecompile.train.data.labels import read_labels
 from treecompile.train.data.table import read_table
 from treecompile.train.estimators.families import estimator_of
@@ -116,6 +118,7 @@ class Training:
         model = with_sentinels(estimator.model_, table.sentinels)
         (target,) = model.output.targets
         target = replace(target, full_percentage=table.full_percentages[target.name])
+        blocks = (encode(model.features, rows) for rows in model.binder.blocks(table.features))
         model = replace(
             model,
             output=replace(model.output, targets=(target,)),
@@ -124,6 +127,7 @@ class Training:
             weight_column=options.weight,
             has_class_weights=self._params.get("class_weight") is not None,
             training=options.as_note(),
+            rows_digest=rows_digest(model.features, blocks),
         )
         model = load(
             self._deciding(model), input_dtype=options.input_dtype, unknown=options.unknown

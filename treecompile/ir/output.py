@@ -19,6 +19,7 @@ from treecompile.ir.program.steps import (
     Complement,
     Decision,
     Function,
+    Linear,
     Step,
     WeightedMean,
     apply_steps,
@@ -127,7 +128,8 @@ class Target:
     @property
     def is_ensemble(self) -> bool:
         """Whether it combines the answers of several members."""
-        return self.n_raw > self.n_outputs or any(isinstance(s, WeightedMean) for s in self.steps)
+        mixes = any(isinstance(step, WeightedMean | Linear) for step in self.steps)
+        return mixes or self.n_raw > self.n_outputs
 
     @property
     def link(self) -> str:

@@ -41,6 +41,7 @@ class ModelParts:
     derived: Derived = Derived()  # noqa: RUF009 (it is immutable)
     score: Mapping[str, Any] | None = None  # on held-out rows, with how it was measured
     training: Mapping[str, Any] | None = None  # the options that it was trained with
+    rows_digest: str | None = None  # of its training table, by which a report knows that again
 
     def __post_init__(self) -> None:
         self._check_notes()
@@ -76,6 +77,7 @@ class ModelParts:
         require(is_text(self.origin), "the origin is not text")
         require(all(map(is_text, self.assumptions)), "an assumption is not text")
         require(self.weight_column is None or is_text(self.weight_column), "a name is not text")
+        require(self.rows_digest is None or is_text(self.rows_digest), "the digest is not text")
         records = self.score, self.training
         require(all(isinstance(each, Mapping | None) for each in records), "a note is no object")
         flags = self.positional, self.is_example, self.is_imported, self.has_class_weights

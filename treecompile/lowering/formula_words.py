@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from treecompile.formatting import number, plain
+from treecompile.formatting import legible, number
 from treecompile.ir import Derived, Model
 from treecompile.ir.program import Operation
 from treecompile.lowering.formulas import COMMON_SPELLINGS, Binding, Spelling, infix, prefix
@@ -51,7 +51,7 @@ def named_by_formulas(model: Model) -> Model:
 
 def _formulas(model: Model) -> list[str | None]:
     program = model.derived.program
-    values = [_Words(plain(name)) for name in model.feature_names]
+    values = [_Words(legible(name)) for name in model.feature_names]
     for position, operation in enumerate(program.operations, program.n_inputs):
         if operation.name == "lookup":  # whose operand is only a position in a table
             words = _Words(f"lookup({_inputs_behind(model, position)})")
@@ -92,11 +92,11 @@ def _category_test(model: Model, operation: Operation) -> _Words | None:
         return None
     verb = "is" if operation.name == "equal" else "is not"
     return _Words(
-        plain(f"{feature.name} {verb} {feature.categories[int(code)]}"), Binding.COMPARISON
+        legible(f"{feature.name} {verb} {feature.categories[int(code)]}"), Binding.COMPARISON
     )
 
 
 def _inputs_behind(model: Model, position: int) -> str:
-    names = [plain(model.features[at].name) for at in model.derived.program.inputs_of([position])]
+    names = [legible(model.features[at].name) for at in model.derived.program.inputs_of([position])]
     listed, n_hidden = ", ".join(names[:_MOST_INPUTS]), len(names) - _MOST_INPUTS
     return f"{listed} and {n_hidden:,} more" if n_hidden > 0 else listed

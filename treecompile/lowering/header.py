@@ -92,7 +92,7 @@ def _derived_lines(model: Model, used: set[int]) -> list[str]:
     for (index, column), formula in zip(columns, column_formulas(model), strict=False):
         facts = feature_facts(column, index in used)
         entries.append(
-            (quoted(column.name), facts if formula == column.name else [formula, *facts])
+            (quoted(column.name), facts if formula == column.name else [plain(formula), *facts])
         )
     lines = ["", "Computed from them:", *_aligned(entries)]
     n_hidden = len(model.derived.columns) - len(entries)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from treecompile.formatting import number, plain
+from treecompile.formatting import legible, number
 from treecompile.ir import LEAF, Feature, Label, Model
 from treecompile.lowering.conditions import Bound, Interval, bounded_side_is_right, side_condition
 from treecompile.lowering.formula_words import named_by_formulas
@@ -82,7 +82,7 @@ def category_list(feature: Feature, codes: Sequence[int], most: int | None) -> s
 
 def category_word(category: Label) -> str:
     """Write a category with no quotes, unless it is empty."""
-    return plain(str(category)) or "''"
+    return legible(str(category)) or "''"
 
 
 def value_words(feature: Feature) -> Callable[[float], str]:
@@ -186,7 +186,7 @@ def _greatest(high: Bound | None) -> float:
 
 def _clause(feature: Feature, values: _Values, rounded: Rounding | None, most: int | None) -> str:
     """Put some of a feature's values into words, which are empty if they hold for every row."""
-    name, accepted = plain(feature.name), _accepted(feature)
+    name, accepted = legible(feature.name), _accepted(feature)
     if values == accepted:
         return ""
     unknown = 1 << feature.unknown_code
@@ -212,7 +212,7 @@ def _clause(feature: Feature, values: _Values, rounded: Rounding | None, most: i
 
 
 def _span(feature: Feature, interval: Interval) -> str:
-    name, literal = plain(feature.name), value_words(feature)
+    name, literal = legible(feature.name), value_words(feature)
     low, high = interval
     if low and high:
         if low.value == high.value:

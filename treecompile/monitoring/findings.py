@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from treecompile.formatting import plain
+from treecompile.formatting import legible
 from treecompile.stamp import BLANK_STAMP
 from treecompile.templating import render
 
@@ -38,7 +38,7 @@ class Findings:
         lines = [self.verdict]
         for section in self._filled_sections:
             lines += ["", section.title, *(f"  {line}" for line in section.lines)]
-        return "\n".join(map(plain, lines))
+        return "\n".join(map(legible, lines))
 
     def html(self) -> str:
         """Write a page that needs no other file, with a blank stamp."""

@@ -74,6 +74,7 @@ _MODEL_NOTES = {
     "class_weights": Key("has_class_weights", is_optional=True),
     "score": Key("score", is_optional=True),
     "training": Key("training", is_optional=True),
+    "rows_digest": Key("rows_digest", is_optional=True),
 }
 _COLUMN_NOTES = {
     "note": Key("note", is_optional=True),

@@ -12,7 +12,8 @@ from treecompile.showing.data.observations import Observations
 from treecompile.showing.words.tree import amount, node_values
 
 _MOST_CLASSES = 30
-_MOST_POINTS = 2000
+_N_SAMPLED, _N_WORST = 2000, 50
+_GRID = 100, 30  # cells across a plot of residuals, and from its middle to its top
 
 
 class Confusion(NamedTuple):
@@ -21,7 +22,7 @@ class Confusion(NamedTuple):
 
 
 class Residuals(NamedTuple):
-    """A sample of the rows, scaled to 0..1 across and -1..1 up."""
+    """The rows that a plot needs, scaled to 0..1 across and -1..1 up."""
 
     points: list[tuple[float, float]]
     lowest: float  # of the predictions
@@ -31,6 +32,7 @@ class Residuals(NamedTuple):
 
 class Score(NamedTuple):
     target: Target
+    error: float  # the share of wrong classes, or the RMSE
     figures: dict[str, str]
     confusion: Confusion | None = None
     residuals: Residuals | None = None
@@ -66,14 +68,16 @@ def importances(model: Model) -> Floats:
 
 def _score_classes(target: Target, actual: Ints, predicted: Ints, weights: Floats) -> Score:
     sizes = np.bincount(actual, weights, len(target.classes))
+    accuracy = np.average(actual == predicted, weights=weights)
     figures = {
-        "accuracy": f"{np.average(actual == predicted, weights=weights):.3f}",
+        "accuracy": f"{accuracy:.3f}",
         "always guessing the commonest class": f"{sizes.max() / sizes.sum():.3f}",
     }
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
     rows_of_shown = (actual == index for index in shown)
     counts = [np.bincount(predicted[r], weights[r], len(sizes))[shown] for r in rows_of_shown]
-    return Score(target, figures, confusion=Confusion(shown.tolist(), np.array(counts)))
+    confusion = Confusion(shown.tolist(), np.array(counts))
+    return Score(target, 1 - accuracy, figures, confusion=confusion)
 
 
 def _score_numbers(target: Target, actual: Floats, predicted: Floats, weights: Floats) -> Score:
@@ -87,7 +91,19 @@ def _score_numbers(target: Target, actual: Floats, predicted: Floats, weights: F
     if variance > 0:
         figures["R²"] = f"{1 - squared / variance:.3f}"
     lowest, highest, reach = predicted.min(), predicted.max(), np.abs(errors).max()
-    sample = np.linspace(0, len(actual) - 1, min(len(actual), _MOST_POINTS)).astype(np.int64)
-    across = (predicted[sample] - lowest) / (highest - lowest or 1)
-    points = list(zip(across.tolist(), (errors[sample] / (reach or 1)).tolist(), strict=True))
-    return Score(target, figures, residuals=Residuals(points, lowest, highest, reach))
+    across, up = (predicted - lowest) / (highest - lowest or 1), errors / (reach or 1)
+    rows = _rows_to_plot(across, up)
+    points = list(zip(across[rows].tolist(), up[rows].tolist(), strict=True))
+    residuals = Residuals(points, lowest, highest, reach)
+    return Score(target, np.sqrt(squared), figures, residuals=residuals)
+
+
+def _rows_to_plot(across: Floats, up: Floats) -> Ints:
+    """Choose a sample, the worst errors, and the worst of each part that those would leave bare."""
+    sample = np.random.default_rng(0).permutation(len(up))[:_N_SAMPLED]
+    worst_first = np.argsort(-np.abs(up), kind="stable")
+    n_across, n_up = _GRID
+    cells = np.floor(up * n_up) * (n_across + 1) + np.floor(across * n_across)
+    worst_in_cell = worst_first[np.unique(cells[worst_first], return_index=True)[1]]
+    lone = worst_in_cell[~np.isin(cells[worst_in_cell], cells[sample])]
+    return np.unique(np.concatenate([sample, worst_first[:_N_WORST], lone]))

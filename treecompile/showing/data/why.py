@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from treecompile.formatting import plain
+from treecompile.formatting import legible
 from treecompile.ir import Feature, Model, Target
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.showing.data.observations import Observations
@@ -52,7 +52,7 @@ class _Search:
         self._actual: Array = actual.astype(np.int64) if target.classes else actual
 
     def lines(self, tree: Tree, encoded: Floats, unit: str) -> Iterator[str]:
-        yield f"{plain(self._target.name)}: {self._summary()}"
+        yield f"{legible(self._target.name)}: {self._summary()}"
         if (self._actual == self._actual[0]).all():
             yield "They all have the same label, so no question can gain anything."
             return
@@ -86,7 +86,7 @@ class _Search:
         if not self._target.classes:
             return f"mean {amount(np.average(self._actual, weights=self._weights))}"
         counts = zip(self._target.classes, np.bincount(self._actual, self._weights), strict=False)
-        return ", ".join(f"{plain(str(label))} in {amount(n)}" for label, n in counts if n)
+        return ", ".join(f"{legible(str(label))} in {amount(n)}" for label, n in counts if n)
 
     def _trial(self, feature: Feature, values: Floats) -> _Trial:
         column = _column(feature, values)
@@ -97,7 +97,7 @@ class _Search:
         weight, impurity = stump.forest.weight, np.asarray(stump.forest.impurity)
         if not stump.is_split(0):
             why = "cannot split these rows" if column.count() else "has no value the model knows"
-            return _Trial(-np.inf, [f"{plain(str(column.name))} {why}"])
+            return _Trial(-np.inf, [f"{legible(str(column.name))} {why}"])
         branches = stump.branches(0)
         yes, no = (branch.child for branch in branches)
         after = np.average(impurity[[yes, no]], weights=weight[[yes, no]])

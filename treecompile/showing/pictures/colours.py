@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.formatting import plain
+from treecompile.formatting import legible
 from treecompile.showing.words.tree import Tree, adds_up, amount
 
 # Okabe and Ito's palette, with grey for their black.
@@ -28,8 +28,8 @@ class ByClass:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         target = tree.model.output.targets[0]
-        self.title = f"{plain(target.name)}:"
-        self.keys = [Key(class_colour(i), plain(str(c))) for i, c in enumerate(target.classes)]
+        self.title = f"{legible(target.name)}:"
+        self.keys = [Key(class_colour(i), legible(str(c))) for i, c in enumerate(target.classes)]
         if len(self.keys) > len(PALETTE):
             self.title, self.keys = f"{len(self.keys):,} classes share {len(PALETTE)} colours", []
 

@@ -1,5 +1,6 @@
 """One tree as SVG, or as DOT for Graphviz."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,6 +23,8 @@ _HEADING_LENGTH = 110
 _MARGIN = 16
 _HEADING_HEIGHT = LINE_HEIGHT + 3
 _KEY_ROOM = 30  # for a swatch and the space after its meaning
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_AFTER_A_NAME = re.compile("(?= [<>=]|[:,] )")
 
 
 class Text(NamedTuple):
@@ -57,7 +60,7 @@ def svg(tree: Tree, max_depth: int | None = None) -> str:
     """Draw the tree as SVG, under a heading and a legend."""
     deck = Deck(tree, max_depth)
     boxes = place(deck.cards)
-    heading = [part for line in deck.heading for part in textwrap.wrap(line, _HEADING_LENGTH)]
+    heading = _wrapped(deck.heading)
     texts = [
         Text(_MARGIN, _MARGIN + row * _HEADING_HEIGHT - 6, line, is_bold=row == 1)
         for row, line in enumerate(heading, 1)
@@ -73,21 +76,27 @@ def svg(tree: Tree, max_depth: int | None = None) -> str:
         legend_width += text_width(key.meaning) + _KEY_ROOM
 
     tree_top = legend_y + 30
-    tree_width = max(box.x + box.width / 2 for box in boxes.values())
-    tree_height = max(box.y + box.height for box in boxes.values())
-    width = max(tree_width, legend_width, *(text_width(line, bold=True) for line in heading))
-    return render(
-        "show/tree.svg.j2",
-        width=int(width + 2 * _MARGIN),
-        height=int(tree_top + tree_height + _MARGIN),
-        font_size=FONT_SIZE - 0.5,
-        title=heading[0],
-        texts=texts,
-        swatches=swatches,
-        tree_left=round(_MARGIN + (width - tree_width) / 2, 1),
-        tree_top=tree_top,
-        nodes=[_node(box, boxes) for box in boxes.values()],
+    tree_width, tree_height = _extent(boxes)
+    notes = _wrapped(deck.notes)
+    bottom = tree_top + tree_height
+    for line in notes:
+        bottom += _HEADING_HEIGHT
+        texts.append(Text(_MARGIN, bottom + _MARGIN / 2, line))
+    width = max(
+        tree_width,
+        legend_width,
+        *(text_width(line, bold=True) for line in heading),
+        *map(text_width, notes),
     )
+    return _drawn(deck, boxes, (width, bottom), tree_top, texts, swatches)
+
+
+def bare_svg(deck: Deck) -> str:
+    """Draw the cards alone, for a page that sets the words around them as its own text."""
+    boxes = place(deck.cards)
+    width, height = _extent(boxes)
+    top = 1.5 * _MARGIN
+    return _drawn(deck, boxes, (width, top + height), top, [], [])
 
 
 def dot(tree: Tree, max_depth: int | None = None) -> str:
@@ -97,7 +106,42 @@ def dot(tree: Tree, max_depth: int | None = None) -> str:
         (card, _dot_label([f"#{card.number}", *card.title, *card.details]), _dot_style(card))
         for card in deck.cards
     ]
-    return render("show/tree.dot.j2", heading=_dot_label(deck.heading), nodes=nodes)
+    notes = _wrapped(deck.notes)
+    return render("show/tree.dot.j2", heading=_dot_label([*deck.heading, *notes]), nodes=nodes)
+
+
+def _wrapped(lines: list[str]) -> list[str]:
+    return [part for line in lines for part in textwrap.wrap(line, _HEADING_LENGTH)]
+
+
+def _extent(boxes: dict[int, Box]) -> tuple[float, float]:
+    """Measure the width and the height of the tree."""
+    width = max(box.x + box.width / 2 for box in boxes.values())
+    return width, max(box.y + box.height for box in boxes.values())
+
+
+def _drawn(
+    deck: Deck,
+    boxes: dict[int, Box],
+    size: tuple[float, float],
+    tree_top: float,
+    texts: list[Text],
+    swatches: list[Patch],
+) -> str:
+    width, bottom = size
+    return render(
+        "show/tree.svg.j2",
+        width=int(width + 2 * _MARGIN),
+        height=int(bottom + _MARGIN),
+        font_size=FONT_SIZE - 0.5,
+        title=deck.heading[0],
+        in_order=_in_order,
+        texts=texts,
+        swatches=swatches,
+        tree_left=round(_MARGIN + (width - _extent(boxes)[0]) / 2, 1),
+        tree_top=tree_top,
+        nodes=[_node(box, boxes) for box in boxes.values()],
+    )
 
 
 def _node(box: Box, boxes: dict[int, Box]) -> Node:
@@ -133,6 +177,13 @@ def _node(box: Box, boxes: dict[int, Box]) -> Node:
     )
 
 
+def _in_order(line: str) -> str:
+    """Keep a name that reads from right to left from drawing what follows it over to its left."""
+    if not _RIGHT_TO_LEFT.search(line):
+        return line
+    return _AFTER_A_NAME.sub("\N{LEFT-TO-RIGHT MARK}", line)
+
+
 def _dot_style(card: Card) -> str:
     if card.is_leaf:
         return "filled,rounded"
@@ -142,4 +193,4 @@ def _dot_style(card: Card) -> str:
 def _dot_label(lines: list[str]) -> str:
     """Quote some lines. Graphviz reads backslash escapes and HTML entities even in quotes."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'
+    return '"' + "\\n".join(_in_order(line).translate(escapes) for line in lines) + '"'

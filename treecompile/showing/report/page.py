@@ -1,131 +1,105 @@
 """What the report's page holds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from treecompile.formatting import plain
-from treecompile.ir import Feature, Model, Target
-from treecompile.lowering.formula_words import column_formulas
-from treecompile.lowering.header import feature_facts, used_columns
-from treecompile.lowering.rules import category_word, value_words
-from treecompile.showing.data.measures import importances
+from treecompile.formatting import legible
+from treecompile.ir import Model, Target
 from treecompile.showing.data.observations import Observations
-from treecompile.showing.pictures.drawing import svg
+from treecompile.showing.pictures.cards import Deck
+from treecompile.showing.pictures.drawing import bare_svg
+from treecompile.showing.report.form import form_of
 from treecompile.showing.report.payload import payload
-from treecompile.showing.report.scores import score_sections
-from treecompile.showing.words.rounding import short_cuts
-from treecompile.showing.words.tree import Tree, with_trees
-from treecompile.templating import render
+from treecompile.showing.report.scores import held_out_score, score_sections
+from treecompile.showing.words.sums import steps_in_words
+from treecompile.showing.words.tree import Tree, adds_up, with_trees
+from treecompile.templating import render, source
 
 MOST_NUMBERS = 5_000_000  # nodes and leaf values: with more, a browser is slow to open the file
 _MOST_CLASSES = 30
-_MOST_SAMPLED_CUTS = 10_000  # for the form's first row; the tops of the trees are enough
-_TYPICAL_DATE = 1_704_067_200.0  # 2024-01-01
+_DEEPEST_EXPLAINED = 1000  # the page's script recurses
+# Each uses only those before it, until the last starts them all.
+_SCRIPTS = "forest words cells form answer shap drivers trees picture main"
 
 
-@dataclass(frozen=True)
-class Field:
-    """A row of the form: an input to type or choose, or a derived column that shows its value."""
-
-    column: int
-    name: str
-    choices: list[str]  # by code, for a category
-    first_value: str | None  # None for a derived column
-    importance: str
-    bar: str  # its width
-    facts: str
-
-
-def report(model: Model, tree: Tree, max_depth: int | None, seen: Observations | None) -> str:
+def report(
+    model: Model,
+    tree: Tree,
+    max_depth: int | None,
+    seen: Observations | None,
+    data_name: str | None,
+) -> str:
     """Write the report on a whole model, with `tree` as its picture."""
-    carried = _trees_that_fit(model, tree.whole)
-    fields = _fields(model, carried)
-    targets = ", ".join(plain(target.name) for target in model.output.targets)
+    n_carried = _count_trees_that_fit(model)
+    has_all_trees = n_carried == model.forest.n_trees
+    carried, shown = (
+        each if has_all_trees else with_trees(each, np.arange(n_carried))
+        for each in (model, replace(model, forest=tree.whole.forest))
+    )
+    deck, why_unexplained = Deck(tree, max_depth), _why_unexplained(model)
+    targets = ", ".join(legible(target.name) for target in model.output.targets)
     return render(
-        "show/report.html.j2",
-        title=f"{targets}: {plain(model.origin)}",
+        "show/report/page.html.j2",
+        title=f"{targets}: {legible(model.origin)}",
         size=model.size,
-        predictions={plain(target.name): _about(target) for target in model.output.targets},
-        assumptions=list(map(plain, model.assumptions)),
-        scores=[] if seen is None else score_sections(model, seen),
-        criterion=plain(model.forest.criterion or "the variance of the leaf values"),
-        inputs=[field for field in fields if field.first_value is not None],
-        derived=[field for field in fields if field.first_value is None],
-        picture=svg(tree, max_depth),
+        predictions={legible(target.name): _about(target) for target in model.output.targets},
+        assumptions=list(map(legible, model.assumptions)),
+        held_out=held_out_score(model),
+        scores=[] if seen is None else score_sections(model, seen, data_name),
+        criterion=legible(model.forest.criterion or "the variance of the leaf values"),
+        form=form_of(model, shown.forest, seen),
+        why_unexplained=why_unexplained,
+        deck=deck,
+        picture=bare_svg(deck),
         pictured=tree.number - 1,
-        n_carried=carried.forest.n_trees,
+        sums_caption=_sums_caption(model) if has_all_trees else None,
+        n_carried=n_carried,
         n_trees=model.forest.n_trees,
-        payload=payload(carried),
+        payload=payload(
+            carried,
+            shown.forest,
+            tree.crowded_cuts,
+            has_all_trees=has_all_trees,
+            explains=has_all_trees and not why_unexplained,
+        ),
+        scripts=[source(f"show/report/{name}.js") for name in _SCRIPTS.split()],
     )
 
 
 def _about(target: Target) -> str:
     if not target.classes:
         return "a number"
-    words = "one of " + ", ".join(plain(str(label)) for label in target.classes[:_MOST_CLASSES])
+    words = "one of " + ", ".join(legible(str(label)) for label in target.classes[:_MOST_CLASSES])
     if len(target.classes) > _MOST_CLASSES:
         words += f" and {len(target.classes) - _MOST_CLASSES} more"
     if target.decision and target.decision.note:
-        words += f" ({plain(target.decision.note)})"
+        words += f" ({legible(target.decision.note)})"
     return words
 
 
-def _trees_that_fit(model: Model, shown: Model) -> Model:
-    """Give the model the trees of `shown`, or as many of the first as a page can carry."""
-    forest = shown.forest
+def _count_trees_that_fit(model: Model) -> int:
+    forest = model.forest
     n_trees = forest.n_trees * MOST_NUMBERS // (forest.n_nodes + forest.values.size)
-    if n_trees < forest.n_trees:
-        forest = with_trees(shown, np.arange(max(n_trees, 1))).forest
-    return replace(model, forest=forest)
+    return min(max(n_trees, 1), forest.n_trees)
 
 
-def _fields(model: Model, carried: Model) -> list[Field]:
-    """List every column, the most important first."""
-    shares, used = importances(model), used_columns(model)
-    largest = shares.max() or 1
-    first_values = [*_typical_row(carried), *(None for _ in model.derived.columns)]
-    kinds = [*map(_kind, model.features), *column_formulas(model)]
-    fields = []
-    for index in np.argsort(-shares, kind="stable").tolist():
-        column = model.columns[index]
-        choices = list(map(category_word, column.categories))
-        if choices and not column.refuses_unknown:
-            choices.append("(another value)")
-        fields.append(
-            Field(
-                column=index,
-                name=plain(column.name),
-                choices=choices,
-                first_value=first_values[index],
-                importance=f"{shares[index]:.1%}",
-                bar=f"{shares[index] / largest:.1%}",
-                facts="; ".join([kinds[index], *feature_facts(column, index in used)]),
-            )
-        )
-    return fields
+def _why_unexplained(model: Model) -> str | None:
+    if model.output.has_members:
+        return "This model combines several others, so it has no single score to explain."
+    if model.forest.linear is not None:
+        return "SHAP values, which the chart would show, are not defined for linear leaves."
+    if model.forest.depth > _DEEPEST_EXPLAINED:
+        return f"The page cannot chart trees that are over {_DEEPEST_EXPLAINED:,} levels deep."
+    return None
 
 
-def _kind(feature: Feature) -> str:
-    if feature.is_category:
-        return f"one of {len(feature.categories)} categories"
-    return "a date" if feature.is_date else "a number"
-
-
-def _typical_row(model: Model) -> list[str]:
-    """Give each feature its first category, or a middling cut. A real row might be private."""
-    forest, row = model.forest, []
-    tested = forest.feature[forest.cuts.owners[:_MOST_SAMPLED_CUTS]]
-    in_formulas = set(model.derived.features_behind(range(len(model.derived.columns))))
-    for index, feature in enumerate(model.features):
-        cuts = np.sort(forest.cuts.items[: len(tested)][tested == index])
-        if feature.is_category:
-            value = 0.0
-        elif cuts.size:
-            value = short_cuts(cuts[[len(cuts) // 2]]).item()
-        elif feature.is_date:
-            value = _TYPICAL_DATE
-        else:
-            value = 1.0 if index in in_formulas else 0.0  # a formula may divide by it
-        row.append(value_words(feature)(float(np.clip(value, *feature.limits))))
-    return row
+def _sums_caption(model: Model) -> str | None:
+    """Introduce the sums of the leaves. A plain tree needs none, since its leaf is the answer."""
+    if model.forest.n_trees == 1 and not adds_up(model):
+        return None
+    caption = "The row in the form reaches one leaf of each tree. They add up to the"
+    if not model.output.has_link:
+        return f"{caption} {'probabilities' if model.output.is_classifier else 'prediction'}:"
+    scores = "raw score" if model.output.n_raw == 1 else "raw scores"
+    return f"{caption} {scores}, from which {steps_in_words(model.output)} gives the prediction:"

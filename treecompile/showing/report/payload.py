@@ -1,27 +1,32 @@
 """A model as the report's script reads it: a description in JSON, compressed arrays, and code."""
 
 import base64
-import math
 import zlib
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from treecompile.formatting import plain
+from treecompile.formatting import legible
 from treecompile.ir import Feature, Forest, Model, Target
 from treecompile.ir.arrays import Array
-from treecompile.ir.inputs import takes_dtype
+from treecompile.ir.cell_words import ALWAYS_MISSING, MISSING_WORDS
+from treecompile.ir.inputs import known_numbers, takes_dtype
+from treecompile.ir.program.steps import Complement, Function
 from treecompile.lowering.formula_words import named_by_formulas
-from treecompile.lowering.identifiers import Names
 from treecompile.lowering.layouts.arrays import linear_arrays, narrowest
-from treecompile.lowering.programs import answer_program, derived_program, raw_program
+from treecompile.lowering.layouts.linked import Explaining
+from treecompile.lowering.reasons import NEGLIGIBLE, Push, pushes_of
 from treecompile.lowering.rules import category_word
 from treecompile.showing.pictures.colours import PALETTE
-from treecompile.showing.report.javascript import Body, function_body
+from treecompile.showing.words.abridging import abridged_model
 from treecompile.showing.words.questions import MOST_MEMBERS, yes_is_right
 from treecompile.showing.words.rounding import short_cuts
+from treecompile.showing.words.sums import scaling_words, score_names
 from treecompile.showing.words.tree import counts_rows, has_shares
+from treecompile.tables.cells.numbers import DIGITS, TYPOGRAPHY, UNIT
+from treecompile.targets.javascript.language import JavaScript
 
 _ALIGNMENT = 8
 
@@ -30,29 +35,33 @@ _ALIGNMENT = 8
 class Payload:
     description: dict[str, Any]  # which also says where each array starts
     arrays: str  # compressed, in base 64
-    functions: dict[str, list[str]]  # the statements of each, by its name and parameter
-    tables: list[str]  # the arrays that the functions read
-    helpers: set[str]
+    predictor: str  # an expression, whose value is the function that predicts
 
 
-def payload(model: Model) -> Payload:
-    """Pack all that the page needs to word the nodes and to predict."""
-    bodies = _function_bodies(model)
-    tables = {name: table for body in bodies.values() for name, table in body.tables.items()}
+def payload(
+    model: Model, shown: Forest, crowded_cuts: Set[float], *, has_all_trees: bool, explains: bool
+) -> Payload:
+    """Pack all that the page needs. It shows the trees of `shown`, which test no sentinels."""
+    arrays = _arrays(shown, crowded_cuts)
+    if has_shares(model):
+        arrays["winners"] = narrowest(model.output.class_indices(shown.values).ravel())
     packed, places = bytearray(), {}
-    for name, array in (_arrays(model.forest) | tables).items():
+    for name, array in arrays.items():
         places[name] = [f"{array.dtype.name.title()}Array", len(packed), array.size]
         packed += array.astype(array.dtype.newbyteorder("<")).tobytes()
         packed += bytes(-len(packed) % _ALIGNMENT)
     description = {
-        "columns": list(map(_column, named_by_formulas(model).features)),
+        **_texts(model, explains),
+        **_ways_to_write_numbers(),
         "nFeatures": len(model.features),
-        "targets": list(map(_target, model.output.targets)),
-        "start": model.output.start,
-        "width": model.forest.width,
-        "criterion": model.forest.criterion and plain(model.forest.criterion),
+        "scaling": scaling_words(model.output),
+        "width": shown.width,
+        "depth": shown.depth,
+        "criterion": shown.criterion and legible(shown.criterion),
         "countsRows": counts_rows(model),
         "hasShares": has_shares(model),
+        "hasAllTrees": has_all_trees,
+        "shap": _shap_constants(model) if explains else None,
         "mostMembers": MOST_MEMBERS,
         "palette": PALETTE,
         "arrays": places,
@@ -60,41 +69,82 @@ def payload(model: Model) -> Payload:
     return Payload(
         description=description,
         arrays=base64.b64encode(zlib.compress(packed, level=1)).decode(),
-        functions={signature: body.statements for signature, body in bodies.items()},
-        tables=list(tables),
-        helpers=set[str]().union(*(body.helpers for body in bodies.values())),
+        predictor=JavaScript().embedded(model).rstrip(),
     )
 
 
-def _function_bodies(model: Model) -> dict[str, Body]:
-    names, output = Names(), model.output
-    derived = derived_program(model, range(len(model.features), len(model.columns)))
-    features = [f"features[{index}]" for index in range(len(model.features))]
-    scores = ["scores[0]" if output.n_raw == 1 else "scores"]
+def _texts(model: Model, explains: bool) -> dict[str, Any]:
+    """Describe the columns, the targets and the raw scores, with their full and short names."""
+    full, output = named_by_formulas(model), model.output
+    short = abridged_model(full)
+    behind = [[index] for index in range(len(model.features))]
+    behind += [model.derived.features_behind([k]) for k in range(len(model.derived.columns))]
+    pushes = pushes_of(model) if explains else [[] for _ in output.targets]
+    scores = zip(score_names(short.output), output.start, output.bias, strict=True)
+    targets = map(_target, output.targets, short.output.targets, output.output_spans, pushes)
     return {
-        "derivedFrom(features)": function_body(derived, features, names),
-        "rawFromSums(scores)": function_body(raw_program(output), scores, names),
-        "answersFromRaw(scores)": function_body(answer_program(output), scores, names),
+        "columns": list(map(_column, full.features, short.features, behind)),
+        "targets": list(targets),
+        "scores": [{"name": name, "start": start, "bias": bias} for name, start, bias in scores],
     }
 
 
-def _column(feature: Feature) -> dict[str, Any]:
+def _column(feature: Feature, short: Feature, behind: list[int]) -> dict[str, Any]:
+    has_numbers = feature.is_category and not feature.is_text
     return {
-        "name": plain(feature.name),
+        "shortName": legible(short.name),
         "categories": list(map(category_word, feature.categories)),
+        "shortCategories": list(map(category_word, short.categories)),
+        "numbers": known_numbers(feature).tolist() if has_numbers else None,
+        "behind": behind,  # the features that it is read or computed from
         "isDate": feature.is_date,
         "isSingle": not takes_dtype(feature, np.dtype(np.float64)),
         "refusesMissing": feature.refuses_missing,
         "sentinels": feature.sentinels,
-        "limits": [limit if math.isfinite(limit) else None for limit in feature.limits],
+        "fullPercentage": feature.full_percentage,
     }
 
 
-def _target(target: Target) -> dict[str, Any]:
-    return {"name": plain(target.name), "classes": [plain(str(label)) for label in target.classes]}
+def _target(target: Target, short: Target, span: slice, pushes: list[Push]) -> dict[str, Any]:
+    return {
+        "shortName": legible(short.name),
+        "classes": list(map(category_word, target.classes)),
+        "shortClasses": list(map(category_word, short.classes)),
+        "firstOutput": span.start,
+        "pushes": pushes,
+        "unit": _unit(target),
+    }
 
 
-def _arrays(forest: Forest) -> dict[str, Array]:
+def _unit(target: Target) -> str:
+    """Name what a target's raw scores, and so its SHAP values, are measured in."""
+    if not target.steps:
+        return "probability" if target.classes else "prediction"
+    return "log-odds" if target.steps == (Function("logistic"), Complement()) else "raw score"
+
+
+def _ways_to_write_numbers() -> dict[str, Any]:
+    """Give the page the words and patterns by which `predict` reads a cell."""
+    return {
+        "missingWords": sorted(ALWAYS_MISSING | MISSING_WORDS),
+        "units": UNIT.pattern,
+        "digits": {mark: pattern.pattern for mark, pattern in DIGITS.items()},
+        "typography": {chr(code): chr(code).translate(TYPOGRAPHY) for code in TYPOGRAPHY},
+    }
+
+
+def _shap_constants(model: Model) -> dict[str, Any]:
+    shap = Explaining.of(model)
+    return {
+        "points": shap.points,
+        "weights": shap.weights,
+        "unit": shap.unit,
+        "baseValues": shap.base_values,
+        "negligible": NEGLIGIBLE,
+    }
+
+
+def _arrays(forest: Forest, crowded_cuts: Set[float]) -> dict[str, Array]:
     cuts, cut_rows = np.unique(forest.cuts.items, return_inverse=True)
     arrays = {
         "first_scores": forest.first_score,
@@ -102,7 +152,7 @@ def _arrays(forest: Forest) -> dict[str, Array]:
         "cut_counts": forest.cuts.lengths,
         "cut_rows": cut_rows,
         "cuts": cuts,
-        "short_cuts": short_cuts(cuts),
+        "short_cuts": short_cuts(cuts, crowded_cuts),
         "missing_right": forest.missing_right,
         "yes_right": yes_is_right(forest),
         "value_rows": forest.value_row,

@@ -1,11 +1,10 @@
 """A split as a yes-or-no question in plain words."""
 
-from treecompile.formatting import plain
+from treecompile.formatting import legible
 from treecompile.ir import Forest, Model
 from treecompile.ir.arrays import Bools
 from treecompile.lowering.conditions import bounded_side_is_right, side_condition
-from treecompile.lowering.rules import category_list, value_words
-from treecompile.showing.words.rounding import readable
+from treecompile.lowering.rules import Rounding, category_list, value_words
 
 MOST_MEMBERS = 12
 
@@ -15,15 +14,23 @@ def yes_is_right(forest: Forest) -> Bools:
     return bounded_side_is_right(forest) & (forest.cuts.lengths > 0)
 
 
-def question(model: Model, split: int) -> str:
+def members(model: Model, split: int) -> list[int]:
+    """List the codes of the categories that answer yes. A split on a number has none."""
+    forest = model.forest
+    if not (model.is_category[forest.feature[split]] and forest.cuts.lengths[split]):
+        return []
+    return list(side_condition(model, split, bool(bounded_side_is_right(forest, split))).codes)
+
+
+def question(model: Model, split: int, rounded: Rounding, most_members: int) -> str:
     """Word a split, such as `Age <= 50.5?`."""
     forest = model.forest
     feature = model.features[forest.feature[split]]
-    name = plain(feature.name)
+    name = legible(feature.name)
     if forest.cuts.lengths[split] == 0:
         return f"{name} is present?"
     condition = side_condition(model, split, right=bool(bounded_side_is_right(forest, split)))
     if feature.is_category:
-        return f"{name} is {category_list(feature, condition.codes, MOST_MEMBERS)}?"
-    spans = [readable(span).comparisons(name, value_words(feature)) for span in condition.intervals]
+        return f"{name} is {category_list(feature, condition.codes, most_members)}?"
+    spans = [rounded(span).comparisons(name, value_words(feature)) for span in condition.intervals]
     return " or ".join(map(" and ".join, spans)) + "?"

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.errors import require
+from treecompile.formatting import legible
 from treecompile.formatting import number as spelled
-from treecompile.formatting import plain
 from treecompile.ir import LEAF, Draft, Forest, Model
 from treecompile.ir.arrays import Floats, Ints
+from treecompile.lowering.conditions import Interval
 from treecompile.lowering.formula_words import column_formulas, named_by_formulas
 from treecompile.lowering.rules import node_rules
-from treecompile.showing.words.questions import question, yes_is_right
-from treecompile.showing.words.rounding import readable
+from treecompile.showing.words.questions import MOST_MEMBERS, question, yes_is_right
+from treecompile.showing.words.rounding import crowded_cuts, figure, readable
 from treecompile.showing.words.sentinels import sentinels_of, without_sentinel_cuts
+from treecompile.showing.words.sums import score_names, sum_formula
 
 _MOST_SCORES = 5
 _MOST_DEFINITIONS = 12
@@ -55,7 +57,7 @@ class Tree:
             f"There is no tree {number}: the model has {model.size}.",
         )
         self.whole, self.number = without_sentinel_cuts(named_by_formulas(model)), number
-        self._source = model
+        self._source, self.start_number = model, start
         self.model = with_trees(self.whole, np.array([number - 1]))
         self.forest = self.model.forest
         require(
@@ -108,23 +110,39 @@ class Tree:
         return node_values(self.forest)
 
     @cached_property
+    def largest_value(self) -> float:
+        return float(np.abs(self.values).max())
+
+    @cached_property
     def heading(self) -> list[str]:
         whole = self.whole
-        targets = ", ".join(plain(target.name) for target in whole.output.targets)
-        lines = [f"{targets}: {plain(whole.origin)} ({whole.size})"]
+        targets = ", ".join(legible(target.name) for target in whole.output.targets)
+        lines = [f"{targets}: {legible(whole.origin)} ({whole.size})"]
         if whole.forest.n_trees > 1 or adds_up(whole):
             role = f": its leaves add to {self._score_name()}" if adds_up(whole) else ""
             lines.append(f"Tree {self.number:,} of {whole.forest.n_trees:,}{role}")
+        first = self.forest.first_score[0]
+        scores = slice(first, first + self.forest.width)
+        if adds_up(whole) and (formula := sum_formula(whole.output, scores)):
+            lines.append(formula)
         if values := sorted(sentinels_of(self.whole)):
             lines.append(f"{' or '.join(map(spelled, values))} counts as missing")
         lines += self._definitions()
         if self.start:
-            rule = dict(node_rules(self.model, 0, self.start_depth, readable))[self.start]
+            rule = dict(node_rules(self.model, 0, self.start_depth, self.readable))[self.start]
             lines.append(f"Node {self.node_numbers[self.start]}, where {rule}")
         return lines
 
-    def question(self, split: int) -> str:
-        return question(self.model, split)
+    @cached_property
+    def crowded_cuts(self) -> frozenset[float]:
+        return crowded_cuts(self.whole.forest)
+
+    def readable(self, interval: Interval) -> Interval:
+        """Shorten both bounds, but not so far that two of the model's cuts read alike."""
+        return readable(interval, self.crowded_cuts)
+
+    def question(self, split: int, most_members: int = MOST_MEMBERS) -> str:
+        return question(self.model, split, self.readable, most_members)
 
     def rows(self, node: int) -> str:
         weight = float(self.forest.weight[node])
@@ -136,7 +154,7 @@ class Tree:
         forest = self.forest
         if forest.impurity is None or forest.criterion is None:
             return [self.rows(node)]
-        return [self.rows(node), f"{plain(forest.criterion)} {forest.impurity[node] + 0.0:.3g}"]
+        return [self.rows(node), f"{legible(forest.criterion)} {forest.impurity[node] + 0.0:.3g}"]
 
     def shares(self, node: int) -> list[Floats]:
         """Give each target's share of each class. Only for a tree that `has_shares`."""
@@ -147,7 +165,7 @@ class Tree:
         output = self.model.output
         indices = output.class_indices(self.values[None, node])[0]
         return [
-            (plain(str(target.classes[index])), float(shares[index]))
+            (legible(str(target.classes[index])), float(shares[index]))
             for target, index, shares in zip(
                 output.targets, indices, self.shares(node), strict=True
             )
@@ -160,24 +178,24 @@ class Tree:
                 f"{label} {share:.1%}" if share < 1 else label
                 for label, share in self.winners(node)
             )
-        plain_value = ", ".join(f"{value:.6g}" for value in self.values[node])
+        plain_value = ", ".join(map(figure, self.values[node]))
         linear, row = self.forest.linear, self.forest.value_row[node]
         if linear is None or self.is_split(node):
             return plain_value
-        names = [plain(self.model.features[index].name) for index in linear.features[row]]
+        names = [legible(self.model.features[index].name) for index in linear.features[row]]
         terms = [
-            f" {'-' if factor < 0 else '+'} {abs(factor):.6g} * {name}"
+            f" {'-' if factor < 0 else '+'} {figure(abs(factor))} * {name}"
             for name, factor in zip(names, linear.coefficients[row], strict=True)
         ]
         fallback = f" ({plain_value} if one is missing)" if terms else ""
-        return f"{linear.constant[row]:.6g}{''.join(terms)}{fallback}"
+        return f"{figure(linear.constant[row])}{''.join(terms)}{fallback}"
 
     def _definitions(self) -> list[str]:
         """Give the formula of each derived column that this tree has to call by its name."""
         source, used = self._source, set(self.forest.used_features)
         formulas = enumerate(column_formulas(source), len(source.features))
         lines = [
-            f"{plain(source.columns[index].name)} = {formula}"
+            f"{legible(source.columns[index].name)} = {formula}"
             for index, formula in formulas
             if index in used and self.model.features[index].name != formula
         ]
@@ -186,15 +204,9 @@ class Tree:
         return lines
 
     def _score_name(self) -> str:
-        output = self.model.output
-        if output.has_members:
-            which = f"raw score {self.forest.first_score[0] + 1:,} of {output.n_raw:,}"
-            return "the raw scores" if self.forest.width > 1 else which
-        names = [
-            f"{plain(target.name)} = {plain(str(label))}" if target.classes else plain(target.name)
-            for target in self.model.output.targets
-            for label in target.classes[-target.n_raw :] or [""]
-        ]
+        names = score_names(self.model.output)
+        if self.model.output.has_members:
+            return "the raw scores" if self.forest.width > 1 else names[self.forest.first_score[0]]
         if self.forest.width > 1:
             more = ", ..." if len(names) > _MOST_SCORES else ""
             return f"the raw scores of {', '.join(names[:_MOST_SCORES])}{more}"

@@ -12,10 +12,10 @@ UNIT = re.compile("[%$€£¥₹₩₽₺₪]")
 
 _LONGEST_DECORATED = 100  # characters; on long text, the patterns would take cubic time
 _FULL_WIDTH = {ord(mark) + 0xFEE0: ord(mark) for mark in "0123456789.,+-$()"}  # as typed in Japan
-_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019\uffe5", "-   '¥") | _FULL_WIDTH
+TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019\uffe5", "-   '¥") | _FULL_WIDTH
 _DECORATED = re.compile(rf"([-+]?) *(?:{UNIT.pattern} *)?([-+]?)(.*?) *{UNIT.pattern}?")
 _WORDY = re.compile("[A-DF-Za-df-z]")  # spares most text the slower patterns
-_DIGITS = {
+DIGITS = {
     # Thousands come in threes, or in twos before the last three as in India.
     decimal: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}([{group} '])(\d{{3}}\2)*\d{{3}}|[1-9]\d?(,\d\d)+,\d{{3}})"
@@ -38,13 +38,13 @@ def parse_number(cell: str, decimal: str) -> float:
         return float(cell.replace(",", "."))
     if len(cell) > _LONGEST_DECORATED or _WORDY.search(cell):
         return math.nan
-    cell = cell.translate(_TYPOGRAPHY)
+    cell = cell.translate(TYPOGRAPHY)
     if cell.startswith("(") and cell.endswith(")"):
         cell = "-" + cell[1:-1]
     elif cell.endswith("-"):
         cell = "-" + cell[:-1]
     parts = _DECORATED.fullmatch(cell)
-    if not parts or not _DIGITS[decimal].fullmatch(parts[3]):
+    if not parts or not DIGITS[decimal].fullmatch(parts[3]):
         return math.nan
     digits = re.sub(rf"[^\deE{decimal}+-]", "", parts[3]).replace(",", ".")
     plain = parts[1] + parts[2] + digits

@@ -1,4 +1,4 @@
-// The model, and its predictions by the same steps in the same order as every other target.
+// The trees as they were trained, for the page to show. Predictions come from `predictor`.
 
 const LEAF = -1;
 const model = JSON.parse(document.getElementById("description").textContent);
@@ -29,7 +29,9 @@ const cutRowsOf = (split) => [...forest.cut_rows.subarray(cutStarts[split], cutS
 
 function childFor(split, value) {
   if (Number.isNaN(value)) return leftOf(split) + forest.missing_right[split];
-  return leftOf(split) + (cutRowsOf(split).filter((row) => forest.cuts[row] < value).length % 2);
+  let at = cutStarts[split];
+  while (at < cutStarts[split + 1] && forest.cuts[forest.cut_rows[at]] < value) at++;
+  return leftOf(split) + ((at - cutStarts[split]) % 2);
 }
 
 function pathOf(tree, row) {
@@ -60,31 +62,11 @@ function leafValues(leaf, row) {
   return [termsOf(leaf).reduce(add, forest.linear_constants[forest.value_rows[leaf]])];
 }
 
-// `leaves` has one leaf of each tree.
-function rawScores(leaves, row) {
-  const sums = [...model.start];
+// Adds up the leaves, one of each tree, into a total for each raw score.
+function leafTotals(leaves, row) {
+  const totals = model.scores.map(() => 0);
   leaves.forEach((leaf, tree) => {
-    leafValues(leaf, row).forEach((value, k) => (sums[forest.first_scores[tree] + k] += value));
+    leafValues(leaf, row).forEach((value, k) => (totals[forest.first_scores[tree] + k] += value));
   });
-  return rawFromSums(sums).flat();
+  return totals;
 }
-
-// For each target: its number or its probabilities, and the index of the class that wins.
-function answersFor(raw) {
-  const [outputs, ...winners] = answersFromRaw(raw);
-  const rest = [outputs].flat();
-  return model.targets.map((target, k) => {
-    return { target, outputs: rest.splice(0, target.classes.length || 1), winner: winners[k] };
-  });
-}
-
-{% if payload.tables %}
-const { {{ payload.tables | join(", ") }} } = forest;
-
-{% endif %}
-{% for signature, statements in payload.functions.items() %}
-function {{ signature }} {
-  {{ statements | join("\n  ") | safe }}
-}
-
-{% endfor %}
