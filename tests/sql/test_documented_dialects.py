@@ -6,6 +6,7 @@ from sqlglot import exp
 
 import treecompile as tc
 from tests.support.models import Split, balanced, model_of
+from tests.support.programs import derived_model, operator_model, stepped_model
 from tests.support.random_models import AWKWARD_TEXTS
 from treecompile.ir import Decision, Feature, Target
 from treecompile.targets import job_for
@@ -39,6 +40,15 @@ def test_the_code_and_its_check_parse(dialect, options):
     assert parsed.find(exp.Case)
     script = Verifier(MODEL).check_script(job_for("sql", dialect=dialect, **options))
     assert "wrong_rows" in sqlglot.parse_one(script, READERS[dialect]).named_selects
+
+
+@pytest.mark.parametrize("dialect", READERS)
+@pytest.mark.parametrize("table", [None, "t"])
+def test_formulas_and_dates_parse(dialect, table):
+    for model in (derived_model(3), operator_model("weekday"), stepped_model("soft vote")):
+        code = emitted(model, dialect, table=table)
+        parsed = sqlglot.parse_one(code if table else f"SELECT {code}", READERS[dialect])
+        assert parsed.find(exp.Case)
 
 
 def test_sql_server_nests_case_at_most_ten_deep():

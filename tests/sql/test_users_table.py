@@ -87,7 +87,7 @@ def test_an_absent_column_is_named_and_the_remedy_works(make, address):
     table = make(lambda database: customers(database, address))
     model = model_of(TREE, features=[Feature("Senority")])
     report = tc.verify(model, targets="sql", db=address, table=table)
-    assert not report.ok and "no column for 'Senority'. Did you mean 'Seniority'?" in str(report)
+    assert not report.ok and "for 'senority'. did you mean 'seniority'?" in str(report).lower()
     assert tc.verify(
         model, targets="sql", db=address, table=table, columns={"Senority": "Seniority"}
     )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from treecompile.errors import option, require
-from treecompile.ir import Model
+from treecompile.ir import Label, Model
 from treecompile.lowering.outline import Outline, answer_tree, is_lone_tree
 from treecompile.targets.sql.dialects import Dialect
 from treecompile.targets.sql.formulas.spellings import has_divisions
@@ -66,15 +66,22 @@ def plan_expression(model: Model, dialect: Dialect, probability: str | None) -> 
         return Plan(stages.finish([result]), Select([result], stages.source))
     if not stages:
         return _bare_expression(result, inputs, trees)
-    is_text = only_class is None and any(isinstance(label, str) for label in target.classes)
+    classes = target.classes if only_class is None else ()
     return Plan(
         stages.finish([result]),
         Select([result], None),
         variables=stages.variables.style,
-        result_type=dialect.text_type if is_text else dialect.number_type,
+        result_type=_type_of(classes, dialect),
         refusals=inputs.refusals(),
         notes=inputs.comments(trees.operands),
     )
+
+
+def _type_of(classes: tuple[Label, ...], dialect: Dialect) -> str:
+    """Name the type of an expression that gives one of these classes, or else a number."""
+    kinds = set(map(type, classes))
+    types = {str: dialect.text_type, bool: "BOOLEAN", int: dialect.arithmetic.integer_type}
+    return types.get(kinds.pop(), dialect.number_type) if len(kinds) == 1 else dialect.number_type
 
 
 def _bare_expression(value: Column, inputs: Inputs, trees: Trees) -> Plan:
