@@ -253,6 +253,26 @@ def test_the_limit_on_traced_columns(monkeypatch):
         tc.load(pipeline, sample=frame)
 
 
+def floats_logged(X):
+    return X.assign(**np.log1p(X.select_dtypes("float")))
+
+
+def halved_in_place(X):
+    cells = X[["items"]].to_numpy(copy=True)
+    cells[:, 0] = cells[:, 0] / 2
+    return cells
+
+
+@pytest.mark.parametrize("function", [floats_logged, halved_in_place])
+def test_a_step_that_tells_integers_from_floats_needs_a_sample(function):
+    frame = orders(["price", "items"])
+    with pytest.raises(tc.TreecompileError, match="integers otherwise than floats.*sample="):
+        tc.load(fitted(function, frame))
+    floats = frame.astype(float)
+    pipeline = fitted(function, floats)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline, sample=floats), floats)
+
+
 def test_the_limit_on_paths_through_a_function():
     def n_passed(price):
         return sum(1 for limit in range(8) if price > limit)

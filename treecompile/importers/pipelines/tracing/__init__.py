@@ -25,7 +25,10 @@ from treecompile.importers.pipelines.terms.term import (
     Transform,
     lineage,
 )
-from treecompile.importers.pipelines.tracing.conditions import settled_run
+from treecompile.importers.pipelines.tracing.conditions import (
+    check_takes_integers_alike,
+    settled_run,
+)
 from treecompile.importers.pipelines.tracing.subject import Context, Run, Subject
 
 __all__ = ["Context", "traced_step"]
@@ -37,6 +40,8 @@ def traced_step(step: Any, block: Block, rows: Any, context: Context) -> Block:
     run, refused = (subject.traced(rows), []) if context.is_sketch else settled_run(subject, rows)
     if len(run.inputs) != len(block.columns):
         raise Unsupported(f"it is given {len(run.inputs)} columns, not {len(block.columns)}")
+    if not (context.has_real_rows or context.is_sketch):
+        check_takes_integers_alike(subject, rows, [column.is_raw for column in block.columns])
     if isinstance(rows, np.ndarray):  # whose columns share a dtype
         block = block.then(Transform(name_of(step)), block.dtype)
     checks = [*run.checks, *(refusal(name_of(step), test) for test in refused)]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from treecompile.errors import option
 from treecompile.importers.pipelines.running import StepFailed, columns_in, values_in
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported
 from treecompile.importers.pipelines.terms.formulas import above
@@ -69,6 +70,36 @@ def settled_run(subject: Subject, rows: Any) -> tuple[Run, list[Term]]:
     return second, [*refused, *(test for test, passed in pairs if not passed.any())]
 
 
+def check_takes_integers_alike(subject: Subject, rows: Any, is_raw: list[bool]) -> None:
+    """Refuse a step that tells integers from floats, when no sample says which the user has."""
+    wanted: Any = np.int64
+    if isinstance(rows, pd.DataFrame):
+        is_open = (rows.dtypes == np.float64) & np.array(is_raw) & rows.notna().all()
+        wanted = dict.fromkeys(rows.columns[is_open], np.int64)
+    elif sparse.issparse(rows) or rows.dtype != np.float64 or not all(is_raw):
+        return
+    integers = rows.astype(wanted)
+    floats = integers.astype(dict.fromkeys(wanted, float) if isinstance(wanted, dict) else float)
+    batches: list[tuple[Any, Any]] = []
+    if not (_try(subject, integers, batches) and _try(subject, floats, batches)):
+        return
+    first, second = ([*map(values_in, columns_in(dense(output)))] for _, output in batches)
+    if len(first) != len(second) or not all(map(_are_close, first, second)):
+        raise Unsupported(
+            "it treats integers otherwise than floats. If the columns hold floats, show it with "
+            f"{option('sample')}. If not, make it treat both alike, since a gap turns one into "
+            "the other"
+        )
+
+
+def _are_close(ours: Array, real: Array) -> bool:
+    """Compare two columns, up to the rounding that another dtype brings."""
+    is_same = same_values(ours, real)
+    if ours.dtype == real.dtype != object:
+        is_same |= np.isclose(ours, real, rtol=1e-4, atol=1e-6)
+    return bool(is_same.all())
+
+
 def _try(subject: Subject, rows: Any, batches: list[tuple[Any, Any]]) -> bool:
     """Run a step on real rows, and keep them with its output unless it raises."""
     try:
@@ -105,14 +136,9 @@ def _check_values(run: Run, rows: Any, output: Any) -> None:
         raise _depends_on_batch(run)
     given = run.given(rows)
     for term, column in zip(run.outputs, columns, strict=True):
-        if isinstance(term, Term):
-            (ours,), real = evaluate([term], given), values_in(column)
-            is_same = same_values(ours, real)
-            if ours.dtype == real.dtype != object:
-                # Each operation was confirmed exactly. Here a dtype may differ with the batch.
-                is_same |= np.isclose(ours, real, rtol=1e-4, atol=1e-6)
-            if not is_same.all():
-                raise Unsupported(_BRANCHES)
+        # Each operation was confirmed exactly. Here a dtype may differ with the batch.
+        if isinstance(term, Term) and not _are_close(evaluate([term], given)[0], values_in(column)):
+            raise Unsupported(_BRANCHES)
 
 
 def _witnesses(run: Run, conditions: list[Term], rows: Any) -> dict[Term, _Witness]:
