@@ -3,6 +3,7 @@
 benchmarks/run languages              about six minutes, once the peers' builds are cached
 benchmarks/run languages --prepare    only build the peers, which takes far longer
 
+The peers are m2cgen, ONNX Runtime (JavaScript, Java), XGBoost4J, leaves (Go) and bosk (Rust).
 A harness in each language times its rivals, warm and on one thread, by their least processor time.
 """
 
