@@ -43,6 +43,7 @@ class Feature:
     trims: bool = False  # spaces around a text are no part of it, as in the file it was read from
     dtype: str = "float64"
     dtype_matters: bool = False  # the source's answers change with the dtype of this column
+    may_overflow: bool = False  # it multiplies or adds integers, whose dtype is not known
     widens_integers: bool = False  # it computes small integers in their neighbours' float width
     refuses_missing: bool = False
     refuses_unknown: bool = False
@@ -65,6 +66,7 @@ class Feature:
             self.refuses_missing,
             self.refuses_unknown,
             self.takes_codes,
+            self.may_overflow,
             self.widens_integers,
         )
         require(is_text(self.name), f"the name of {about} is not text")

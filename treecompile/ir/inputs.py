@@ -183,6 +183,8 @@ def float_width(dtype: np.dtype[Any]) -> type | None:
 
 def takes_dtype(feature: Feature, dtype: np.dtype[Any]) -> bool:
     """Tell whether the model answers as its source does when this column has that dtype."""
+    if feature.may_overflow and dtype.kind in "iu" and dtype != np.int64:
+        return False
     return not feature.dtype_matters or float_width(dtype) == float_width(np.dtype(feature.dtype))
 
 

@@ -229,6 +229,15 @@ def test_a_narrow_dtype_and_the_remedy(function, narrow, wide, reason):
     compiled(function, frame.astype(wide))
 
 
+def test_narrow_integers_that_may_overflow_need_a_sample():
+    frame = orders(["items"]).astype("int32")
+    pipeline = fitted(np.square, frame)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline), frame.astype("int64"))
+    with pytest.raises(tc.TreecompileError, match="'items' is int32.* sample="):
+        tc.load(pipeline).predict(frame)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline, sample=frame), frame)
+
+
 def test_dates_with_a_time_zone_and_the_remedy():
     def hour(X):
         return X.placed.dt.hour.to_frame()

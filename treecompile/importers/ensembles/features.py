@@ -41,6 +41,7 @@ def merged_feature(name: str, versions: Sequence[Feature]) -> Feature:
         name=name,
         dtype=(sensitive or [first])[0].dtype,
         dtype_matters=bool(sensitive),
+        may_overflow=any(version.may_overflow for version in versions),
         widens_integers=bool(sensitive) and all(v.widens_integers for v in sensitive),
         refuses_missing=any(version.refuses_missing for version in versions),
         limits=(max(v.limits[0] for v in versions), min(v.limits[1] for v in versions)),

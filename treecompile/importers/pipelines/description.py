@@ -62,10 +62,12 @@ def described(
 def _with_dtype(feature: Feature, raw: RawInput, table: RawTable, matters: bool) -> Feature:
     if feature.is_text or feature.is_date:
         return feature
+    may_overflow = table.sample is None and raw.is_added_or_multiplied
     return replace(
         feature,
         dtype=table.dtypes[raw.root.position].name,
-        dtype_matters=matters,
+        dtype_matters=matters or may_overflow,
+        may_overflow=may_overflow,
         widens_integers=matters and raw.is_widened,
     )
 

@@ -39,6 +39,7 @@ _FEATURE = {
     "trims": Key("trims"),
     "dtype": Key("dtype"),
     "dtype_matters": Key("dtype_matters"),
+    "may_overflow": Key("may_overflow", is_optional=True),
     "widens_integers": Key("widens_integers", is_optional=True),
     "refuses_missing": Key("refuses_missing"),
     "refuses_unknown": Key("refuses_unknown"),

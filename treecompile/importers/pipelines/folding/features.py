@@ -86,6 +86,15 @@ class RawInput:
         return all(transform.step is not None for transform in computing)
 
     @property
+    def is_added_or_multiplied(self) -> bool:
+        """Whether a step computes with it in a way that would overflow a narrow integer."""
+        return any(
+            term.transform.name in ("add", "subtract", "multiply", "square", "power")
+            and all((constant_value(each) or 0) % 1 == 0 for each in term.operands)
+            for term in self._readers
+        )
+
+    @property
     def fills(self) -> list[Any]:
         """The constants that traced steps put in place of some of its values."""
         choices = [term for term in self._readers if term.transform.role == "chooses"]
