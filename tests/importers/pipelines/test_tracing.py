@@ -421,3 +421,9 @@ def test_tracing_leaves_the_step_the_sample_and_the_libraries_as_they_were():
     assert set(seen) == {(pd.concat, np.array)}
     assert type(pipeline[0].last_rows_) is np.ndarray
     pd.testing.assert_frame_equal(sample, frame)
+
+
+def test_dividing_by_a_remainder_of_zero_is_no_obstacle():
+    frame = pd.DataFrame({"n": np.arange(-40.0, 40.0)})
+    pipeline = fitted(lambda X: (1 / (X % 5)).clip(-9, 9), frame, target=frame.n % 5)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline, sample=frame), frame)

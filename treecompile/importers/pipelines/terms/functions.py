@@ -32,7 +32,8 @@ def _has_wrong_sign(rest: Any, divisor: Any) -> Any:
 
 def _remainder(a: Any, b: Any) -> Any:
     rest = np.fmod(a, b)
-    return np.where(_has_wrong_sign(rest, b), rest + b, rest)
+    # Adding zero turns -0.0 into 0.0, which decides the sign of a later division by it.
+    return rest + np.where(_has_wrong_sign(rest, b), b, 0.0)
 
 
 def _floor_divide(a: Any, b: Any) -> Any:
