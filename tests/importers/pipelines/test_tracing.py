@@ -403,6 +403,14 @@ def test_functions_of_numbers_need_no_sample():
     assert_same(pipeline, tc.load(pipeline), frame)
 
 
+def test_text_that_is_looked_for_among_numbers_needs_a_sample():
+    frame = orders(NUMBERS)
+    pipeline = fitted([lambda X: X.replace("?", np.nan), SimpleImputer()], frame)
+    with pytest.raises(tc.TreecompileError, match="looks for text in 'price'.* sample="):
+        tc.load(pipeline)
+    assert_same(pipeline, tc.load(pipeline, sample=frame[:3]), frame)
+
+
 def test_tracing_leaves_the_step_the_sample_and_the_libraries_as_they_were():
     seen, frame = [], orders(NUMBERS, gaps=False)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treecompile.errors import TreecompileError, require
+from treecompile.errors import TreecompileError, option, require
 from treecompile.importers.pipelines.folding.refusals import refused
 from treecompile.importers.pipelines.running import holds_dates
 from treecompile.importers.pipelines.terms.lookups import cells, constant_value, unknown_value
@@ -215,6 +215,11 @@ class RawInput:
         """Refuse text that a step would turn into numbers. Other text just makes it raise."""
         texts = pd.Series([key for key in self.keys if isinstance(key, str)], dtype=object)
         for term in self._readers if len(texts) else ():
+            require(
+                self.sampled is not None or self.encoders or not term.transform.takes_numbers,
+                f"The pipeline looks for text in {self.name!r}, and also takes it for a number. "
+                f"Show which it holds with {option('sample')} and some real rows.",
+            )
             if term.transform.takes_numbers and len(term.inputs) == 1:
                 (reaching,) = evaluate(term.operands[:1], {self.root: texts.to_numpy()})
                 arrived = pd.Series([v for v in reaching if isinstance(v, str)], dtype=object)
