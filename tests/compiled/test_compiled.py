@@ -20,7 +20,7 @@ from tests.support.tables import classes_of, mixed_table
 from treecompile.compiled import native
 from treecompile.compiled.native import OUTPUTS, Binary
 from treecompile.ir import Feature
-from treecompile.ir.binding import bind
+from treecompile.ir.predicting.binding import bind
 
 
 @pytest.fixture(scope="module")

@@ -77,7 +77,7 @@ def test_sparse_rows(matrix, make):
 def test_a_second_build_reads_only_the_tested_columns(monkeypatch, random, make):
     monkeypatch.setattr("treecompile.compiled.sparse._CELLS_WORTH_A_BUILD", 0)
     monkeypatch.setattr("treecompile.compiled.sparse._WIDEST_WITHOUT_A_BUILD", 0)
-    monkeypatch.setattr("treecompile.ir.binding._CELLS_PER_BLOCK", 1)
+    monkeypatch.setattr("treecompile.ir.predicting.binding._CELLS_PER_BLOCK", 1)
     wide = sparse.csr_matrix(
         random.normal(size=(N_ROWS, 300)) * (random.random((N_ROWS, 300)) < 0.1)
     )

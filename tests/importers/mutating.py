@@ -10,7 +10,7 @@ import pandas as pd
 
 import treecompile as tc
 from treecompile.importers.xgboost import ubjson
-from treecompile.ir.inputs import refused_cells
+from treecompile.ir.predicting.inputs import refused_cells
 from treecompile.probing import make_probes, raw_columns
 
 NUMBERS = [0, 1, -1, 2, 3, 255, 2**24, 2**31, 2**53, 2**63 - 1, -(2**63), 10**30, 10**400]

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 import treecompile as tc
 from tests.support.models import Split, model_of
 from tests.support.random_models import awkward_rows, random_model, seeds
-from treecompile.ir import Decision, Feature, Target, reference
+from treecompile.ir import Decision, Feature, Target
+from treecompile.ir.predicting import reference
 
 
 def plain_walk(tree, features, row):

@@ -22,8 +22,9 @@ from tests.support.programs import (
 )
 from tests.support.random_models import random_model
 from tests.support.tables import classes_of, mixed_table
-from treecompile.ir import Feature, Link, Target, reference
-from treecompile.ir.inputs import refused_cells
+from treecompile.ir import Feature, Link, Target
+from treecompile.ir.predicting import reference
+from treecompile.ir.predicting.inputs import refused_cells
 from treecompile.probing import make_probes
 from treecompile.showing.data.measures import importances
 from treecompile.showing.report import page as report

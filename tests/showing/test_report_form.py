@@ -17,7 +17,7 @@ from tests.support.programs import ratio_model, stepped_model
 from tests.support.random_models import random_model
 from tests.support.tables import classes_of, mixed_table
 from treecompile.ir import Feature, Output, Target
-from treecompile.ir.shapley import shap_values
+from treecompile.ir.predicting.shapley import shap_values
 from treecompile.showing.data.measures import importances
 from treecompile.tables import ReadOptions
 from treecompile.tables.rows import read_rows

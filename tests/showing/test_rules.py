@@ -12,8 +12,8 @@ from tests.support.models import Split, chain, model_of
 from tests.support.random_models import models
 from treecompile.ir import Feature
 from treecompile.ir.doubles import float32_cuts
-from treecompile.ir.inputs import refused_cells
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.inputs import refused_cells
+from treecompile.ir.predicting.reference import find_leaves
 from treecompile.lowering.rules import leaf_rules
 from treecompile.probing import make_probes
 from treecompile.showing import View

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from treecompile.errors import TreecompileError
 from treecompile.ir import Feature
-from treecompile.ir.binding import bind
-from treecompile.ir.inputs import encode
+from treecompile.ir.predicting.binding import bind
+from treecompile.ir.predicting.inputs import encode
 from treecompile.tables import ReadOptions, read_rows, read_training_table
 from treecompile.tables.delimited import checking
 from treecompile.tables.files import source

@@ -20,7 +20,7 @@ from tests.support.random_models import random_model, seeds
 from tests.support.running import COMPILERS, STRICT_C, python_module
 from tests.support.tables import classes_of, mixed_table
 from treecompile.ir import LEAF, Decision, Feature, Output, Target
-from treecompile.ir.shapley import shap_values
+from treecompile.ir.predicting.shapley import shap_values
 from treecompile.probing import make_probes
 from treecompile.targets import job_for
 from treecompile.verification import Verifier

@@ -25,8 +25,8 @@ from tests.support.programs import (
 from tests.support.random_models import models, random_model, seeds
 from tests.support.running import assert_verifies, python_module, run, write
 from treecompile.ir import Draft, Feature, Output, Target
-from treecompile.ir.inputs import refused_cells
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.inputs import refused_cells
+from treecompile.ir.predicting.reference import find_leaves
 from treecompile.lowering.layouts import masks
 from treecompile.lowering.rules import leaf_rules
 from treecompile.probing import make_probes, raw_columns

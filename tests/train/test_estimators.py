@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from treecompile.errors import TreecompileError
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.reference import find_leaves
 from treecompile.ir.storage import to_json
 from treecompile.train import (
     DecisionTreeClassifier,

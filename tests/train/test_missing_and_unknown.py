@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.reference import find_leaves
 from treecompile.train import DecisionTreeRegressor, RandomForestClassifier
 
 SIZES = ["XS", "S", "M", "L", "XL"]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import treecompile as tc
-from treecompile.ir import reference
+from treecompile.ir.predicting import reference
 from treecompile.train.estimators import prediction
 
 RNG = np.random.default_rng(0)

@@ -14,7 +14,7 @@ from tests.support.random_models import models
 from tests.support.running import BACK_ENDS, every_back_end
 from tests.support.tables import mixed_table
 from treecompile.ir import LEAF, Feature
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.reference import find_leaves
 from treecompile.probing import make_probes
 from treecompile.probing.paths import steer
 from treecompile.targets import job_for

@@ -17,8 +17,9 @@ from treecompile.cli.reason_columns import ReasonColumns, reason_names
 from treecompile.compiled.chunks import ChunkScorer
 from treecompile.compiled.native import count_threads
 from treecompile.errors import listing, require
-from treecompile.ir import Label, Model, Output, shapes
+from treecompile.ir import Label, Model, Output
 from treecompile.ir.arrays import Floats
+from treecompile.ir.predicting import shapes
 from treecompile.tables import ReadOptions
 from treecompile.tables.files.writing import CsvWriter, Writer, writer_for
 from treecompile.tables.rows import PendingRows, Rows, pending_rows

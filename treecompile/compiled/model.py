@@ -13,8 +13,9 @@ from treecompile.compiled.sparse import SparseScorer
 from treecompile.containers.arrays import is_sparse
 from treecompile.containers.few_rows import table_of_one_row
 from treecompile.errors import require
-from treecompile.ir import Model, inputs, shapes
+from treecompile.ir import Model
 from treecompile.ir.arrays import Array
+from treecompile.ir.predicting import inputs, shapes
 from treecompile.targets.c.options import COptions
 from treecompile.toolchain.library import within_targets
 

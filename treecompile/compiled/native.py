@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.errors import Unavailable, option, require
-from treecompile.ir import Model, inputs
+from treecompile.ir import Model
 from treecompile.ir.arrays import Array
+from treecompile.ir.predicting import inputs
 from treecompile.targets.c.emit import emit_c
 from treecompile.targets.c.options import COptions
 from treecompile.templating import render

@@ -1,7 +1,7 @@
 """Python's own rows as the bytes that the C takes, without the cost of making columns.
 
 This covers the usual values only. For all else it gives None, which leaves the rarer kinds of
-value and the wording of errors to `ir.binding`.
+value and the wording of errors to `ir.predicting.binding`.
 """
 
 import math
@@ -19,7 +19,8 @@ from treecompile.containers.dates import seconds_of_date
 from treecompile.containers.few_rows import small_table
 from treecompile.containers.names import Wanted
 from treecompile.containers.rows import items_getter, reader_for_class
-from treecompile.ir import Feature, Model, inputs
+from treecompile.ir import Feature, Model
+from treecompile.ir.predicting import inputs
 
 _UNUSUAL = (KeyError, TypeError, AttributeError, OverflowError, ValueError, struct.error)
 # `struct` would take an array of one number for that number.

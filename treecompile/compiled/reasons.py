@@ -13,9 +13,10 @@ from treecompile.compiled.native import RAW, SHAP, Native
 from treecompile.containers.batches import Batch, Columns
 from treecompile.containers.columns import Coded
 from treecompile.errors import TreecompileError, option, require
-from treecompile.ir import Feature, Model, inputs, reference
+from treecompile.ir import Feature, Model
 from treecompile.ir.arrays import Array, Floats, Ints
-from treecompile.ir.shapley import shap_values
+from treecompile.ir.predicting import inputs, reference
+from treecompile.ir.predicting.shapley import shap_values
 from treecompile.lowering.reasons import NEGLIGIBLE, find_outcome, pushes_of
 from treecompile.targets.c.options import COptions
 

@@ -9,7 +9,7 @@ from treecompile.fitting.options import FitOptions
 from treecompile.fitting.result import Fit
 from treecompile.ir import Model
 from treecompile.ir.edits.sentinels import with_sentinels
-from treecompile.ir.inputs import encode
+from treecompile.ir.predicting.inputs import encode
 from treecompile.loading import load
 from treecompile.stamp import family
 from treecompile.tables import EXAMPLE_CREDIT, example_table, read_training_table

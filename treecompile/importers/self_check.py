@@ -18,8 +18,8 @@ from treecompile.importers.hints import Hints
 from treecompile.importers.source import Importer, Source
 from treecompile.ir import Feature, Model, Output
 from treecompile.ir.arrays import Array, Floats, Ints
-from treecompile.ir.inputs import refused_cells
-from treecompile.ir.reference import raw_scores
+from treecompile.ir.predicting.inputs import refused_cells
+from treecompile.ir.predicting.reference import raw_scores
 from treecompile.probing import make_probes, raw_columns, steady_rows
 
 _ABOUT_N_PROBES = 2000

@@ -13,12 +13,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from treecompile.atomic import write_files
-from treecompile.ir import inputs, reference, shapes, storage
+from treecompile.ir import storage
 from treecompile.ir.arrays import Array, Floats
-from treecompile.ir.binding import Binder
 from treecompile.ir.derived import Derived
 from treecompile.ir.feature import Label
 from treecompile.ir.parts import ModelParts
+from treecompile.ir.predicting import inputs, reference, shapes
+from treecompile.ir.predicting.binding import Binder
 
 
 class Model(ModelParts):

@@ -10,7 +10,7 @@ from treecompile.ir.feature import Label
 from treecompile.ir.labels import class_named
 from treecompile.ir.model import Model
 from treecompile.ir.output import Target
-from treecompile.ir.shapley import base_values
+from treecompile.ir.predicting.shapley import base_values
 
 # A SHAP value below this share of the row's largest, or of the base value, is rounding error.
 NEGLIGIBLE = 1e-12

@@ -4,7 +4,7 @@ import numpy as np
 
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats, Ints
-from treecompile.ir.inputs import refused_cells
+from treecompile.ir.predicting.inputs import refused_cells
 from treecompile.monitoring.reading import Block
 
 _WALKS = 4_000_000  # rows times trees, which numpy gets through in a second or two

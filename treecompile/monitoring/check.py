@@ -5,7 +5,7 @@ import numpy as np
 from treecompile.errors import TreecompileError, listing, require
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats
-from treecompile.ir.reference import raw_scores
+from treecompile.ir.predicting.reference import raw_scores
 from treecompile.monitoring.census import Census
 from treecompile.monitoring.faults import Fault, cell_faults, shift_fault
 from treecompile.monitoring.findings import Findings, Plot, Section, figure, percent

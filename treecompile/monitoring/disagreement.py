@@ -11,7 +11,7 @@ from treecompile.compiled.chunks import ChunkScorer
 from treecompile.errors import require
 from treecompile.ir import Feature, Model, Target
 from treecompile.ir.arrays import Array, Bools, Floats, Ints
-from treecompile.ir.inputs import refused_cells
+from treecompile.ir.predicting.inputs import refused_cells
 from treecompile.lowering.rules import node_rules
 from treecompile.monitoring.findings import Plot, Section, figure, percent
 from treecompile.monitoring.reading import Data

@@ -10,9 +10,10 @@ import pandas as pd
 
 from treecompile.containers import named_frame
 from treecompile.errors import TreecompileError, listing, require
-from treecompile.ir import Feature, Model, inputs
+from treecompile.ir import Feature, Model
 from treecompile.ir.arrays import Floats
-from treecompile.ir.binding import bind
+from treecompile.ir.predicting import inputs
+from treecompile.ir.predicting.binding import bind
 from treecompile.showing import label_columns
 from treecompile.tables import ReadOptions, read_rows
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from treecompile.ir import Model
 from treecompile.ir.arrays import Floats, Ints
-from treecompile.ir.shapley import mean_raw_scores
+from treecompile.ir.predicting.shapley import mean_raw_scores
 from treecompile.monitoring.traffic import Router, Traffic, balancing_weights, in_training
 
 _LARGE_PSI = 0.1

@@ -6,7 +6,7 @@ import numpy as np
 
 from treecompile.ir import Forest, Model
 from treecompile.ir.arrays import Bools, Floats, Ints
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.reference import find_leaves
 
 _BALANCING_ROUNDS = 20
 _MOST_CLASS_WEIGHT = 100

@@ -9,7 +9,7 @@ import numpy as np
 from treecompile.ir import Model
 from treecompile.ir.arrays import Bools, Floats, Ints
 from treecompile.ir.doubles import last_failing
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.reference import find_leaves
 
 _JITTER_TRIALS = 4
 _MORE_TRIES = 4

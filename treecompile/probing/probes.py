@@ -9,7 +9,7 @@ import numpy as np
 
 from treecompile.ir import Feature, Model, Ragged
 from treecompile.ir.arrays import Array, Floats, Ints
-from treecompile.ir.inputs import known_numbers, refused_cells
+from treecompile.ir.predicting.inputs import known_numbers, refused_cells
 from treecompile.probing.derived import rows_towards, spread_inputs, steady_rows, straddling_rows
 from treecompile.probing.paths import is_whole, steer
 

@@ -15,7 +15,7 @@ from treecompile.formatting import number
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.cell_words import folded
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.tables.cells.column import Column
 from treecompile.tables.cells.matching import Matcher
 from treecompile.tables.cells.percents import on_the_scale_of

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from treecompile.errors import CodeFailed
-from treecompile.ir import Model, inputs
+from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Floats, Ints
-from treecompile.ir.shapley import shap_values
+from treecompile.ir.predicting import inputs
+from treecompile.ir.predicting.shapley import shap_values
 from treecompile.targets.running import named_row
 
 _NODE_VISITS = 300_000

@@ -6,8 +6,8 @@ import numpy as np
 
 from treecompile.ir import Model, Output
 from treecompile.ir.arrays import Array, Bools, Floats
-from treecompile.ir.inputs import refused_cells
-from treecompile.ir.reference import raw_scores
+from treecompile.ir.predicting.inputs import refused_cells
+from treecompile.ir.predicting.reference import raw_scores
 from treecompile.targets.running import REFUSED, Answers
 
 # Sums must match bit for bit. Only a link may differ, as each engine has its own `exp`.

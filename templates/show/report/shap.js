@@ -1,4 +1,4 @@
-// Exact path-dependent TreeSHAP, by the method that `ir/shapley.py` describes.
+// Exact path-dependent TreeSHAP, by the method that `ir/predicting/shapley.py` describes.
 
 // Gives each column's SHAP value for one raw score.
 function shapValues(row, score) {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treecompile as tc
-from treecompile.ir.reference import raw_scores
+from treecompile.ir.predicting.reference import raw_scores
 from treecompile.probing import make_probes
 
 lightgbm = pytest.importorskip("lightgbm")

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from treecompile.ir.inputs import refused_cells
+from treecompile.ir.predicting.inputs import refused_cells
 from treecompile.probing import make_probes, raw_columns
 
 NUMBERS, TEXTS = ["age", "income", "balance"], ["city", "size"]

@@ -8,8 +8,8 @@ from sklearn.utils.fixes import parse_version
 
 import treecompile as tc
 from tests.support.tables import classes_of, mixed_table
-from treecompile.ir.inputs import refused_cells
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.inputs import refused_cells
+from treecompile.ir.predicting.reference import find_leaves
 from treecompile.probing import make_probes
 
 _TABLE, AMOUNT = mixed_table(200)

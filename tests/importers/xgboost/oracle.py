@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import treecompile as tc
-from treecompile.ir.reference import find_leaves
+from treecompile.ir.predicting.reference import find_leaves
 from treecompile.probing import make_probes
 
 xgboost = pytest.importorskip("xgboost")

@@ -8,7 +8,7 @@ import pandas as pd
 
 import treecompile as tc
 from tests.support.running import STRICT_C, run, write
-from treecompile.ir.binding import bind
+from treecompile.ir.predicting.binding import bind
 from treecompile.probing import make_probes, raw_columns
 from treecompile.targets.c.options import COptions
 from treecompile.targets.c.plan import lower

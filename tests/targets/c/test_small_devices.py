@@ -11,7 +11,8 @@ from tests.support.models import Split, model_of
 from tests.support.random_models import models
 from tests.support.running import STRICT_C, needs, run, write
 from tests.support.tables import classes_of, mixed_table
-from treecompile.ir import Feature, reference
+from treecompile.ir import Feature
+from treecompile.ir.predicting import reference
 from treecompile.probing import make_probes
 from treecompile.targets.c import footprint
 from treecompile.targets.c.reals import float_tolerance

@@ -9,7 +9,7 @@ from treecompile.errors import option, require
 from treecompile.ir import Feature, Label
 from treecompile.ir.arrays import Floats
 from treecompile.ir.feature import NO_LIMITS
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.ir.program import Value
 
 

@@ -15,7 +15,7 @@ from treecompile.importers.lightgbm.placement import place_vocabularies
 from treecompile.importers.source import Source
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Bools, Floats
-from treecompile.ir.reference import raw_scores
+from treecompile.ir.predicting.reference import raw_scores
 
 _UNSATURATED = 30  # a raw score below which a probability still differs from 1
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Floats, Ints
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.ir.program import Value
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from treecompile.ir import LEAF, Forest, Model, Ragged
 from treecompile.ir.arrays import Array, Ints
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.lowering.layouts.arrays import as_words, linear_arrays, rounded_down
 from treecompile.lowering.layouts.leaves import Leaves
 from treecompile.lowering.layouts.linked import never_empty, nonzero_cells

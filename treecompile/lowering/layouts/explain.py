@@ -4,7 +4,7 @@ import numpy as np
 
 from treecompile.ir import Model, Ragged
 from treecompile.ir.arrays import Array
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.lowering.layouts.linked import Explaining, linked_arrays
 
 

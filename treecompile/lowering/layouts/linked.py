@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treecompile.ir import Forest, Model, Ragged, shapley
+from treecompile.ir import Forest, Model, Ragged
 from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.predicting import shapley
 
 _FEWEST_SPARSE_SCORES = 256  # vectors add a shorter row as quickly, zeros and all
 
@@ -57,7 +58,7 @@ def linked_arrays(model: Model) -> dict[str, Array]:
 
 @dataclass(frozen=True)
 class Explaining:
-    """What code for SHAP values needs beside the linked arrays. `ir/shapley.py` has the method."""
+    """What code for SHAP values needs beside the linked arrays. `shapley` has the method."""
 
     points: list[float]
     weights: list[float]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treecompile.ir import Model, Target, reference
+from treecompile.ir import Model, Target
 from treecompile.ir.arrays import Floats, Ints
+from treecompile.ir.predicting import reference
 from treecompile.showing.data.observations import Observations
 from treecompile.showing.words.tree import amount, node_values
 

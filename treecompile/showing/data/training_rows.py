@@ -4,8 +4,9 @@ from math import lgamma, log
 
 import numpy as np
 
-from treecompile.ir import Model, reference
+from treecompile.ir import Model
 from treecompile.ir.arrays import Floats, Ints
+from treecompile.ir.predicting import reference
 from treecompile.showing.words.tree import counts_rows, with_trees
 from treecompile.train.data.digest import rows_digest
 

@@ -12,7 +12,7 @@ from treecompile.formatting import legible
 from treecompile.ir import Feature, Forest, Model, Target
 from treecompile.ir.arrays import Array
 from treecompile.ir.cell_words import ALWAYS_MISSING, MISSING_WORDS
-from treecompile.ir.inputs import known_numbers, takes_dtype
+from treecompile.ir.predicting.inputs import known_numbers, takes_dtype
 from treecompile.ir.program.steps import Complement, Function
 from treecompile.lowering.formula_words import named_by_formulas
 from treecompile.lowering.layouts.arrays import linear_arrays, narrowest

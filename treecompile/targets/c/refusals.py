@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treecompile.ir import Model
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.lowering.inputs import Accepted, InputPlan
 from treecompile.targets.c.constants import Constant
 from treecompile.targets.c.names import Enums

@@ -6,7 +6,7 @@ import numpy as np
 
 from treecompile.formatting import quoted
 from treecompile.ir import Feature, Model
-from treecompile.ir.inputs import takes_dtype
+from treecompile.ir.predicting.inputs import takes_dtype
 from treecompile.lowering.conditions import accepted_values
 from treecompile.lowering.inputs import InputPlan
 from treecompile.lowering.programs import derived_program

@@ -15,7 +15,7 @@ from treecompile.ir.cell_words import (
     TRUTH_PAIRS,
     folded,
 )
-from treecompile.ir.shapes import column_names
+from treecompile.ir.predicting.shapes import column_names
 from treecompile.targets.python.source import Imports, bracketed
 
 _STRUCT_CODES = {"float16": "e", "float32": "f"}

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treecompile.errors import require
-from treecompile.ir import Draft, Forest, Output, reference
+from treecompile.ir import Draft, Forest, Output
 from treecompile.ir.arrays import Bools, Floats, Ints
 from treecompile.ir.limits import Limit
+from treecompile.ir.predicting import reference
 from treecompile.train.boosting.best_first import BestFirst, suits_best_first
 from treecompile.train.boosting.losses import LogLoss, Loss, Squared
 from treecompile.train.boosting.newton import Newton

@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from treecompile.errors import require
-from treecompile.ir import Model, Output, shapes
+from treecompile.ir import Model, Output
 from treecompile.ir.arrays import Floats
+from treecompile.ir.predicting import shapes
 from treecompile.train.boosting.booster import Booster
 from treecompile.train.data.labels import Labels
 from treecompile.train.data.table import Table

@@ -10,8 +10,9 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from treecompile.errors import TreecompileError, require, suggestion
-from treecompile.ir import Forest, Model, Output, shapes
+from treecompile.ir import Forest, Model, Output
 from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.predicting import shapes
 from treecompile.train.data.labels import Labels, read_labels
 from treecompile.train.data.table import Table, read_table
 from treecompile.train.estimators.metrics import accuracy, r_squared

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treecompile.errors import require
-from treecompile.ir import Draft, Feature, Forest, limits, reference
+from treecompile.ir import Draft, Feature, Forest, limits
 from treecompile.ir.arrays import Floats
+from treecompile.ir.predicting import reference
 from treecompile.train.criteria.base import Criterion
 from treecompile.train.criteria.classification import criterion_for_classes
 from treecompile.train.criteria.regression import criterion_for_numbers

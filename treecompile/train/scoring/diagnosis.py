@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from treecompile.ir import Model, reference
+from treecompile.ir import Model
+from treecompile.ir.predicting import reference
 from treecompile.train.data.labels import Labels
 from treecompile.train.data.table import Table
 from treecompile.train.estimators import metrics

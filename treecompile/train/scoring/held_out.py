@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from treecompile.errors import TreecompileError, option, require, suggestion
-from treecompile.ir import Model, reference
+from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Floats, Ints
+from treecompile.ir.predicting import reference
 from treecompile.train.data.folds import inseparable, shuffled_places
 from treecompile.train.data.labels import Labels, read_labels
 from treecompile.train.data.repeats import copies_of

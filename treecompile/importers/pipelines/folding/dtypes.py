@@ -16,7 +16,7 @@ from treecompile.importers.pipelines.terms.term import (
     lineage,
 )
 from treecompile.ir.arrays import Array
-from treecompile.ir.inputs import float_width
+from treecompile.ir.predicting.inputs import float_width
 
 # Gives the estimator's features as they would be if every number had this dtype, if they can be.
 UsesIn = Callable[[Dtype], Sequence[Term] | None]

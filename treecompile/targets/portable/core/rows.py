@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from treecompile.ir import Model
-from treecompile.ir.inputs import known_numbers
+from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.lowering.inputs import Accepted, InputPlan
 from treecompile.lowering.programs import derived_program
 from treecompile.targets.portable.core.formulas import Formulas

@@ -12,7 +12,7 @@ from treecompile.errors import CodeFailed
 from treecompile.ir import Feature, Model
 from treecompile.ir.arrays import Floats
 from treecompile.ir.cell_words import BOOLEANS
-from treecompile.ir.inputs import UNSEEN_TEXT
+from treecompile.ir.predicting.inputs import UNSEEN_TEXT
 from treecompile.lowering.identifiers import Names
 from treecompile.lowering.inputs import InputPlan
 from treecompile.targets.sql.dialects import Dialect, dialect_named

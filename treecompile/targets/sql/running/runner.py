@@ -9,8 +9,8 @@ import numpy as np
 from treecompile.errors import CodeFailed, Unavailable, option
 from treecompile.ir import Model
 from treecompile.ir.arrays import Array, Bools, Floats
-from treecompile.ir.inputs import refused_cells
-from treecompile.ir.reference import raw_scores
+from treecompile.ir.predicting.inputs import refused_cells
+from treecompile.ir.predicting.reference import raw_scores
 from treecompile.lowering.identifiers import Names
 from treecompile.targets.running import Answers, OwnRows, Run, class_indices
 from treecompile.targets.sql.dialects import DIALECTS, Dialect

@@ -8,7 +8,7 @@ from treecompile.errors import TreecompileError, listing, option, require, sugge
 from treecompile.ir import Model, Target
 from treecompile.ir.arrays import Array
 from treecompile.ir.labels import class_named
-from treecompile.ir.shapes import column_names
+from treecompile.ir.predicting.shapes import column_names
 from treecompile.lowering.identifiers import Names, words
 from treecompile.lowering.inputs import InputPlan
 from treecompile.targets.sql.dialects import Dialect

@@ -10,7 +10,7 @@ import numpy as np
 from treecompile.ir import Feature, Model
 from treecompile.ir.arrays import Floats
 from treecompile.ir.cell_words import TRUTH_PAIRS, folded
-from treecompile.ir.inputs import known_numbers, unpadded_codes
+from treecompile.ir.predicting.inputs import known_numbers, unpadded_codes
 from treecompile.lowering.conditions import bounded_side_is_right
 from treecompile.lowering.inputs import Accepted, InputPlan
 from treecompile.targets.sql.dialects import Dialect

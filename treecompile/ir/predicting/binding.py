@@ -18,9 +18,9 @@ from treecompile.containers.batches import Batch, Columns, Matrix, SparseMatrix
 from treecompile.containers.columns import nulls_in
 from treecompile.containers.names import Wanted
 from treecompile.errors import TreecompileError, listing, option, require
-from treecompile.ir import inputs
 from treecompile.ir.arrays import Array, Bools
 from treecompile.ir.feature import Feature, SparseAbsent
+from treecompile.ir.predicting import inputs
 
 _CELLS_PER_BLOCK = 2**20  # few enough to stay in the processor's cache
 _MOST_CELLS_PER_BLOCK = 2**23
