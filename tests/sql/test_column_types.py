@@ -57,18 +57,21 @@ def counter_of(values):
     return model_of(*(Split(0, [cut], 0, 1) for cut in cuts))
 
 
-def test_every_type_of_number_is_read_as_its_driver_returns_it(database, url):
+@pytest.mark.parametrize("column_type", sorted(set(USUAL_TYPES).union(*NUMBER_TYPES.values())))
+def test_every_type_of_number_is_read_as_its_driver_returns_it(database, url, column_type):
     dialect = dialect_at(url)
-    for column_type, digits in (USUAL_TYPES | NUMBER_TYPES[dialect]).items():
-        is_signed = not any(word in column_type for word in ("UNSIGNED", "ZEROFILL", "UB", "UI"))
-        cells = list(numerals(*digits, is_signed))
-        if dialect in ("duckdb", "clickhouse", "trino"):  # where a bare numeral may be rounded
-            cells = [f"CAST('{cell}' AS {column_type})" for cell in cells]
-        cells.append("NULL")
-        values = fetched(database, url, new_table(database, url, column_type, cells))
-        model = counter_of([float(value) for value in values[:-1]])
-        expected = model.predict([[value] for value in values]).tolist()
-        assert predictions(database, url, model, column_type, cells) == expected, column_type
+    digits = (USUAL_TYPES | NUMBER_TYPES[dialect]).get(column_type)
+    if digits is None:
+        pytest.skip("this is another engine's type")
+    is_signed = not any(word in column_type for word in ("UNSIGNED", "ZEROFILL", "UB", "UI"))
+    cells = list(numerals(*digits, is_signed))
+    if dialect in ("duckdb", "clickhouse", "trino"):  # where a bare numeral may be rounded
+        cells = [f"CAST('{cell}' AS {column_type})" for cell in cells]
+    cells.append("NULL")
+    values = fetched(database, url, new_table(database, url, column_type, cells))
+    model = counter_of([float(value) for value in values[:-1]])
+    expected = model.predict([[value] for value in values]).tolist()
+    assert predictions(database, url, model, column_type, cells) == expected
 
 
 def test_a_model_trained_on_real_columns_answers_the_same_on_their_table(database, url):

@@ -167,6 +167,7 @@ def test_text_is_exact_whatever_the_collation(database, url):
         "duckdb": "TEXT COLLATE NOCASE",
         "mysql": "VARCHAR(9) CHARACTER SET latin1",
         "spark": "STRING COLLATE UTF8_LCASE",
+        "trino": "VARCHAR",
     }.get(dialect_at(url), "TEXT")
     model = model_of(Split(0, [1], 1, 2), features=[Feature("x", "category", ("é", "a"))])
     values = ["'é'", "'a'", "'e'", "'A'", "'a '"]
