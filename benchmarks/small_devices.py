@@ -1,4 +1,4 @@
-"""Flash on a Cortex-M4, beside emlearn and m2cgen. Needs arm-none-eabi-gcc.
+"""Flash on a Cortex-M4 and an AVR, beside emlearn and m2cgen. Needs arm-none-eabi-gcc and avr-gcc.
 
     benchmarks/run small_devices
 
@@ -17,31 +17,45 @@ from datasets import as_codes, table
 from sklearn.ensemble import RandomForestClassifier
 
 import treecompile as tc
+from treecompile.errors import CodeFailed, Unavailable
 from treecompile.targets.c.footprint import CORTEX_M4, measure
 from treecompile.toolchain.compiler import compiler_at
 
 FORESTS = [
+    ("wine", 1, 2),
     ("wine", 1, 4),
+    ("wine", 1, 5),
+    ("wine", 1, 6),
+    ("wine", 1, 10),
+    ("higgs", 3, 3),
+    ("wine", 3, 4),
+    ("higgs", 5, 4),
     ("higgs", 10, 5),
     ("covtype", 20, 8),
     ("letter", 10, 10),
     ("bank", 50, 8),
 ]
 _FLAGS = ["-Os", "-ffunction-sections", "-fdata-sections", "-nostartfiles", "-Wl,--gc-sections"]
+ARM = ("arm-none-eabi-gcc", *CORTEX_M4, "--specs=nano.specs", "--specs=nosys.specs")
+AVR = ("avr-gcc", "-mmcu=atmega2560", "-std=gnu11")
 
 
-def flash(files: dict[str, str], entry: str) -> int:
-    compiler = compiler_at("arm-none-eabi-gcc", *CORTEX_M4, f"-I{emlearn.includedir}")
+def flash(files: dict[str, str], entry: str, command: tuple[str, ...] = ARM) -> str:
+    compiler = compiler_at(*command, f"-I{emlearn.includedir}")
     if compiler is None:
-        raise SystemExit("Install arm-none-eabi-gcc.")
-    with compiler.built(
-        files, [*_FLAGS, "--specs=nano.specs", "--specs=nosys.specs", f"-Wl,-e,{entry}"]
-    ) as folder:
-        report = subprocess.check_output(["arm-none-eabi-size", folder / "a.out"], text=True)
-    return sum(map(int, report.splitlines()[1].split()[:2]))
+        raise SystemExit(f"Install {command[0]}.")
+    try:
+        with compiler.built(files, [*_FLAGS, f"-Wl,-e,{entry}"]) as folder:
+            size = command[0].replace("gcc", "size")
+            report = subprocess.check_output([size, folder / "a.out"], text=True)
+    except (CodeFailed, Unavailable):
+        return "no build"
+    return f"{sum(map(int, report.splitlines()[1].split()[:2])):,}"
 
 
-def emlearn_flash(forest: RandomForestClassifier, method: str, dtype: str) -> str:
+def emlearn_flash(
+    forest: RandomForestClassifier, method: str, dtype: str, command: tuple[str, ...] = ARM
+) -> str:
     entry = f"int entry(const {dtype} *x) {{ return m_predict(x, {forest.n_features_in_}); }}"
     try:
         code = emlearn.convert(forest, method=method, dtype=dtype).save(
@@ -49,7 +63,7 @@ def emlearn_flash(forest: RandomForestClassifier, method: str, dtype: str) -> st
         )
     except ValueError:
         return "refused"
-    return f"{flash({'m.c': f'{code}{entry}'}, 'entry'):,}"
+    return flash({"m.c": f"{code}{entry}"}, "entry", command)
 
 
 def main() -> None:
@@ -57,9 +71,9 @@ def main() -> None:
     sys.setrecursionlimit(10_000)  # for m2cgen
     print(
         "| Forest | Nodes | treecompile, float32 | stack | treecompile, float64 "
-        "| emlearn, float | emlearn, int16 | m2cgen |"
+        "| emlearn, float | emlearn, int16 | m2cgen | AVR: treecompile | AVR: emlearn, float |"
     )
-    print("|---" * 8 + "|")
+    print("|---" * 10 + "|")
     for name, n_trees, depth in FORESTS:
         frame, labels, _ = table(name)
         forest = RandomForestClassifier(n_trees, max_depth=depth, random_state=0)
@@ -72,12 +86,14 @@ def main() -> None:
         cells = [
             f"{name}: {n_trees} of depth {depth}, {len(forest.classes_)} classes",
             f"{model.n_nodes:,}",
-            f"{flash(floats, 'model_predict_class'):,}",
+            flash(floats, "model_predict_class"),
             f"{measure(floats).stack:,}",
-            f"{flash(doubles, 'model_predict_class'):,}",
+            flash(doubles, "model_predict_class"),
             emlearn_flash(forest, "inline", "float"),
             emlearn_flash(forest, "loadable", "int16_t"),
-            f"{flash({'m.c': m2cgen.export_to_c(forest)}, 'score'):,}",
+            flash({"m.c": m2cgen.export_to_c(forest)}, "score"),
+            flash(floats, "model_predict_class", AVR),
+            emlearn_flash(forest, "inline", "float", AVR),
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
 

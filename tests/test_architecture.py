@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "showing": {"ir", "lowering", "train", "tables", "targets"},
     "verification": {"ir", "probing", "targets"},
     "loading": {"ir", "importers", "train"},
-    "fitting": {"ir", "tables", "train", "loading"},
+    "fitting": {"targets", "ir", "tables", "train", "loading"},
     "api": {
         "monitoring",
         "tables",
@@ -47,7 +47,7 @@ MAY_IMPORT = {
 }
 # The parts and targets that are made of another target's code.
 BUILT_ON = {
-    "c": {"compiled", "wasm", "wheel"},
+    "c": {"compiled", "fitting", "wasm", "wheel"},
     "javascript": {"showing", "wasm"},
     "python": {"wheel"},
 }

@@ -1,6 +1,7 @@
 """Every example runs, and prints what its folder says that it does."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def run_example(name, folder):
     "name", sorted(path.parent.name for path in EXAMPLES.glob("*/expected.txt"))
 )
 def test_example(tmp_path, name):
+    if name == "arduino" and not (shutil.which("simavr") and Path("/usr/share/arduino").exists()):
+        pytest.skip("simavr and the Arduino core are not installed")
     assert run_example(name, tmp_path) == (EXAMPLES / name / "expected.txt").read_text("utf-8")
 
 

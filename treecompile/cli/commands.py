@@ -61,8 +61,11 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
     from treecompile.cli.emitting import Emission
     from treecompile.cli.training import read_for_training, trained
 
+    is_by_bytes = options["max_bytes"] is not None
+    if is_by_bytes and "c" in options["targets"]:
+        options["optimize"] = options["optimize"] or "size"
     emission = Emission.of(options)
-    run = read_for_training(data, options)
+    run = read_for_training(data, options if is_by_bytes else options | {"precision": None})
     emission.check_room(run.family, with_model=True)
     model = trained(run)
     files = emission.generate(model)
@@ -74,6 +77,11 @@ def train_and_emit(data: Path | None, **options: Any) -> None:
 @click.option("-o", "--out", type=PATH, default="model.json", help="[default: model.json]")
 @shared.force
 @training
+@click.option(
+    "--precision",
+    type=click.Choice(["float64", "float32"]),
+    help="Of the C that --max-bytes measures. [default: float64]",
+)
 @shared.deciding
 @shared.reading
 def train(data: Path, out: Path, force: bool, **options: Any) -> None:

@@ -52,6 +52,11 @@ training = group(
         int,
         "Search for the best model of at most this size, of any kind unless --model is given.",
     ),
+    _setting(
+        "--max-bytes",
+        int,
+        "Search for the best model whose C, with --optimize size, fits in this much flash.",
+    ),
     click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. May repeat."),
     click.option(
         "--numeric",

@@ -8,7 +8,7 @@ from treecompile.ir import Feature, Label, Model, Target
 from treecompile.train.estimators.families import FAMILIES
 
 _MODEL_OF_ORIGIN = {kinds[0].origin: name for name, kinds in FAMILIES.items()}
-_SIZE_OPTIONS = ("model", "max_nodes")
+_SIZE_OPTIONS = ("model", "max_nodes", "max_bytes")
 
 
 def options_like(earlier: Model, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,8 +26,11 @@ def options_like(earlier: Model, given: Mapping[str, Any]) -> dict[str, Any]:
         **(_evident_options(earlier) if earlier.training is None else earlier.training),
     }
     if given.keys() & _SIZE_OPTIONS:  # the earlier hyperparameters may not suit another kind
+        own: tuple[str, ...]
         own = ("label", "task", "na", "skip_unlabelled", "weight", "time", "group")
         deciding = ("threshold", "positive_class", "input_dtype", "unknown", "class_weight")
+        if "max_bytes" in given:
+            own += ("precision",)
         options = {
             name: options[name] for name in (*own, *deciding, "random_state") if name in options
         }

@@ -34,6 +34,8 @@ _RECORDED = (
     "group",
     "model",
     "max_nodes",
+    "max_bytes",
+    "precision",
     "threshold",
     "positive_class",
     "unknown",
@@ -47,6 +49,8 @@ class FitOptions(Choices):
 
     model: str | None = None
     max_nodes: int | None = None
+    max_bytes: int | None = None
+    precision: str | None = None  # of the C that `max_bytes` measures
     threshold: float | None = None
     positive_class: Label | None = None
     input_dtype: Any = None
@@ -59,6 +63,10 @@ class FitOptions(Choices):
         tasks, models = ("classification", "regression"), [*FAMILIES, "auto"]
         require(self.task in (None, *tasks), f"{option('task')} is one of {listing(tasks)}.")
         require(self.model in (None, *models), f"{option('model')} is one of {listing(models)}.")
+        require(
+            self.precision is None or self.max_bytes is not None,
+            f"{option('precision')} says what code {option('max_bytes')} measures. Give that too.",
+        )
         for name in self.hyperparameters:
             homes = [model for model in FAMILIES if name in _PARAMETERS[model]]
             require(
@@ -95,7 +103,7 @@ class FitOptions(Choices):
 
     @property
     def is_search(self) -> bool:
-        return self.model == "auto" or self.max_nodes is not None
+        return self.model == "auto" or self.max_nodes is not None or self.max_bytes is not None
 
     def as_note(self) -> dict[str, Any]:
         """The options that a retraining needs and that a model does not show, as plain values."""

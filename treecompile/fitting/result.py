@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from treecompile.errors import listing, option
 from treecompile.ir import Model
 from treecompile.train import Estimator, Score, Trained, Trial
+
+if TYPE_CHECKING:
+    from treecompile.targets.c.footprint import Footprint
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Fit(Trained):
     shuffled_score: Score | None = None  # where `score` is that of the latest rows, unasked
     overfitted_score: float | None = None  # accuracy or R squared of a tree on its own rows
     out_of_bag: float | None = None
+    footprint: "Footprint | None" = None  # of its C, if the search was by bytes
 
     def fitted_model(self) -> Model:
         return self.model
@@ -31,6 +36,12 @@ class Fit(Trained):
         if self.trials:
             yield from _trial_lines(self.trials)
         yield f"Model: {self.model.origin} ({self.model.size})"
+        if self.footprint:
+            precision = (self.model.training or {}).get("precision", "float64")
+            yield (
+                f"Flash: {self.footprint.flash:,} bytes on {self.footprint.machine}, as C with "
+                f"{option('optimize', 'size')} and {option('precision', precision)}"
+            )
         yield f"Score: {self.score or 'too few rows to hold any out'}"
         if self.score and self.score.details():
             yield f"       {self.score.details()}"

@@ -1,7 +1,7 @@
 """Reading a table, training on it and scoring the model."""
 
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from treecompile.errors import require
 from treecompile.fitting.like import changes
@@ -27,6 +27,9 @@ from treecompile.train.selection.auto import try_kinds
 from treecompile.train.selection.by_size import try_sizes
 from treecompile.train.selection.search import Search
 
+if TYPE_CHECKING:
+    from treecompile.fitting.by_bytes import ByteSearch
+
 
 def fit(data: Any, *, on_progress: Progress | None = None, **options: Any) -> Fit:
     """Train on a table and score the model, as `treecompile train` does with the same options."""
@@ -40,6 +43,7 @@ class Training:
     def __init__(self, data: Any, options: FitOptions) -> None:
         self._options = options
         self._is_example = data is None
+        self._byte_search: ByteSearch | None = None
         self.table = read_training_table(
             example_table() if data is None else data,
             options.reading,
@@ -86,6 +90,7 @@ class Training:
             shuffled_score=shuffled,
             overfitted_score=overfitted,
             out_of_bag=getattr(estimator, "oob_score_", None),
+            footprint=self._byte_search.footprint(model) if self._byte_search else None,
         )
 
     def _scored(self, on_progress: Progress | None) -> tuple[Estimator, Score | None, list[Trial]]:
@@ -99,13 +104,32 @@ class Training:
             predictions = validation.predict(estimator, on_progress, self._deciding)
             return estimator, validation.score(predictions), []
         search = Search(validation, self._deciding)
-        if options.max_nodes is None:
+        if options.max_bytes is not None:
+            search = self._byte_search = self._by_bytes(validation, options.max_bytes, on_progress)
+            trials = search.frontier
+        elif options.max_nodes is None:
             try_kinds(search, self._params, on_progress)
             trials = search.trials
         else:
             try_sizes(search, options.max_nodes, options.models, self._params, on_progress)
             trials = search.frontier
         return search.frontier[-1].estimator.untrained_copy(), search.score, trials
+
+    def _by_bytes(
+        self, validation: Validation | None, max_bytes: int, on_progress: Progress | None
+    ) -> "ByteSearch":
+        from treecompile.fitting.by_bytes import ByteSearch  # which waits for the C target
+
+        options = self._options
+        search = ByteSearch(
+            validation,
+            self._deciding,
+            lambda estimator: self._finished(estimator, None),
+            max_bytes,
+            options.precision or "float64",
+        )
+        search.run(options.max_nodes, options.models, self._params, on_progress)
+        return search
 
     def _deciding(self, model: Model) -> Model:
         """Give a model the threshold that was asked for."""

@@ -102,5 +102,10 @@ def answer_tree(model: Model) -> Model:
     answers = leaf_outputs(model)
     if model.output.is_classifier:
         answers = model.output.class_indices(answers).astype(np.float64)
+    return tree_giving(model, answers)
+
+
+def tree_giving(model: Model, answers: Floats) -> Model:
+    """Give a lone tree one number for each row of its leaf values, and merge leaves that agree."""
     forest = replace(Draft.of(model.forest), values=answers).finish()
     return merge_equal_leaves(replace(model, forest=forest, output=Output((Target("answer"),))))

@@ -11,8 +11,10 @@ from tests.support.models import Split, model_of
 from tests.support.random_models import models
 from tests.support.running import STRICT_C, needs, run, write
 from tests.support.tables import classes_of, mixed_table
-from treecompile.ir import Feature
+from tests.targets.c.programs import plan_of
+from treecompile.ir import Feature, reference
 from treecompile.ir.predicting import reference
+from treecompile.lowering.layouts.counts import as_counts
 from treecompile.probing import make_probes
 from treecompile.targets.c import footprint
 from treecompile.targets.c.reals import float_tolerance
@@ -89,3 +91,36 @@ def test_size_is_much_smaller_than_speed():
         for options in ({"optimize": "size", "precision": "float32"}, {"optimize": "size"}, {})
     ]
     assert sizes[0] < sizes[1] < 0.6 * sizes[2]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_counts_are_recovered_from_their_shares(dtype):
+    counts = np.random.default_rng(0).integers(0, [2, 30, 100_000], (5000, 3)) + np.array([0, 0, 1])
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    assert np.array_equal(as_counts(shares, dtype), counts // np.gcd.reduce(counts, 1)[:, None])
+    for others in ([np.pi / 4, 1 - np.pi / 4], [1e-9, 1 - 1e-9], [0.5, 0.25], [1.5, -0.5]):
+        assert as_counts(np.array([others]), dtype) is None
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize(("n_classes", "lists_classes"), [(2, False), (20, True)])
+def test_a_forest_is_stored_as_counts(precision, n_classes, lists_classes):
+    rows = np.random.default_rng(0).uniform(size=(600, 3))
+    forest = tc.RandomForestClassifier(n_estimators=5, max_depth=6, random_state=0)
+    model = tc.load(forest.fit(rows, (rows.mean(axis=1) * n_classes).astype(int)))
+    tables = plan_of(model, optimize="size", precision=precision).compact.widths
+    assert "counts" in tables
+    assert ("cell_scores" in tables) == lists_classes
+    report = tc.verify(model, targets="c", optimize="size", precision=precision)
+    assert report.ok, str(report)
+
+
+@pytest.mark.parametrize("layout", ["nested", "tables"])
+@settings(max_examples=15)
+@given(models)
+def test_the_code_for_the_class_alone_agrees(layout, model):
+    assume(fits_floats(model) and model.output.is_classifier)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CC", " ".join(["cc", *STRICT_C]))
+        report = tc.verify(model, targets="c", optimize="size", precision="float32", layout=layout)
+    assert report.ok, str(report)

@@ -4,6 +4,7 @@ One bit for each node, in level order, says whether it splits. Counting those bi
 children, its condition and its leaf, so the tables hold no links. This is a succinct tree.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,12 +14,14 @@ from treecompile.ir import LEAF, Forest, Model, Ragged
 from treecompile.ir.arrays import Array, Ints
 from treecompile.ir.predicting.inputs import known_numbers
 from treecompile.lowering.layouts.arrays import as_words, linear_arrays, rounded_down
+from treecompile.lowering.layouts.counts import as_counts
 from treecompile.lowering.layouts.leaves import Leaves
 from treecompile.lowering.layouts.linked import never_empty, nonzero_cells
 
 # The code that reads each form takes this much more than that for the plain one.
 _SPARSE_CODE_BITS = 8 * 100
 _EDGE_CODE_BITS = 8 * 60
+_COUNT_CODE_BITS = 8 * 60
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,19 @@ class Compact:
     has_chains: bool
     sets: Literal["bits", "edges"] | None
     has_number_categories: bool
-    leaves: Leaves | None  # None if they are packed cells
+    leaves: Leaves | None  # None if they are packed cells or counts
     widths: dict[str, int]  # the bits in each item of each packed table
     identities: list[str]  # the tables that are left out, because item i would be i
     arrays: dict[str, Array]
+    fits_16_bits: bool  # every item, and every position of a node or of a bit
 
 
-def lower_compact(model: Model, dtype: type) -> Compact:
-    """Pack the trees, with cuts and values of a floating-point type."""
+def lower_compact(model: Model, dtype: type, winners: Ints | None, may_divide: bool) -> Compact:
+    """Pack the trees, with cuts and values of a floating-point type.
+
+    `winners` has the class of each row of leaf values, if the tables should hold that too. If the
+    code `may_divide`, which takes time, probabilities can be stored as counts.
+    """
     forest = model.forest
     order = np.argsort(forest.tree, kind="stable")
     is_split = forest.feature[order] != LEAF
@@ -51,17 +59,23 @@ def lower_compact(model: Model, dtype: type) -> Compact:
     set_of_split, packed, known = _set_tables(model, splits[is_set])
     condition = np.empty(len(splits), np.int64)
     condition[~is_set], condition[is_set] = first_cut, len(cuts) + set_of_split
-    packed |= {"cut_fields": cut_fields, "roots": np.flatnonzero(order < forest.n_trees)}
+    packed["cut_fields"] = cut_fields
+    if forest.n_trees > 1:
+        packed["roots"] = np.flatnonzero(order < forest.n_trees)
     if not np.array_equal(condition, np.arange(len(splits))):
         packed["conditions"] = condition
     if forest.first_score.any():
         packed["first_scores"] = forest.first_score
-    leaves, leaf_tables, values = _leaf_tables(forest, forest.value_row[order[~is_split]], dtype)
+    value_rows = forest.value_row[order[~is_split]]
+    leaves, leaf_tables, values = _leaf_tables(forest, value_rows, dtype, may_divide)
     packed |= leaf_tables
+    if winners is not None:
+        packed["winners"] = winners[value_rows]
 
     widths = {name: _width(numbers) for name, numbers in packed.items() if numbers.size}
     arrays = {"shape": as_words(is_split), "cuts": cuts, "categories": known.astype(dtype)}
     arrays |= {name: _bit_packed(packed[name], width) for name, width in widths.items()}
+    positions = [forest.n_nodes, *map(_bits, packed.values())]
     return Compact(
         n_cuts=len(cuts),
         has_chains=bool((cut_fields & 2).any()),
@@ -69,8 +83,9 @@ def lower_compact(model: Model, dtype: type) -> Compact:
         has_number_categories=bool(known.size),
         leaves=leaves,
         widths=widths,
-        identities=[name for name in ("conditions", "row_of_leaf") if name not in widths],
+        identities=[name for name in ("conditions", "roots", "row_of_leaf") if name not in widths],
         arrays={name: items for name, items in arrays.items() if items.size} | values,
+        fits_16_bits=max(widths.values()) < 16 and max(positions) < 2**16 - 32,
     )
 
 
@@ -126,7 +141,7 @@ def _set_tables(model: Model, splits: Ints) -> tuple[Ints, dict[str, Ints], Arra
 
 
 def _leaf_tables(
-    forest: Forest, rows: Ints, dtype: type
+    forest: Forest, rows: Ints, dtype: type, may_divide: bool
 ) -> tuple[Leaves | None, dict[str, Ints], dict[str, Array]]:
     """Choose the leaves' smallest form. Gives it, its packed tables, and its plain arrays."""
     row_bits = 8 * np.dtype(dtype).itemsize * forest.width
@@ -142,11 +157,25 @@ def _leaf_tables(
     values: Array = cells.pop("cell_values").astype(dtype)
     distinct, places = np.unique(values, return_inverse=True)
     cells |= {"cells": places, "row_of_leaf": rows}
-    sparse_bits = sum(map(_bits, cells.values())) + 8 * distinct.nbytes + _SPARSE_CODE_BITS
-    if distinct.size and sparse_bits < sum(map(_bits, packed.values())) + len(stored) * row_bits:
+    sparse_bits = _all_bits(cells) + 8 * distinct.nbytes + _SPARSE_CODE_BITS
+    dense_bits = _all_bits(packed) + len(stored) * row_bits
+    counts = as_counts(forest.values, dtype) if may_divide and forest.width > 1 else None
+    if counts is not None:
+        tables = min(_count_tables(counts, rows), key=_all_bits)
+        if _all_bits(tables) + _COUNT_CODE_BITS < min(sparse_bits, dense_bits):
+            return None, tables, {}
+    if distinct.size and sparse_bits < dense_bits:
         return None, cells, {"cell_values": distinct}
     arrays = {"leaf_values": forest.values[stored].astype(dtype)}
     return Leaves("dense", is_shared, forest.width, arrays), packed, arrays
+
+
+def _count_tables(counts: Array, rows: Ints) -> Iterator[dict[str, Ints]]:
+    """List the forms of the counts: with or without their zeros, for each leaf or shared."""
+    for stored, shared in ((counts[rows], {}), (counts, {"row_of_leaf": rows})):
+        yield {"counts": stored.ravel(), **shared}
+        cells = nonzero_cells(stored)
+        yield {"counts": cells.pop("cell_values"), **cells, **shared}
 
 
 def _is_worth_sharing(n_uses: int, n_distinct: int, item_bits: int) -> bool:
@@ -160,6 +189,10 @@ def _width(numbers: Ints) -> int:
 
 def _bits(numbers: Ints) -> int:
     return len(numbers) * _width(numbers)
+
+
+def _all_bits(tables: dict[str, Ints]) -> int:
+    return sum(map(_bits, tables.values()))
 
 
 def _bit_packed(numbers: Ints, width: int) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from treecompile.errors import Unavailable
+from treecompile.errors import CodeFailed, Unavailable
 from treecompile.targets.backend import Backend, Files, text_files
 from treecompile.targets.c.options import COptions
 
@@ -48,6 +48,6 @@ class CBackend(Backend[COptions]):
         if options.optimize != "size":
             return []
         try:
-            return [f"Size: {measure(text_files(files))}."]
-        except Unavailable as reason:
+            return [f"Size: {measure(text_files(files), options)}."]
+        except (Unavailable, CodeFailed) as reason:
             return [f"Size: not measured. {reason}"]

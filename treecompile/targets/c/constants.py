@@ -24,6 +24,7 @@ class Constant:
     name: str
     items: Array
     is_aligned: bool = False  # to a cache line
+    is_in_flash: bool = False  # on an AVR
 
     @property
     def c_type(self) -> str:

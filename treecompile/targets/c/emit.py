@@ -20,6 +20,7 @@ def emit_c(model: Model, options: COptions) -> dict[str, str]:
         "plan": plan,
         "real": plan.real.c_type,
         "literal": plan.real,
+        "flash": plan.flash,
         "string": string,
         "fixed": source,
         "has_string_tables": plan.has_string_tables,

@@ -12,6 +12,7 @@ from treecompile.lowering.layouts.ranked.lookups import ComputedColumns
 from treecompile.lowering.layouts.ranked.numbering import is_symmetric
 from treecompile.passes import simplify
 from treecompile.targets.c.constants import Constant, constants_of
+from treecompile.targets.c.flash import Flash, avr_can_address
 from treecompile.targets.c.formulas import Answers, DerivedBlock, Statements
 from treecompile.targets.c.names import Enums, Texts, name_enums, name_texts
 from treecompile.targets.c.options import COptions
@@ -20,6 +21,7 @@ from treecompile.targets.c.refusals import Refusals, lower_refusals
 from treecompile.targets.c.trees.explain import Explanation, lower_explanation
 from treecompile.targets.c.trees.nested import Nested, lower_nested
 from treecompile.targets.c.trees.tables import Tables, lower_tables
+from treecompile.targets.c.trees.winners import leaf_winners
 
 MOST_NESTED_TESTS = 50_000  # compilers take minutes over more
 _MOST_READABLE_TESTS = 255
@@ -46,11 +48,27 @@ class Plan:
     answers: Answers | None  # unless a lone tree gives the class itself
     explanation: Explanation | None
     statements: Statements
+    has_own_class_code: bool  # so that a program that only asks for the class links nothing else
 
     @property
     def constants(self) -> list[Constant]:
         """The arrays that go at the top of the file."""
-        constants = list(self.statements.constants)
+        in_flash = self.flash.is_used
+        tables = [replace(constant, is_in_flash=in_flash) for constant in self._model_constants]
+        return self.statements.constants + tables
+
+    @property
+    def flash(self) -> Flash:
+        """Only code in floats is meant for an AVR, whose doubles have 32 bits."""
+        return Flash(self.real is FLOAT and bool(self._model_constants))
+
+    @property
+    def fits_an_avr(self) -> bool:
+        return avr_can_address(self.constants)
+
+    @property
+    def _model_constants(self) -> list[Constant]:
+        constants: list[Constant] = []
         if self.tables:
             constants += self.tables.constants
         elif self.compact:
@@ -152,8 +170,13 @@ def lower(original: Model, options: COptions) -> Plan:
     if layout == "tables" and is_symmetric(original.forest):
         model = original  # the passes would spoil the symmetry, which is worth far more than they
     computed = _computed_columns(model, options.explain, is_ranked=layout == "tables")
-    nested = lower_nested(trees, enums, real) if layout == "nested" else None
-    compact = lower_compact(trees, real.dtype) if layout == "compact" else None
+    is_for_size = options.optimize == "size"
+    has_own_class_code = is_for_size and model.output.is_classifier and not computed.columns
+    winners = leaf_winners(trees, real) if has_own_class_code else None
+    nested = lower_nested(trees, enums, real, winners) if layout == "nested" else None
+    compact = (
+        lower_compact(trees, real.dtype, winners, is_for_size) if layout == "compact" else None
+    )
     tables = lower_tables(model, computed.lookups, enums) if layout == "tables" else None
 
     statements = Statements(real)
@@ -175,6 +198,7 @@ def lower(original: Model, options: COptions) -> Plan:
         answers=None if returns_class else statements.answers(model.output),
         explanation=lower_explanation(original) if options.explain else None,
         statements=statements,
+        has_own_class_code=has_own_class_code,
     )
     _check_stack(plan)
     return plan

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from treecompile.ir import Model
+from treecompile.ir.arrays import Ints
 from treecompile.lowering.conditions import Condition
 from treecompile.lowering.layouts.leaves import Leaves, distinct_leaves
-from treecompile.lowering.outline import Outline, answer_tree, leaves_are_one_class
+from treecompile.lowering.outline import Outline, answer_tree, leaves_are_one_class, tree_giving
 from treecompile.targets.c.names import Enums
 from treecompile.targets.c.reals import Real
 
@@ -27,10 +28,14 @@ class Nested:
     leaves: Leaves | None  # if the trees return the number of a leaf
     additions: list[str]  # statements that add each tree to `sums`
     tests_missing: bool
+    winner: list[str] | None  # the body of a second function for a lone tree, which gives its class
 
 
-def lower_nested(model: Model, enums: Enums, real: Real) -> Nested:
-    """Lower a model that has no derived columns, or that is given them as features."""
+def lower_nested(model: Model, enums: Enums, real: Real, winners: Ints | None) -> Nested:
+    """Lower a model that has no derived columns, or that is given them as features.
+
+    `winners` has the class of each row of leaf values, if a function of its own should give it.
+    """
     forest, leaves = model.forest, None
     returns: Literal["class", "value", "leaf"]
     if leaves_are_one_class(model):
@@ -52,7 +57,14 @@ def lower_nested(model: Model, enums: Enums, real: Real) -> Nested:
         else:
             sums, row = f"sums + {score}" if score else "sums", ", row" if forest.linear else ""
             additions.append(f"add_leaf({sums}, (size_t){name}(row){row});")
-    return Nested(trees, returns, leaves, additions, printer.tests_missing)
+    winner, tests_missing = None, printer.tests_missing
+    if winners is not None and returns != "class":
+        by_class = tree_giving(model, winners[:, None].astype(float))
+        classes = [enums.classes[int(index)].name for index in by_class.forest.values[:, 0]]
+        printer = _TreePrinter(by_class, enums, real, classes)
+        winner = printer.body(0)
+        tests_missing |= printer.tests_missing
+    return Nested(trees, returns, leaves, additions, tests_missing, winner)
 
 
 class _TreePrinter:
