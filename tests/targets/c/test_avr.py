@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
-from treecompile.ir.binding import bind
 
 import treecompile as tc
 from tests.support.models import balanced, model_of
@@ -16,6 +15,7 @@ from tests.support.running import STRICT_C, needs, run, write
 from tests.support.tables import classes_of, mixed_table
 from tests.targets.c.programs import plan_of
 from treecompile.errors import Unavailable
+from treecompile.ir.predicting.binding import bind
 from treecompile.probing import make_probes, raw_columns
 from treecompile.targets.c.footprint import measure
 from treecompile.targets.c.options import COptions

@@ -12,7 +12,7 @@ from tests.support.random_models import models
 from tests.support.running import STRICT_C, needs, run, write
 from tests.support.tables import classes_of, mixed_table
 from tests.targets.c.programs import plan_of
-from treecompile.ir import Feature, reference
+from treecompile.ir import Feature
 from treecompile.ir.predicting import reference
 from treecompile.lowering.layouts.counts import as_counts
 from treecompile.probing import make_probes
