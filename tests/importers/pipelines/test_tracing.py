@@ -411,6 +411,12 @@ def test_text_that_is_looked_for_among_numbers_needs_a_sample():
     assert_same(pipeline, tc.load(pipeline, sample=frame[:3]), frame)
 
 
+def test_a_column_of_text_is_text_though_the_sample_has_only_gaps_there():
+    frame = pd.DataFrame({"cabin": pd.array([None, "C85", None, "E46"] * 10, "string")})
+    pipeline = fitted(lambda X: X.notna(), frame, target=frame.cabin.notna())
+    oracle.assert_same_answers(pipeline, tc.load(pipeline, sample=frame[:1]), frame)
+
+
 def test_tracing_leaves_the_step_the_sample_and_the_libraries_as_they_were():
     seen, frame = [], orders(NUMBERS, gaps=False)
 

@@ -18,7 +18,8 @@ def merged_feature(name: str, versions: Sequence[Feature]) -> Feature:
     require(
         len({(version.is_text, version.is_date, version.trims) for version in versions}) == 1,
         f"The members of this model read {name!r} as different kinds of value, such as text and "
-        "numbers. Give the column one kind before the members see it.",
+        f"numbers. Give {option('sample')} some rows in which it is not missing. If they still "
+        "differ, give the column one kind before the members see it.",
     )
     sensitive = [version for version in versions if version.dtype_matters]
     require(

@@ -25,6 +25,8 @@ from treecompile.ir import Feature, Label
 from treecompile.ir.arrays import Array
 from treecompile.ir.labels import plain_labels
 
+_ANY_TEXT = "any text"  # stands in where the sample has a column of text with only gaps
+
 
 class RawInput:
     """`sampled` is its column of the sample. `needed` are the terms that the estimator needs."""
@@ -198,7 +200,10 @@ class RawInput:
     def _sampled_texts(self) -> list[str]:
         if self.sampled is None or self.sampled.dtype.kind in "biufMm":
             return []
-        return [str(cell) for cell in self.sampled.dropna().head(100) if isinstance(cell, str)]
+        texts = [str(cell) for cell in self.sampled.dropna().head(100) if isinstance(cell, str)]
+        if not texts and isinstance(self.sampled.dtype, pd.StringDtype):
+            return [_ANY_TEXT]
+        return texts
 
     @property
     def _holds_sampled_numbers(self) -> bool:

@@ -166,7 +166,8 @@ class Folding:
         return not ((values < limits[0]) | (values > limits[1])).any()
 
     def _add_check(self, check: Term, name: str, is_refused: Value) -> None:
-        feature = Feature(f"refused {name}", limits=(-np.inf, 0.0))
+        note = f"1 marks the rows for which the pipeline has no sure answer, because of {name}"
+        feature = Feature(f"refused {name}", limits=(-np.inf, 0.0), note=note)
         self._add(("check", check), feature, is_refused)
 
     def column_of(self, term: Term) -> Feature:
