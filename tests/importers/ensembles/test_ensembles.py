@@ -341,3 +341,23 @@ def test_integers_that_only_some_members_round_are_refused():
             model.predict(rows)
     for rows in days.astype(float), days % 100:
         np.testing.assert_allclose(model.predict(rows), wrapper.predict(rows))
+
+
+def test_members_that_read_different_columns_take_a_sample():
+    first = encoded(lgbm(LGBMRegressor), numbers=["age"])
+    second = encoded(xgb(XGBRegressor), text=["children"], numbers=["monthly pay"])
+    inner = ensemble.VotingRegressor(named(first, first))
+    wrapper = ensemble.VotingRegressor(named(inner, second)).fit(TABLE, LABELS["amount"])
+    model = tc.load(wrapper, sample=TABLE[:9])
+    np.testing.assert_allclose(model.predict(TABLE), wrapper.predict(TABLE), 1e-6)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_member_takes_pandas_categories_and_another_encodes_them(order):
+    table = TABLE.astype({"job": "category"})
+    members = lgbm(LGBMRegressor), encoded(forest(ensemble.RandomForestRegressor))
+    wrapper = ensemble.VotingRegressor(named(*members[::order])).fit(table, LABELS["amount"])
+    rows = TABLE.replace({"job": {"pilot": "judge"}}).astype({"job": "category"})
+    for sample in None, table:
+        model = tc.load(wrapper, sample=sample)
+        np.testing.assert_allclose(model.predict(rows), wrapper.predict(rows))

@@ -39,6 +39,7 @@ def from_bagging(wrapper: Any, hints: Hints, import_inner: Importer) -> Source:
         from_sample=None,
         category_columns={},
         integer_columns=(),
+        read_columns=None,
         **details,
     )
     return replace(source, model=replace(source.model, positional=positional))

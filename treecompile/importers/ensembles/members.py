@@ -10,6 +10,7 @@ import pandas as pd
 
 from treecompile.errors import TreecompileError, require
 from treecompile.importers.ensembles.joining import Joined, shared_names
+from treecompile.importers.ensembles.tables import one_table
 from treecompile.importers.hints import Hints
 from treecompile.importers.source import Importer, Source
 from treecompile.ir import Decision, Draft, Label, Model, Target
@@ -160,6 +161,7 @@ class Ensemble:
             "comparable": partial(self._for_all, [source.comparable for source in sources]),
             "is_steady": partial(self._for_all, [source.is_steady for source in sources]),
             "from_sample": from_sample if reads_all else _unchanged,
+            "read_columns": _read_by_any(sources),
             "takes_rounds": any(source.takes_rounds for source in sources),
             "category_columns": {k: v for s in sources for k, v in s.category_columns.items()},
             "integer_columns": {place for s in sources for place in s.integer_columns},
@@ -169,12 +171,12 @@ class Ensemble:
     def _as_input(self, frame: pd.DataFrame) -> Any:
         """Build the wrapper's table, with each column as a member that reads it takes it."""
         pairs = zip(self._names, (part.source for part in self._parts), strict=True)
-        return _one_table([s.to_input(_own_columns(frame, names, s.model)) for names, s in pairs])
+        return one_table([(s, s.to_input(_own_columns(frame, own, s.model))) for own, s in pairs])
 
     def _from_sample(self, rows: Any) -> Any:
         """Do the same with rows of the user's sample."""
-        ways = [part.source.from_sample for part in self._parts]
-        return _one_table([from_sample(rows) for from_sample in ways if from_sample is not None])
+        sources = [part.source for part in self._parts]
+        return one_table([(s, s.from_sample(rows)) for s in sources if s.from_sample is not None])
 
     def _for_all(self, tests: Sequence[Any], encoded: Floats) -> Bools:
         """Mark the rows that pass the test of each member that has one."""
@@ -197,28 +199,10 @@ def _own_columns(frame: pd.DataFrame, names: Sequence[str], model: Model) -> pd.
     return frame[list(names)].set_axis(list(model.feature_names), axis=1)
 
 
-def _one_table(tables: Sequence[Any]) -> Any:
-    """Make a table that every member takes, from the one that each would be given alone."""
-    frames = [table for table in tables if isinstance(table, pd.DataFrame)]
-    if not frames:
-        return tables[0]
-    # LightGBM's table has underscores for spaces, which the other members would not take.
-    whole = max(frames, key=_count_spaced_names).copy()
-    for table in frames:
-        for place, (_, column) in enumerate(table.items()):
-            if _is_better(column, whole.iloc[:, place]):
-                whole.isetitem(place, column.array)
-    return whole
-
-
-def _count_spaced_names(table: pd.DataFrame) -> int:
-    return sum(" " in str(name) for name in table.columns)
-
-
-def _is_better(column: "pd.Series[Any]", present: "pd.Series[Any]") -> bool:
-    """Tell whether a column should replace one that a member left empty, or gave no categories."""
-    gains_categories = column.dtype == "category" and present.dtype != "category"
-    return gains_categories or column.count() > present.count()
+def _read_by_any(sources: Sequence[Source]) -> set[int] | None:
+    if any(source.read_columns is None for source in sources):
+        return None
+    return {place for source in sources for place in source.read_columns or ()}
 
 
 def _unchanged(rows: Any) -> Any:
