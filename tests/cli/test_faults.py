@@ -166,7 +166,8 @@ def test_predict_stops_quietly_at_a_closed_pipe(closed_pipe):
 
 @pytest.mark.parametrize(("complaint", "status"), [("no good", 2), ("predict.c:1:1: error: no", 1)])
 def test_a_failing_compiler(cli, monkeypatch, before, complaint, status):
-    use_compiler(monkeypatch, f"echo '{complaint}' >&2; exit 1")
+    # It builds sound code, or else it would itself be blamed for any error.
+    use_compiler(monkeypatch, f"[ $1 = control.c ] && exit 0; echo '{complaint}' >&2; exit 1")
     assert complaint in cli(BUILD, status).stdout
     assert snapshot("out") == before
 
