@@ -83,12 +83,11 @@ def test_the_rows_of_the_sample_are_counted():
     assert model.provenance.endswith("probe rows and 400 of the sample.")
 
 
-def test_the_outermost_object_is_the_one_that_is_asked():
-    class Doubling(GridSearchCV):
-        def predict(self, X):
-            return 2 * super().predict(X)
-
-    search = Doubling(lightgbm.regressor(), {"num_leaves": [4]}, cv=2)
+def test_the_outermost_object_is_the_one_that_is_asked(monkeypatch):
+    # A subclass with its own `predict` would be refused before any check.
+    predict = GridSearchCV.predict
+    monkeypatch.setattr(GridSearchCV, "predict", lambda self, X: 2 * predict(self, X))
+    search = GridSearchCV(lightgbm.regressor(), {"num_leaves": [4]}, cv=2)
     with pytest.raises(tc.TreecompileError, match="cannot be reproduced exactly"):
         tc.load(search.fit(lightgbm.ROWS, lightgbm.AMOUNT))
 

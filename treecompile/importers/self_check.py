@@ -23,6 +23,7 @@ from treecompile.ir.predicting.reference import raw_scores
 from treecompile.probing import make_probes, raw_columns, steady_rows
 
 _ABOUT_N_PROBES = 2000
+_LARGEST_WHOLE_PROBE = 1e15
 _MOST_SAMPLE_ROWS, _MOST_SAMPLE_CELLS = 2000, 2**22
 
 
@@ -53,7 +54,7 @@ def checked_model(source: Source, estimator: Any, hints: Hints) -> Model:
 def _check_probes(source: Source, estimator: Any) -> int:
     """Compare on rows that are made to test each split, and count them."""
     model = source.model
-    encoded = _in_own_dtypes(model, make_probes(model, _ABOUT_N_PROBES).encoded)
+    encoded = _in_own_dtypes(source, make_probes(model, _ABOUT_N_PROBES).encoded)
     encoded = encoded[_answerable(source, encoded)]
     if source.is_steady is not None:
         encoded = encoded[source.is_steady(encoded)]
@@ -207,9 +208,13 @@ def _refusal(source: Source, problem: str) -> TreecompileError:
     )
 
 
-def _in_own_dtypes(model: Model, encoded: Floats) -> Floats:
+def _in_own_dtypes(source: Source, encoded: Floats) -> Floats:
     """Round values to each feature's dtype. A cut and its neighbour still fall either side."""
+    model = source.model
     for feature, column in zip(model.features, encoded.T, strict=False):
+        if feature.name in source.whole_features:  # down and up in turn, to reach both sides
+            column[:] = column.clip(-_LARGEST_WHOLE_PROBE, _LARGEST_WHOLE_PROBE)
+            column[::2], column[1::2] = np.floor(column[::2]), np.ceil(column[1::2])
         dtype = np.dtype(feature.dtype)
         if feature.kind == "number" and dtype != np.float64:
             with np.errstate(over="ignore"):

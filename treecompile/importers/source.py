@@ -43,6 +43,7 @@ class Source:
     integer_columns: Collection[int] = ()  # those that must not arrive as floats
     # The places in the table of `to_input` that hold features, if the rest only fill it out.
     read_columns: Collection[int] | None = None
+    whole_features: Collection[str] = ()  # numbers that can be probed only with whole values
     takes_rounds: bool = False  # the importer obeyed `Hints.rounds`
     adds_in_float32: bool = False  # each leaf as it is, one after another, as XGBoost does
     has_outputs: bool = True  # or else the object gives only labels, as under hard voting

@@ -361,3 +361,23 @@ def test_one_member_takes_pandas_categories_and_another_encodes_them(order):
     for sample in None, table:
         model = tc.load(wrapper, sample=sample)
         np.testing.assert_allclose(model.predict(rows), wrapper.predict(rows))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_integers_are_categories_to_catboost_and_numbers_to_another_member(order):
+    settings = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    members = CatBoostClassifier(6, cat_features=("children",), **settings), lgbm()
+    wrapper = ensemble.VotingClassifier(named(*members[::order]), voting="soft")
+    table = TABLE[NUMBERS]
+    model = tc.load(wrapper.fit(table, LABELS["two"]), sample=table)
+    rows = table.assign(children=table.children * 2)
+    np.testing.assert_allclose(model.predict_proba(rows), wrapper.predict_proba(rows))
+
+
+def test_catboost_reads_columns_that_another_member_drops():
+    settings = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    boosted = CatBoostClassifier(6, cat_features=("children", "job"), **settings)
+    members = encoded(forest(), text=["children"], numbers=["age"]), boosted
+    wrapper = ensemble.VotingClassifier(named(*members), voting="soft").fit(TABLE, LABELS["two"])
+    model = tc.load(wrapper, sample=TABLE)
+    np.testing.assert_allclose(model.predict_proba(TABLE), wrapper.predict_proba(TABLE))

@@ -1,6 +1,6 @@
 """The members of an ensemble, and the answer steps that give what each one's methods do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -162,21 +162,33 @@ class Ensemble:
             "is_steady": partial(self._for_all, [source.is_steady for source in sources]),
             "from_sample": from_sample if reads_all else _unchanged,
             "read_columns": _read_by_any(sources),
+            "whole_features": set(self._whole_features()),
             "takes_rounds": any(source.takes_rounds for source in sources),
             "category_columns": {k: v for s in sources for k, v in s.category_columns.items()},
             "integer_columns": {place for s in sources for place in s.integer_columns},
         }
         return Source(model, f"the {self._name} around {libraries}", **fields | details)
 
+    def _whole_features(self) -> Iterator[str]:
+        """Name the numbers that some member reads as categories, and so may need as integers."""
+        numbers = {feature.name for feature in self.joined.features if not feature.is_category}
+        for names, part in zip(self._names, self._parts, strict=True):
+            for name, own in zip(names, part.source.model.features, strict=True):
+                is_coded = own.is_category and all(isinstance(c, int) for c in own.categories)
+                if name in numbers and (is_coded or own.name in part.source.whole_features):
+                    yield name
+
     def _as_input(self, frame: pd.DataFrame) -> Any:
         """Build the wrapper's table, with each column as a member that reads it takes it."""
         pairs = zip(self._names, (part.source for part in self._parts), strict=True)
-        return one_table([(s, s.to_input(_own_columns(frame, own, s.model))) for own, s in pairs])
+        tables = [(s, s.to_input(_own_columns(frame, own, s.model))) for own, s in pairs]
+        return one_table(tables, [feature.name for feature in self.joined.features])
 
     def _from_sample(self, rows: Any) -> Any:
         """Do the same with rows of the user's sample."""
         sources = [part.source for part in self._parts]
-        return one_table([(s, s.from_sample(rows)) for s in sources if s.from_sample is not None])
+        tables = [(s, s.from_sample(rows)) for s in sources if s.from_sample is not None]
+        return one_table(tables, [feature.name for feature in self.joined.features])
 
     def _for_all(self, tests: Sequence[Any], encoded: Floats) -> Bools:
         """Mark the rows that pass the test of each member that has one."""

@@ -64,6 +64,7 @@ def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
         from_sample=table.from_sample,
         category_columns={},
         integer_columns=(),
+        whole_features=(),
         read_columns={raw.root.position for raw in folding.kept},
         comparable=ending.source.comparable and checking.is_comparable,
         is_steady=checking.is_steady,
