@@ -103,7 +103,7 @@ def test_an_import_replaces_only_what_could_be_its_earlier_self(cli, names, seco
     xgboost.XGBRegressor(n_estimators=2, n_jobs=1).fit(data, np.arange(20)).save_model("first.json")
     second(n_estimators=2, n_jobs=1).fit(data, np.arange(20) > 9).save_model("second.json")
     for _ in range(2):
-        assert "--missing" in cli("emit first.json --target python").stdout
+        assert "stood for missing" in cli("emit first.json --target python").stdout
     cli("emit second.json --target python", status)
 
 
