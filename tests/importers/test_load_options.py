@@ -151,7 +151,6 @@ def test_catboost_knows_every_category_of_training_and_not_only_those_it_tests(t
         {"sample": pd.DataFrame(np.zeros((2, 3)), columns=["a", "a", "b"])},
         {"sample": pd.DataFrame({"a": pd.date_range("2020", periods=2), "b": 1, "c": 2})},
     ],
-    ids=lambda options: repr(options)[:40],
 )
 def test_hints_of_the_wrong_shape_are_refused(options):
     for estimator in xgboost.classifier(), lightgbm.classifier():
