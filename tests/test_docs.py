@@ -3,6 +3,7 @@
 import ast
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import lightgbm
@@ -45,6 +46,7 @@ def named_files(tmp_path, monkeypatch):
     table = pd.read_csv(CHECKOUT / "examples/apples/apples.csv")
     table = table.rename(columns={"colour": "Plan", "quality": "churn"})
     table.rename_axis("id").to_excel("customers.xlsx")
+    shutil.copytree(CHECKOUT / "examples/apples", "examples/apples")
     for name in ("data", "sample", "train", "test"):
         table.to_csv(f"{name}.csv", index=False)
     fitted = lightgbm.LGBMRegressor(n_estimators=2, n_jobs=1, verbose=-1)
@@ -74,6 +76,14 @@ def test_options_exist(page):
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_example("\n".join(python_blocks(page)), {})
+
+
+def test_the_readme_quotes_the_generated_sample():
+    readme = PAGES[0].read_text("utf-8")
+    for fence, name in [("py", "predict.py"), ("sql", "predict.sql")]:
+        (quoted,) = re.findall(rf"^```{fence}\n(.*?)^```", readme, re.MULTILINE | re.DOTALL)
+        generated = (CHECKOUT / "examples/generated" / name).read_text("utf-8")
+        assert " ".join(quoted.split()) in " ".join(generated.split())
 
 
 def run_example(code, names):

@@ -239,6 +239,18 @@ def test_isotonic_calibration_of_xgboost_follows_its_float32_sums(label):
     assert "SELECT" in tc.emit(wrapper, "sql", table="t")["predict.sql"]
 
 
+def test_isotonic_calibration_of_many_rounds_is_exact_or_refused():
+    rows, labels = TABLE[NUMBERS], pd.factorize(LABELS["bits"])[0]
+    booster = XGBClassifier(n_estimators=100, max_depth=3, n_jobs=1)
+    wrapper = Calibrated(booster, method="isotonic", cv=2).fit(rows[:400], labels[:400])
+    model = tc.load(wrapper)
+    expected = wrapper.predict_proba(rows)
+    np.testing.assert_allclose(model.predict_proba(rows), expected, rtol=0, atol=2e-7)
+    assert "SELECT" in tc.emit(model, "sql", dialect="duckdb", table="t")["predict.sql"]
+    with pytest.raises(tc.TreecompileError, match="stages in SQLite"):
+        tc.emit(model, "sql", table="t")
+
+
 @pytest.mark.parametrize("name", ["isotonic", "hard", "normal", "members with other columns"])
 def test_the_targets(name):
     wrapper, rows = fitted(name)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.errors import TreecompileError
-from treecompile.importers.ensembles.float32_sums import MOST_TREES, with_float32_sums
+from treecompile.importers.ensembles.float32_sums import with_float32_sums
 from treecompile.importers.ensembles.members import (
     Ensemble,
     Part,
@@ -36,8 +36,7 @@ def from_calibrated(wrapper: Any, hints: Hints, import_inner: Importer) -> Sourc
     folds = fitted(wrapper, "calibrated_classifiers_")
     parts = import_parts([fold.estimator for fold in folds], hints, import_inner)
     parts = [part.for_second_class() for part in parts]
-    n_trees = sum(part.source.model.forest.n_trees for part in parts)
-    if folds[0].method == "isotonic" and n_trees <= MOST_TREES:
+    if folds[0].method == "isotonic":
         parts = list(map(_to_the_last_bit, parts))
     ensemble = Ensemble(wrapper, parts)
     steps = ensemble.each(list(map(_fold_steps, folds, parts)))

@@ -13,16 +13,13 @@ from treecompile.ir import Draft, Model, Output
 from treecompile.ir.program import Builder
 from treecompile.ir.program.steps import Complement, Formula, Step
 
-# Past these, SQL runs out of columns, or of stages: five a round, where it has no float32.
-MOST_TREES, _MOST_ROUNDS = 1000, 30
 _LARGEST_EXPONENT = float(np.float32(88.7))  # which XGBoost's sigmoid keeps to
 
 
 def with_float32_sums(model: Model) -> Model:
     """Rewrite a classifier of XGBoost so that it rounds wherever the library does."""
     forest, (target,) = model.forest, model.output.targets
-    is_long = forest.n_trees > _MOST_ROUNDS * target.n_raw
-    if is_long or forest.width > 1 or target.link not in ("logistic", "softmax"):
+    if forest.width > 1 or target.link not in ("logistic", "softmax"):
         return model
     builder = Builder([forest.n_trees])
     sums: list[Any] = [builder.constant(start) for start in model.output.start]
