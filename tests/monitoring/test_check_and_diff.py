@@ -31,8 +31,10 @@ def customers(n_rows, seed):
 TRAINING = customers(3000, 0)
 X, Y = TRAINING.drop(columns="leaves"), TRAINING.leaves
 MAKERS = {
-    "tree": lambda: tc.DecisionTreeClassifier(),
-    "weighted forest": lambda: tc.RandomForestClassifier(n_estimators=10, class_weight="balanced"),
+    "tree": lambda: tc.DecisionTreeClassifier(random_state=0),
+    "weighted forest": lambda: tc.RandomForestClassifier(
+        n_estimators=10, class_weight="balanced", random_state=0
+    ),
     "lightgbm": lambda: LGBMClassifier(n_estimators=30, verbose=-1),
     "xgboost": lambda: XGBClassifier(n_estimators=30, max_depth=4, enable_categorical=True),
 }
