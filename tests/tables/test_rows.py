@@ -30,13 +30,17 @@ def encoded(path, features, options=DEFAULTS, **keywords):
     return np.vstack([encode(features, bind(features, chunk.features)) for chunk in chunks])
 
 
+def feature_of(table, name):
+    column = table.features[name]
+    if column.dtype == "category":
+        return Feature(name, "category", tuple(column.cat.categories.tolist()))
+    if pd.api.types.is_datetime64_dtype(column):
+        return Feature(name, "date")
+    return Feature(name, full_percentage=table.full_percentages[name])
+
+
 def assert_reads_again_alike(path, options, table):
-    features = [
-        Feature(name, "category", tuple(column.cat.categories.tolist()))
-        if column.dtype == "category"
-        else Feature(name, full_percentage=table.full_percentages[name])
-        for name, column in table.features.items()
-    ]
+    features = [feature_of(table, name) for name in table.features]
     expected = encode(features, bind(features, table.features))
     np.testing.assert_array_equal(encoded(path, features, options), expected)
 
