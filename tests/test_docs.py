@@ -31,7 +31,7 @@ def commands(page):
 
 def is_runnable(arguments):
     """Neither a synopsis nor in need of a server."""
-    return not {"DATA", "[DATA]", "MODEL", "--db"} & set(arguments)
+    return not {"DATA", "[DATA]", "MODEL", "OLD", "--db"} & set(arguments)
 
 
 def run_command(*arguments):

@@ -37,6 +37,8 @@ def test_install(tmp_path, project, flags):
     run(python, "-m", "pip", "install", *offline, *flags, project)
     if not flags:
         sources = {path.relative_to(project) for path in project.glob("treecompile/**/*.py")}
+        templates = project.glob("templates/**/*.py")
+        sources |= {"treecompile" / path.relative_to(project) for path in templates}
         assert {path.relative_to(site) for path in site.glob("treecompile/**/*.py")} == sources
 
     clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}

@@ -151,5 +151,5 @@ def test_explanations_over_derived_columns_match_the_reference(seed):
 
 
 def test_a_model_with_no_single_raw_score_is_not_explained():
-    with pytest.raises(tc.TreecompileError, match="no single raw score.*explain="):
+    with pytest.raises(tc.TreecompileError, match="no single raw score.*without explanations"):
         tc.emit(stepped_model("soft vote"), "python", explain=True)
