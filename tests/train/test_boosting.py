@@ -161,3 +161,11 @@ def test_each_node_draws_its_own_features():
     forest = boosted.fit(np.c_[ROWS, np.ones(2000)], NUMBERS).model_.forest
     assert set(forest.feature[: forest.n_trees]) == {0, 1, 2, 3}
     assert len(set(forest.feature[forest.splits[forest.tree[forest.splits] == 0]])) == 4
+
+
+def test_rare_classes_do_not_make_boosting_diverge(shared_data):
+    table = pd.read_csv(shared_data / "tables/covtype_sample.csv.gz").sample(frac=1, random_state=0)
+    X, y = table.drop(columns="Cover_Type"), table["Cover_Type"]
+    fitted = tc.GradientBoostingClassifier(random_state=0).fit(X[:8000], y[:8000])
+    assert np.abs(tc.load(fitted).predict_raw(X)).max() < 50
+    assert fitted.score(X[8000:], y[8000:]) > 0.8

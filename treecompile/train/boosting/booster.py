@@ -176,7 +176,7 @@ class Booster:
         if self._is_weighted:
             gradients = gradients * seen.weights
             hessians = seen.weights[None] if hessians is None else hessians * seen.weights
-        return Newton(gradients, hessians, self._l2)
+        return Newton(gradients, hessians, self._l2, self._loss.largest_step)
 
     def _grown_by_levels(self, newton: Newton, rows: Ints, seeds: Seeds) -> Draft:
         """Grow a round as a forest grows, which suits very many leaves or categories."""

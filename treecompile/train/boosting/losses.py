@@ -14,6 +14,7 @@ _LEAST_SHARE = 1e-12  # keeps the logarithms of probabilities finite
 class Loss(ABC):
     name: str
     l2 = 0.0  # added to `l2_regularization`
+    largest_step = np.inf  # of a leaf, before the learning rate
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -56,6 +57,7 @@ class LogLoss(Loss):
 
     name = "log_loss"
     l2 = 1e-3  # where rows are all but certain, the hessians vanish and steps would explode
+    largest_step = 10.0  # a rare class overshoots otherwise, and each round then swings further
 
     def __init__(self, target: Target) -> None:
         if len(target.classes) == 2:

@@ -20,7 +20,9 @@ class Newton(Means):
 
     name = "newton"
 
-    def __init__(self, gradients: Floats, hessians: Floats | None, l2: float) -> None:
+    def __init__(
+        self, gradients: Floats, hessians: Floats | None, l2: float, largest_step: float
+    ) -> None:
         """Both have a row for each tree, and include the weights. None is a hessian of 1 a row."""
         self.count_bits = gradients.shape[1].bit_length()
         bits = min(_MOST_BITS, _PACKED_BITS - 1 - self.count_bits)
@@ -32,13 +34,18 @@ class Newton(Means):
             self._hessian_step = step_for(hessians.sum(axis=1).max(), bits)
             self.hessians = np.ceil(hessians / self._hessian_step).astype(np.int64)
         self.l2 = l2 / self._hessian_step
+        self._largest_step = largest_step
 
     def step(self, gradient: Array, hessian: Array) -> Floats:
-        """The value of leaves whose rows have these sums."""
+        """Give the value of leaves whose rows have these sums."""
+        step = self._whole_step(gradient, hessian)
+        return np.clip(step, -self._largest_step, self._largest_step)
+
+    def _whole_step(self, gradient: Array, hessian: Array) -> Floats:
         return gradient / (hessian + self.l2) * (-self._gradient_step / self._hessian_step)
 
     def impurity(self, gradient: Array, hessian: Array, weight: Array) -> Floats:
-        return self.step(gradient, hessian) * gradient * self._gradient_step / weight
+        return self._whole_step(gradient, hessian) * gradient * self._gradient_step / weight
 
     def summarise(self, level: Level) -> Summary:
         nodes = level.nodes
