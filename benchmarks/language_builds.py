@@ -11,6 +11,7 @@ import m2cgen
 from jinja2 import Template
 from models import CACHE, Case
 
+from treecompile import TreecompileError
 from treecompile.targets.csharp.language import CSharp
 from treecompile.targets.portable.running.tools import Workshop
 
@@ -19,13 +20,18 @@ _JARS = [
     ("com.microsoft.onnxruntime", "onnxruntime", "1.29.0"),
     ("ml.dmlc", "xgboost4j_2.12", "2.1.4"),
 ]
+_SECONDS_FOR_M2CGEN = 120  # rustc takes far longer on its code for a large model
+
+
+class BuildFailed(Exception):
+    pass
 
 
 def run(folder: Path, *command: object, **variables: str) -> str:
     arguments, environment = list(map(str, command)), os.environ | variables
     done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
-        raise SystemExit(
+        raise BuildFailed(
             f"{arguments[0]} failed in {folder}:\n{(done.stdout + done.stderr)[:3000]}"
         )
     return done.stdout
@@ -65,12 +71,20 @@ class Build(ABC):
         is_too_large = self.case.recipe.group == "unlimited forests"
         is_xgboost = self.case.recipe.library == "xgboost"
         libraries = [name for name in self.libraries if name != "XGBoost4J" or is_xgboost]
-        return libraries if is_too_large else ["m2cgen", *libraries]
+        return libraries if is_too_large or not self._has_m2cgen() else ["m2cgen", *libraries]
+
+    def _has_m2cgen(self) -> bool:
+        """Build m2cgen's code, once, and tell whether the language's compiler took it."""
+        built, failed = self.folder / "m2cgen.built", self.folder / "m2cgen.failed"
+        if not (built.exists() or failed.exists()):
+            try:
+                self.build_m2cgen()
+                built.touch()
+            except (BuildFailed, TreecompileError) as error:
+                failed.write_text(str(error))
+        return built.exists()
 
     def prepare(self, peers: list[str], seconds: float) -> list[object]:
-        if "m2cgen" in peers and not (self.folder / "m2cgen.built").exists():
-            self.build_m2cgen()
-            (self.folder / "m2cgen.built").touch()
         text = (_HARNESSES / f"{self.harness}.j2").read_text()
         self.write(self.harness, Template(text).render(peers=peers, seconds=seconds))
         return self.build_harness(peers)
@@ -173,7 +187,8 @@ class RustBuild(Build):
             "input: Vec<f64>", "input: &[f64]"
         )
         self.write("m2cgen.rs", f"pub {code}")
-        self.run(*self._rustc, "--crate-type=lib", "m2cgen.rs", RUST_MIN_STACK=str(2**30))
+        command = "timeout", _SECONDS_FOR_M2CGEN, *self._rustc, "--crate-type=lib", "m2cgen.rs"
+        self.run(*command, RUST_MIN_STACK=str(2**30))
 
     def build_harness(self, peers: list[str]) -> list[object]:
         crates = ["predict", "m2cgen"] if "m2cgen" in peers else ["predict"]

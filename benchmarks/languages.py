@@ -160,6 +160,8 @@ def main() -> None:
                 build.write(file, text)
             building = time.process_time() - start + seconds_of_children(build.build_ours)
             peers = [] if options.no_peers else build.peers()
+            if not options.no_peers and "m2cgen" not in peers:
+                notes.append(f"{name}, {target}: m2cgen's code was too large to build")
             if options.prepare:
                 build.prepare(peers, options.seconds)
                 continue
