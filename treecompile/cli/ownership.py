@@ -11,7 +11,6 @@ from treecompile.errors import TreecompileError, require
 from treecompile.ir import Model
 from treecompile.ir.storage import to_json
 from treecompile.loading import load
-from treecompile.monitoring import short_comparison
 from treecompile.stamp import EXAMPLE_FAMILY, read_stamp
 from treecompile.targets import possible_jobs
 from treecompile.targets.options import DEFAULT_NAME
@@ -58,6 +57,8 @@ def write_with_model(
     """Write the files and save the model, and say how it differs from any that it replaces."""
     text, changes = to_json(model), []
     if _would_change(path, text):
+        from treecompile.monitoring import short_comparison  # slow to import, and seldom needed
+
         with suppress(TreecompileError):  # with --force, the file may be anything
             earlier = load(path)
             changes = [] if earlier.is_example else short_comparison(earlier, model)

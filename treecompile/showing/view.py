@@ -12,7 +12,6 @@ from treecompile.ir import Model
 from treecompile.showing.data.observations import Observations, observe
 from treecompile.showing.data.why import why_lines
 from treecompile.showing.pictures.drawing import dot, svg
-from treecompile.showing.report.page import report
 from treecompile.showing.words.text import rule_lines, tree_lines
 from treecompile.showing.words.tree import Tree
 from treecompile.stamp import BLANK_STAMP, stamped_text
@@ -85,6 +84,8 @@ class View:
         """Write the stamped text of the file that `out` names. `data_name` is that of the data."""
         tree = self._tree(model)
         if self._suffix == ".html":
+            from treecompile.showing.report.page import report  # which imports a whole target
+
             body = report(model, tree, self.max_depth, self._observations(model), data_name)
         else:
             body = (dot if self._suffix == ".dot" else svg)(tree, self.max_depth)
