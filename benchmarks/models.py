@@ -58,8 +58,8 @@ RECIPES = {
 }
 # For a run of a few minutes
 QUICK = [
-    *("lgbm-31-flights", "lgbm-31-adult", "xgb-6-flights", "xgb-10-higgs", "cat-6-flights"),
-    *("lgbm-47-weather", "xgb-7-bikes", "xgb-3-digits", "cat-7-air"),
+    *("lgbm-31-flights", "lgbm-31-adult", "lgbm-47-weather", "xgb-6-flights", "xgb-10-higgs"),
+    *("xgb-7-bikes", "xgb-3-digits", "forest-8-california", "cat-6-flights", "cat-7-air"),
 ]
 
 
