@@ -161,7 +161,7 @@ def main() -> None:
             building = time.process_time() - start + seconds_of_children(build.build_ours)
             peers = [] if options.no_peers else build.peers()
             if not options.no_peers and "m2cgen" not in peers:
-                notes.append(f"{name}, {target}: m2cgen's code was too large to build")
+                notes.append(f"{name}, {target}: m2cgen is left out")
             if options.prepare:
                 build.prepare(peers, options.seconds)
                 continue
