@@ -50,7 +50,7 @@ def _query_for_derived(model, dialect, rows):
 def assert_computes_as_numpy(query, dialect_name, model, rows, at_least=0.5):
     """Exact operators must agree bit for bit, on all the rows that the engine can hold."""
     dialect, encoded = DIALECTS[dialect_name], model.derive(np.asarray(rows, float))
-    encoded = encoded[rows_in_reach(model, dialect, encoded)]
+    encoded = encoded[rows_in_reach(model, dialect, encoded, is_query=True)]
     assert len(encoded) >= at_least * len(rows)
     found = sorted(query(_query_for_derived(model, dialect, encoded)), key=lambda row: row[0])
     is_null = np.array([[cell is None for cell in row[1:]] for row in found])

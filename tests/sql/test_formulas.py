@@ -4,7 +4,9 @@ import math
 import sys
 from dataclasses import replace
 
+import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import treecompile as tc
@@ -113,9 +115,26 @@ def test_a_zero_keeps_its_sign_through_a_formula(database, url):
     first = len(model.features)
     trees = [Split(first + k, [0], 0, 2.0**k) for k in range(len(model.derived.columns))]
     model = replace(model, forest=model_of(*trees, features=model.columns).forest)
-    if database.title.startswith("DuckDB 1."):
-        pytest.xfail("its subqueries take rows that differ only in a zero's sign for the same")
     assert_exact(model, url, data=rows)
+
+
+@pytest.mark.parametrize("zeros", [(0.0, -0.0), (-0.0, 0.0)])
+@pytest.mark.parametrize("added", [None, 1])
+def test_rows_that_differ_in_the_sign_of_a_zero_share_no_answer_in_duckdb(zeros, added):
+    (x,) = Derived.builder(1).inputs
+    ratio = 1 / (x if added is None else x + added)
+    trees = model_of(Split(1, [0], 1, 2), features=[Feature("x"), Feature("ratio")])
+    model = with_derived(trees, [Feature("x")], [(Feature("ratio"), ratio)])
+    code = tc.emit(model, target="sql", dialect="duckdb")["predict.sql"]
+    rows = pd.DataFrame({"id": range(6), "x": [*zeros, *zeros, -3.0, 3.0]})
+    answers = duckdb.from_df(rows).query("t", f"SELECT {code} FROM t ORDER BY id").fetchall()
+
+    is_refused = added is None and duckdb.__version__.startswith("1.")
+    expected = [
+        None if is_refused and str(cell) == "-0.0" else answer
+        for cell, answer in zip(rows.x, model.predict(rows), strict=True)
+    ]
+    assert [answer for (answer,) in answers] == expected
 
 
 def test_float32_rounds_ties_to_even(database, url):

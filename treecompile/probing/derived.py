@@ -4,6 +4,8 @@ Two rows that lie on either side of a cut are moved towards each other, until th
 feature and by one double.
 """
 
+import math
+
 import numpy as np
 
 from treecompile.ir import Model
@@ -168,7 +170,7 @@ def _steady_rows(model: Model, encoded: Floats) -> Bools:
     for index, column in enumerate(derived.columns):
         low, high = column.limits
         own_cuts = forest.cuts.items[cut_columns == n_features + index]
-        edges = np.unique([*own_cuts, np.nextafter(low, -np.inf), high, np.inf])
+        edges = np.unique([*own_cuts, math.nextafter(low, -math.inf), high, math.inf])
         ranks = edges.searchsorted(encoded[:, n_features + index])  # NaN sorts after them all
         for trial in trials:
             is_steady &= edges.searchsorted(trial[:, index]) == ranks

@@ -49,7 +49,8 @@ class SqlBackend(Backend[SqlOptions]):
         from treecompile.targets.sql.dialects import dialect_named
         from treecompile.targets.sql.running.runner import rows_in_reach
 
-        is_in_reach = rows_in_reach(model, dialect_named(options.dialect), encoded)
+        is_query = options.table is not None
+        is_in_reach = rows_in_reach(model, dialect_named(options.dialect), encoded, is_query)
         return None if is_in_reach.all() else is_in_reach
 
     def check_file(self, options: SqlOptions) -> str:

@@ -69,6 +69,15 @@ class Variables:
     holds_all_numbers: bool = False  # reading one takes too much text to repeat in each test
 
 
+@dataclass(frozen=True)
+class MergedZeros:
+    """The conditions for an engine whose subqueries take 0 and -0.0 for the same row."""
+
+    row_by_row: str  # in the subquery, it stops that
+    is_unavoidable: str  # it holds in the versions that merge them even so
+    is_negative: str  # the column {0} holds -0.0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
     """All that is known of one engine. In the templates, {0} stands for a column or a value."""
@@ -105,7 +114,8 @@ class Dialect:
 
     # The shape of a query
     guard: str = ""  # a condition that holds here, and that every other engine rejects
-    row_by_row: str = ""  # a condition without which a subquery takes 0 and -0 for the same row
+    merged_zeros: MergedZeros | None = None
+    subqueries_reorder_rows: bool = False
     barrier: str = ""  # ends a stage, so that its columns are not computed again for each use
     running_sum: str = "{0}"  # reads the last stage's sum without the two being merged
     tree_column: str = "{0}"  # and a tree's column

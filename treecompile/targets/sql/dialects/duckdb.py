@@ -7,6 +7,7 @@ from treecompile.targets.sql.dialects.dialect import (
     COMMON_FUNCTIONS,
     Arithmetic,
     Dialect,
+    MergedZeros,
     same_names,
 )
 from treecompile.targets.sql.dialects.readings import (
@@ -55,7 +56,12 @@ DUCKDB = Dialect(
         divides_by_zero=False,  # before 1.1, and with ieee_floating_point_ops off, it gives NULL
         array_item="[{0}][{1}]",
     ),
-    row_by_row="random() >= 0",
+    merged_zeros=MergedZeros(
+        row_by_row="random() >= 0",
+        is_unavoidable="version() LIKE 'v1.%'",
+        is_negative="CAST(TRY_CAST({0} AS DOUBLE) AS TEXT) = '-0.0'",
+    ),
+    subqueries_reorder_rows=True,
     column_per_tree=True,
     most_columns=4000,
 )

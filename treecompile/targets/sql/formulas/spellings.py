@@ -12,6 +12,7 @@ from treecompile.targets.sql.dialects import Dialect
 from treecompile.targets.sql.formulas import tables
 from treecompile.targets.sql.formulas.bounds import Bounds
 from treecompile.targets.sql.formulas.guards import Guards
+from treecompile.targets.sql.formulas.signed_zeros import signed_zeros
 from treecompile.targets.sql.writing.lines import INDENT, Lines, in_groups, indented
 
 # A comparison with NULL is NULL, which AND, OR and WHEN all take as they take false. NOT does not.
@@ -29,7 +30,6 @@ _KEEPING_THE_SIGN_OF_ZERO = {
     "absolute": Spelling("abs({0}) + 0.0", Binding.SUM),
 }
 _PASS_NAN_ON = {"add", "subtract", "multiply", "divide", "negative", "absolute"}
-_DIVISOR_PLACES = {"divide": 1, "power": 0}  # a negative power divides by its base
 _LARGEST_PLAIN_INTEGER = 2**31 - 1
 
 
@@ -72,7 +72,7 @@ class Speller:
         self._program = program
         self._bounds = bounds
         self._dialect = dialect
-        self.signed_zeros = _signed_zeros(program, bounds)
+        self.signed_zeros = signed_zeros(program, bounds)
         self._guards = {
             position: Guards(operation, self._operands(operation), dialect)
             for position, operation in enumerate(program.operations, program.n_inputs)
@@ -174,22 +174,6 @@ class Speller:
         places = [place for place in range(len(columns)) if place not in operation.constants]
         scores, answers = [columns[place] for place in places], list(map(str, places))
         return "\n".join(first_highest(scores, answers, self._dialect, may_be_missing))
-
-
-def has_divisions(program: Program) -> bool:
-    return any(each.name in _DIVISOR_PLACES for each in program.operations)
-
-
-def _signed_zeros(program: Program, bounds: Sequence[Bounds]) -> set[int]:
-    """Find the values that may be a zero whose sign decides that of an infinity."""
-    signed: set[int] = set()
-    for position in reversed(range(len(bounds))):
-        if operation := program.operation_at(position):
-            place = _DIVISOR_PLACES.get(operation.name)
-            divisors = () if place is None else [operation.operands[place]]
-            operands = operation.operands if position in signed else divisors
-            signed.update(at for at in operands if bounds[at].may_be_zero)
-    return {at for at in signed if program.types[at] == "number"}
 
 
 def _key(operation: Operation) -> tuple[object, ...]:

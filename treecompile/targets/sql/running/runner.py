@@ -29,6 +29,7 @@ from treecompile.targets.sql.running.rows import as_cells, select_rows, storable
 from treecompile.targets.sql.running.saved_file import query_over, recorded_options
 from treecompile.targets.sql.running.users_table import find_table, fitted_to, remarks_on_view
 from treecompile.targets.sql.writing.columns import class_index, read_columns, with_column_names
+from treecompile.targets.sql.writing.merged_zeros import features_at_risk
 
 _CELLS_PER_QUERY, _ROWS_PER_QUERY = 100_000, 5_000
 _OUT_OF_MEMORY = ("OutOfMemoryException", "OutOfMemory")  # DuckDB's and psycopg's classes
@@ -94,12 +95,15 @@ def _with_real_rows(
     return replace(run, own_rows=OwnRows(table.name, encoded, answers), remarks=tuple(remarks))
 
 
-def rows_in_reach(model: Model, dialect: Dialect, encoded: Floats) -> Bools:
+def rows_in_reach(model: Model, dialect: Dialect, encoded: Floats, is_query: bool) -> Bools:
     """Mark the rows that the engine can hold, and on which it can give the model's answer."""
     features = encoded[:, : len(model.features)]
     is_in_reach = storable(dialect, features.T)
+    is_negative_zero = (features == 0) & np.signbit(features)
     if model.derived and not dialect.arithmetic.stores_negative_zero:
-        is_in_reach &= ~((features == 0) & np.signbit(features)).any(axis=1)
+        is_in_reach &= ~is_negative_zero.any(axis=1)
+    if not is_query:
+        is_in_reach &= ~is_negative_zero[:, features_at_risk(model, dialect)].any(axis=1)
     if (narrowed := within_reach(model, dialect)) is not model:
         is_refused = refused_cells(model.columns, encoded).any(axis=1)
         is_in_reach &= is_refused == refused_cells(narrowed.columns, narrowed.derive(encoded)).any(

@@ -115,7 +115,7 @@ def _add_derived(
         return {}
     names = [stages.names.claim(f"d_{words(model.columns[index].name)}") for index in wanted]
     given = [
-        (arguments.get(index, ""), _input_bounds(feature, dialect))
+        (arguments.get(index, ""), input_bounds(feature, dialect))
         for index, feature in enumerate(model.features)
     ]
     program = printed(derived_program(model, wanted), given, names, dialect, stages.names)
@@ -123,7 +123,7 @@ def _add_derived(
     return {index: Operand(name, name) for index, name in zip(wanted, names, strict=True)}
 
 
-def _input_bounds(feature: Feature, dialect: Dialect) -> Bounds:
+def input_bounds(feature: Feature, dialect: Dialect) -> Bounds:
     """Bound a feature. Its limits do not count, as a refused row must raise no error either."""
     if feature.is_category:
         bounds = Bounds.of([0, 1, feature.unknown_code])

@@ -6,7 +6,6 @@ from treecompile.errors import option, require
 from treecompile.ir import Label, Model
 from treecompile.lowering.outline import Outline, answer_tree, is_lone_tree
 from treecompile.targets.sql.dialects import Dialect
-from treecompile.targets.sql.formulas.spellings import has_divisions
 from treecompile.targets.sql.writing.answers import (
     add_answers,
     answer_formulas,
@@ -17,6 +16,7 @@ from treecompile.targets.sql.writing.columns import class_index
 from treecompile.targets.sql.writing.derived import add_columns
 from treecompile.targets.sql.writing.inputs import Inputs
 from treecompile.targets.sql.writing.lines import between, comment_lines, indented, unless
+from treecompile.targets.sql.writing.merged_zeros import keep_zeros_apart
 from treecompile.targets.sql.writing.stages import Column, Plan, Select, Stages
 from treecompile.targets.sql.writing.sums import add_raw_scores, count_tests, raw_score_formulas
 from treecompile.targets.sql.writing.trees import Operand, Trees, require_short_column
@@ -24,8 +24,8 @@ from treecompile.targets.sql.writing.trees import Operand, Trees, require_short_
 _MOST_COPIES = 3  # of each value on average, in an expression that does without variables
 _MOST_TESTS_TO_REPEAT = 40_000  # which leaves both copies well within MySQL's 16 MB
 _TREES_PER_FEATURE = 2  # whose second copy saves what it costs to look at one feature
+_ABOUT_ORDER = "Select a key beside it: the rows may come back in another order."
 _ABOUT_THE_COPY = "The trees come twice: with care, and for all other rows with a quicker cast."
-_ABOUT_ROW_BY_ROW = "or rows that differ only in the sign of a zero would share one answer"
 
 
 def plan_expression(model: Model, dialect: Dialect, probability: str | None) -> Plan:
@@ -39,8 +39,7 @@ def plan_expression(model: Model, dialect: Dialect, probability: str | None) -> 
     is_one_case = is_lone_tree(model) and only_class is None
     users_names = map(dialect.stored_name, model.feature_names)
     stages = Stages(dialect, None, users_names)
-    if dialect.row_by_row and has_divisions(model.derived.program):
-        stages.condition = f"{dialect.row_by_row} -- {_ABOUT_ROW_BY_ROW}"
+    refused_zeros = keep_zeros_apart(model, dialect, inputs, stages)
     is_plain = not model.derived and all(len(i.lines) == 1 for i in inputs.by_feature.values())
     if is_one_case and is_plain and not dialect.guard and not stages.variables:
         trees = Trees(model, dialect, inputs.operands)
@@ -58,7 +57,8 @@ def plan_expression(model: Model, dialect: Dialect, probability: str | None) -> 
         (value,) = add_answers(model, raw, stages, dialect, is_query=False, only_class=only_class)
     result = prepared.unless_refused(value)
     if not stages.variables:
-        return Plan(stages.finish([result]), Select([result], stages.source))
+        select = Select([result], stages.source)
+        return Plan(stages.finish([result]), select, refusals=refused_zeros, notes=_notes_on_order(dialect))
     if not stages:
         return _bare_expression(result, inputs, trees)
     classes = target.classes if only_class is None else ()
@@ -71,6 +71,10 @@ def plan_expression(model: Model, dialect: Dialect, probability: str | None) -> 
         refusals=inputs.refusals(),
         notes=inputs.comments(trees.operands),
     )
+
+
+def _notes_on_order(dialect: Dialect) -> list[str]:
+    return [_ABOUT_ORDER] if dialect.subqueries_reorder_rows else []
 
 
 def _type_of(classes: tuple[Label, ...], dialect: Dialect) -> str:

@@ -54,7 +54,7 @@ class Plan:
     variables: str | None = None  # their style, if the stages are no WITH
     array: str = ""  # the name of the array of variables, in the style that has one
     result_type: str = ""  # of an expression
-    refusals: Lines = field(default_factory=list)  # the arms of a CASE that goes around variables
+    refusals: Lines = field(default_factory=list)  # the arms of a CASE around an expression
     notes: list[str] = field(default_factory=list)  # on the lines that have no room for a comment
 
 
