@@ -1,6 +1,8 @@
 """What a source does not settle is refused or said, and each remedy gives the right answers."""
 
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -12,6 +14,8 @@ import treecompile as tc
 from tests.importers.catboost import fitting as catboost
 from tests.importers.lightgbm import oracle as lightgbm
 from tests.importers.xgboost import oracle as xgboost
+from tests.support.running import write
+from treecompile.tables import ReadOptions, read_rows
 
 _random = np.random.default_rng(0)
 STARS, CHILDREN = _random.integers(1, 5, 400), _random.integers(0, 5, 400)
@@ -80,6 +84,20 @@ def test_words_in_the_wrong_lightgbm_column_get_no_answer(weight):
     expected = estimator.predict(frame.astype({"kind": "category"}))
     for remedy in {"sample": frame}, {"categories": {"kind": [*"abcd"]}}:
         assert in_sqlite(tc.load(estimator, **remedy), frame) == expected.tolist()
+
+
+@pytest.mark.parametrize("code", ["2", "2.0", "True"])
+def test_a_gap_among_the_words_does_not_hide_the_wrong_lightgbm_column(code, tmp_path):
+    _, estimator = with_the_wrong_column_named([*"abcd"])
+    tc.load(estimator).save(tmp_path / "ours.json")
+    model, text = tc.load(tmp_path / "ours.json"), f"code,kind\n{code},\n"
+    write(tmp_path, {"rows.csv": text, **tc.emit(model, "python")})
+    with pytest.raises(tc.TreecompileError, match=f"Line 2 has '{code}'.*sample="):
+        list(read_rows(tmp_path / "rows.csv", ReadOptions(), model.features))
+    command = [sys.executable, tmp_path / "predict.py"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    assert not done.stdout and "with a sample" in done.stderr
+    assert in_sqlite(model, pd.read_csv(tmp_path / "rows.csv")) == [None]
 
 
 def test_codes_in_the_wrong_lightgbm_column_get_right_answers_or_none():

@@ -171,6 +171,16 @@ def test_a_code_with_decimals_is_not_taken_for_an_unknown_one(database, url):
     assert predictions(database, url, model, "INTEGER", [17, 20]) == [1, 2]
 
 
+@pytest.mark.parametrize("column_type", ["INTEGER", "REAL", "DECIMAL(9, 2)", "BOOLEAN"])
+def test_a_number_shows_that_words_were_placed_on_the_wrong_column(database, url, column_type):
+    feature = Feature("x", "category", ("a", "b", "7"), may_be_numbers=True)
+    model = model_of(Split(0, [0], 1, 2, True), features=[feature])
+    values = ["FALSE", "TRUE"] if column_type == "BOOLEAN" else [0, 3]
+    assert predictions(database, url, model, column_type, [*values, "NULL"]) == [None, None, 2]
+    texts = ["'a'", "'7'", "'3rd'", "'3'"]
+    assert predictions(database, url, model, "VARCHAR(9)", texts) == [1, 2, 2, None]
+
+
 @pytest.mark.parametrize("known", [("a", "b"), ("a  ", "b  ")])
 def test_padded_text_is_read_as_the_model_knows_it(database, url, known):
     if dialect_at(url) != "postgres":

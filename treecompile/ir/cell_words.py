@@ -26,6 +26,11 @@ PLAIN_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|(?a:inf(inity)
 PADDED_NUMBER = re.compile(r"-?0[0-9]+")
 
 
+def spells_a_number(text: str) -> bool:
+    """Tell whether a column of numbers would take the text, as it does true and false."""
+    return bool(PLAIN_NUMBER.fullmatch(text.strip())) or text.lower() in BOOLEANS
+
+
 def folded(text: str) -> str:
     """The text without its differences of letter case, Unicode form and spacing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -45,6 +45,7 @@ class Feature:
     ordered: bool = False
     trims: bool = False  # spaces around a text are no part of it, as in the file it was read from
     may_be_text: bool = False  # its categories may have been text, in which 07 is not 7
+    may_be_numbers: bool = False  # its words may be another column's, and this one hold numbers
     dtype: str = "float64"
     dtype_matters: bool = False  # the source's answers change with the dtype of this column
     may_overflow: bool = False  # it multiplies or adds integers, whose dtype is not known
@@ -68,6 +69,7 @@ class Feature:
             self.ordered,
             self.trims,
             self.may_be_text,
+            self.may_be_numbers,
             self.dtype_matters,
             self.refuses_missing,
             self.refuses_unknown,
@@ -119,6 +121,7 @@ class Feature:
         else:
             require(self.kind in get_args(Kind), f"{about} is of the unknown kind {self.kind!r}")
             require(not (self.categories or self.refuses_unknown), f"{about} is not a category")
+        require(not self.may_be_numbers or self.is_text, f"{about} has no words to doubt")
 
     @property
     def is_category(self) -> bool:

@@ -62,6 +62,8 @@ def merged_feature(name: str, versions: Sequence[Feature]) -> Feature:
         categories=categories,
         ordered=first.ordered and categories == first.categories,
         refuses_unknown=any(version.refuses_unknown for version in versions),
+        may_be_text=any(version.may_be_text for version in versions),
+        may_be_numbers=any(version.may_be_numbers for version in versions),
         takes_codes=any(version.takes_codes for version in versions),
     )
 

@@ -2,7 +2,7 @@
 
 The lists are in the order of their columns. A list cannot belong to a column in which training saw
 a number that is not one of its codes. Beyond that there are only signs. Where they are clear, the
-list is placed, and its other possible columns refuse the values that would show the choice wrong.
+list is placed, and all its possible columns refuse the values that would show the choice wrong.
 Where they are not, or a wrong column could go unnoticed even so, the model is refused.
 """
 
@@ -23,7 +23,7 @@ from treecompile.importers.hints import Hints
 from treecompile.importers.lightgbm.document import Document
 from treecompile.ir import Feature, Label, limits
 from treecompile.ir.arrays import Bools, Floats
-from treecompile.ir.cell_words import BOOLEANS, PLAIN_NUMBER
+from treecompile.ir.cell_words import spells_a_number
 from treecompile.ir.feature import FINITE
 
 
@@ -86,10 +86,13 @@ class Placement:
     vocabularies: Vocabularies = field(default_factory=dict)
     # The columns that got no list, each with the lists that it may own after all.
     doubts: Mapping[int, list[_Evidence]] = field(default_factory=dict)
+    inferred: Sequence[int] = ()  # the columns whose list may belong to another
     assumptions: tuple[str, ...] = ()
 
     def guarded(self, column: int, feature: Feature, is_used: bool) -> Feature:
-        """Make a column of numbers refuse the values that would show it to own a list."""
+        """Make a column refuse the values that would show a list to be in the wrong place."""
+        if column in self.inferred and feature.is_text:
+            return replace(feature, may_be_numbers=True)
         lists = [] if feature.is_category else self.doubts.get(column, [])
         sizes = [len(each.vocabulary) for each in lists if each.is_codes]
         # A number outside a list would be missing. A split by sets treats it so in any case.
@@ -122,15 +125,15 @@ def place_vocabularies(document: Document, names: Sequence[str], hints: Hints) -
         _require_settled(each.vocabulary, list(compress(names, candidates)))
 
     possible = _in_order([each.alternatives(owner) for each, owner in placed])
-    inferred = [names[owner] for owner in compress(owners, possible.sum(axis=1) > 1)]
+    inferred = list(compress(owners, possible.sum(axis=1) > 1))
     sentence = (
         "LightGBM does not record which columns its lists of categories belong to, so those of "
-        f"{listing(inferred)} were placed by the codes that training saw."
+        f"{listing(names[at] for at in inferred)} were placed by the codes that training saw."
     )
     possible[:, owners] = False
     doubts = {column: list(compress(evidence, lists)) for column, lists in enumerate(possible.T)}
     vocabularies = dict(zip(owners, document.vocabularies, strict=True))
-    return Placement(vocabularies, doubts, (sentence,) if inferred else ())
+    return Placement(vocabularies, doubts, inferred, (sentence,) if inferred else ())
 
 
 def _require_settled(vocabulary: tuple[Label, ...], candidates: list[str]) -> None:
@@ -171,9 +174,7 @@ def _holds_categories(column: "pd.Series[Any]") -> bool:
 
 
 def _is_word(name: Label) -> bool:
-    if not isinstance(name, str):
-        return False
-    return not PLAIN_NUMBER.fullmatch(name.strip()) and name.lower() not in BOOLEANS
+    return isinstance(name, str) and not spells_a_number(name)
 
 
 def _highest_codes(document: Document) -> Floats:

@@ -38,6 +38,7 @@ _FEATURE = {
     "categories": Key("categories", items),
     "trims": Key("trims"),
     "may_be_text": Key("may_be_text", is_optional=True),
+    "may_be_numbers": Key("may_be_numbers", is_optional=True),
     "dtype": Key("dtype"),
     "dtype_matters": Key("dtype_matters"),
     "may_overflow": Key("may_overflow", is_optional=True),

@@ -15,6 +15,7 @@ from treecompile.ir.cell_words import (
     PLAIN_NUMBER,
     TRUTH_PAIRS,
     folded,
+    spells_a_number,
 )
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 from treecompile.tables.cells.column import Column
@@ -67,6 +68,12 @@ class Matcher:
         if word.lower() in BOOLEANS and self._spells_booleans:
             raise column.refusal(
                 word, f"but the model knows the text {listing(self._known)}. Write it that way."
+            )
+        if self._feature.may_be_numbers and spells_a_number(word):
+            raise column.refusal(
+                word,
+                f"but the model does not record whether the categories {listing(self._known)} "
+                f"belong to this column. Load it with its training rows as {option('sample')}.",
             )
         return Match(word, is_unseen=True)
 

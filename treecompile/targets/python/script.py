@@ -31,6 +31,7 @@ class Script:
     has_truth_pairs: bool  # such as yes and no, for which true and false might stand
     has_booleans: bool
     has_numbers_that_may_be_text: bool
+    has_text_that_may_be_numbers: bool
     has_narrow_floats: bool
     is_one_column: bool
     header: str
@@ -46,6 +47,7 @@ def lower_script(model: Model, imports: Imports) -> Script:
     paired = [quoted(feature.name) for feature in texts if _has_truth_pair(feature)]
     booleans = [quoted(feature.name) for feature in features if feature.is_boolean]
     may_be_text = [quoted(feature.name) for feature in features if feature.may_be_text]
+    may_be_numbers = [quoted(feature.name) for feature in texts if feature.may_be_numbers]
     narrow = [
         f"{quoted(feature.name)}: {quoted(_STRUCT_CODES[feature.dtype])}"
         for feature in features
@@ -65,7 +67,7 @@ def lower_script(model: Model, imports: Imports) -> Script:
         bracketed("_MISSING = {", map(quoted, sorted(ALWAYS_MISSING | MISSING_WORDS)), "}")
     ]
     has_numbers_as_text = any(PLAIN_NUMBER.fullmatch(folded(text)) for text in categories)
-    if "_number_cell" in readers or has_numbers_as_text:
+    if "_number_cell" in readers or has_numbers_as_text or may_be_numbers:
         constants.append(f'_PLAIN_NUMBER = re.compile(r"(?i){PLAIN_NUMBER.pattern}")')
     if paired:
         constants.append(bracketed("_YES_OR_NO = {", paired, "}"))
@@ -74,6 +76,8 @@ def lower_script(model: Model, imports: Imports) -> Script:
     if may_be_text:
         constants.append(bracketed("_MAY_BE_TEXT = {", may_be_text, "}"))
         constants.append(f'_PADDED_NUMBER = re.compile(r"{PADDED_NUMBER.pattern}")')
+    if may_be_numbers:
+        constants.append(bracketed("_MAY_BE_NUMBERS = {", may_be_numbers, "}"))
     if narrow:
         constants.append(bracketed("_NARROW_FLOATS = {", narrow, "}"))
     if escapes:
@@ -94,6 +98,7 @@ def lower_script(model: Model, imports: Imports) -> Script:
         has_truth_pairs=bool(paired),
         has_booleans=bool(booleans),
         has_numbers_that_may_be_text=bool(may_be_text),
+        has_text_that_may_be_numbers=bool(may_be_numbers),
         has_narrow_floats=bool(narrow),
         is_one_column=len(features) == 1,
         header=quoted(",".join(_csv_cell(name) for name in column_names(model.output)[0])),

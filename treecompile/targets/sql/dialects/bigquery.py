@@ -13,6 +13,7 @@ from treecompile.targets.sql.dialects.readings import (
     ABOUT_COLLATION,
     ABOUT_NAN,
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -50,6 +51,7 @@ BIGQUERY = Dialect(
         "    '1970-01-01', MICROSECOND) / 1e6\n"
         "END",
         is_date_text="FORMAT('%T', {0}) NOT LIKE 'DATE%'",
+        is_numeral=f"REGEXP_CONTAINS(CAST({{0}} AS STRING), {NUMERAL})",
         trim="TRIM(CAST({0} AS STRING), ' ')",
     ),
     arithmetic=Arithmetic(

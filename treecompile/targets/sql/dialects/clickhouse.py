@@ -11,6 +11,7 @@ from treecompile.targets.sql.dialects.dialect import (
 )
 from treecompile.targets.sql.dialects.readings import (
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -58,6 +59,7 @@ CLICKHOUSE = Dialect(
         f"  THEN toUnixTimestamp64Micro({_PARSED_DATE}) / 1e6\n"
         "END",
         is_date_text="NOT match(toTypeName({0}), 'Date')",
+        is_numeral=f"match(toString({{0}}), {NUMERAL})",
         trim="trimBoth(CAST({0} AS Nullable(String)))",
     ),
     arithmetic=Arithmetic(

@@ -14,6 +14,7 @@ from treecompile.targets.sql.dialects.readings import (
     ABOUT_COLLATION,
     ABOUT_NAN,
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -41,6 +42,7 @@ DUCKDB = Dialect(
         "  THEN epoch_us(TRY_CAST({0} AS TIMESTAMP)) / 1e6\n"
         "END",
         is_date_text="NOT regexp_matches(typeof({0}), '^(DATE|TIMESTAMP)')",
+        is_numeral=f"regexp_matches(CAST({{0}} AS TEXT), {NUMERAL})",
         trim="TRIM(CAST({0} AS TEXT), ' ')",
         bounded_number=bounded_by_cast("DOUBLE"),
     ),

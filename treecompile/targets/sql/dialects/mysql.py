@@ -12,6 +12,7 @@ from treecompile.targets.sql.dialects.dialect import (
 from treecompile.targets.sql.dialects.readings import (
     ABOUT_COLLATION,
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -85,6 +86,7 @@ MYSQL = Dialect(
         "  THEN TIMESTAMPDIFF(MICROSECOND, '1970-01-01', CAST({0} AS DATETIME(6))) / 1e6\n"
         "END",
         is_date_text="COERCIBILITY({0}) < 5",
+        is_numeral=f"CAST({{0}} AS CHAR) REGEXP {NUMERAL}",
         about_stray="Only numbers have a coercibility of 5, and an ENUM casts to its position.",
         cast_is_exact=False,
     ),

@@ -11,6 +11,7 @@ from treecompile.targets.sql.dialects.readings import (
     ABOUT_COLLATION,
     ABOUT_NAN,
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -61,6 +62,7 @@ POSTGRES = Dialect(
         "  THEN date_part('epoch', CAST({0} AS timestamp))\n"
         "END",
         is_date_text="pg_typeof(COALESCE({0}, NULL)) NOT IN ('date', 'timestamp')",
+        is_numeral=f'CAST({{0}} AS text) COLLATE "C" ~ {NUMERAL}',
         trim="TRIM(CAST({0} AS text))",
         bounded_number=bounded_by_cast("float8"),
     ),

@@ -11,6 +11,7 @@ ISO_DATE = (
     "'^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}"
     "([ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{{1,6}}0*)?)?)?$'"
 )
+NUMERAL = "'^[0-9]+([.][0-9]*)?(E[0-9]+)?$'"  # as any engine prints a number from 0 up
 ABOUT_NAN = "NaN is missing."
 ABOUT_COLLATION = "Text is compared byte for byte, whatever the column's collation."
 
@@ -48,6 +49,7 @@ class Readings:
     padded_text: Reading | None = None  # where `text` drops the spaces that pad a CHAR(n)
     date: str  # as seconds since 1970, and NULL for anything but a date with no zone
     is_date_text: str  # holds for a date that is text, and not for one of a type of dates
+    is_numeral: str  # holds for a number from 0 up, and for text that spells one
     about_stray: str = ""  # how the test for stray text works, where that is not plain
     trim: str = "TRIM({0})"  # takes off spaces, and no other white space
     bounded_number: BoundedNumber | None = None

@@ -12,6 +12,7 @@ from treecompile.targets.sql.dialects.readings import (
     ABOUT_COLLATION,
     ABOUT_NAN,
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -40,6 +41,7 @@ SNOWFLAKE = Dialect(
         "  THEN DATE_PART(EPOCH_MICROSECOND, CAST({0} AS TIMESTAMP_NTZ))::FLOAT / 1000000\n"
         "END",
         is_date_text="IS_VARCHAR(TO_VARIANT({0}))",
+        is_numeral=f"REGEXP_LIKE(CAST({{0}} AS VARCHAR), {NUMERAL})",
     ),
     arithmetic=Arithmetic(
         functions=COMMON_FUNCTIONS | same_names("tanh cbrt") | {"arcsinh": "asinh({0})"},

@@ -12,6 +12,7 @@ from treecompile.targets.sql.dialects.readings import (
     ABOUT_COLLATION,
     ABOUT_NAN,
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -48,6 +49,7 @@ SPARK = Dialect(
         "    AS DECIMAL(20, 6)) AS DOUBLE)\n"
         "END",
         is_date_text="typeof({0}) NOT RLIKE '^(date|timestamp)'",
+        is_numeral=f"CAST({{0}} AS STRING) RLIKE {NUMERAL}",
     ),
     arithmetic=Arithmetic(
         functions=COMMON_FUNCTIONS

@@ -51,6 +51,7 @@ SQLITE = Dialect(
         "    + round(('0' || substr({0}, 20, 7)) * 1e6)) / 1e6\n"
         "END",
         is_date_text="{0} <> ''",
+        is_numeral="{0} GLOB '[0-9]*' AND {0} NOT GLOB '*[^0-9.]*'",
         bounded_number=BoundedNumber(
             "{0} IS NULL OR +{0} NOT BETWEEN {1} AND {2} AND "
             "({0} <> CAST({0} AS NUMERIC) OR CAST({0} AS DOUBLE) NOT BETWEEN {1} AND {2})",

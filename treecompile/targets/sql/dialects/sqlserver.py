@@ -47,6 +47,7 @@ SQLSERVER = Dialect(
         f"  THEN DATEDIFF_BIG(MICROSECOND, '19700101', TRY_CAST({_DATE_TEXT} AS DATETIME2)) / 1e6\n"
         "END",
         is_date_text=f"{_DATE_TEXT} = CONVERT(VARCHAR(40), {{0}}, 112)",  # text has no style
+        is_numeral="CONCAT({0}, '') LIKE '[0-9]%' AND CONCAT({0}, '') NOT LIKE '%[^0-9.]%'",
         trim="TRIM(CAST({0} AS NVARCHAR(MAX)))",
     ),
     arithmetic=Arithmetic(

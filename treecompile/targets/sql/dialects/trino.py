@@ -11,6 +11,7 @@ from treecompile.targets.sql.dialects.dialect import (
 )
 from treecompile.targets.sql.dialects.readings import (
     ISO_DATE,
+    NUMERAL,
     Reading,
     Readings,
     boolean_through_text,
@@ -48,6 +49,7 @@ TRINO = Dialect(
         f"    + round(CAST('0' || substr({_TEXT}, 20) AS DOUBLE) * 1e6)) / 1e6\n"
         "END",
         is_date_text="NOT regexp_like(typeof({0}), '^(date|timestamp)')",
+        is_numeral=f"regexp_like({_TEXT}, {NUMERAL})",
         trim="TRIM(BOTH ' ' FROM CAST({0} AS VARCHAR))",
     ),
     arithmetic=Arithmetic(

@@ -58,7 +58,9 @@ def plan_expression(model: Model, dialect: Dialect, probability: str | None) -> 
     result = prepared.unless_refused(value)
     if not stages.variables:
         select = Select([result], stages.source)
-        return Plan(stages.finish([result]), select, refusals=refused_zeros, notes=_notes_on_order(dialect))
+        return Plan(
+            stages.finish([result]), select, refusals=refused_zeros, notes=_notes_on_order(dialect)
+        )
     if not stages:
         return _bare_expression(result, inputs, trees)
     classes = target.classes if only_class is None else ()

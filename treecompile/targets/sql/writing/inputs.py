@@ -9,7 +9,7 @@ import numpy as np
 
 from treecompile.ir import Feature, Model
 from treecompile.ir.arrays import Floats
-from treecompile.ir.cell_words import TRUTH_PAIRS, folded
+from treecompile.ir.cell_words import TRUTH_PAIRS, folded, spells_a_number
 from treecompile.ir.predicting.inputs import known_numbers, unpadded_codes
 from treecompile.lowering.conditions import bounded_side_is_right
 from treecompile.lowering.inputs import Accepted, InputPlan
@@ -37,6 +37,7 @@ _ABOUT_STRAY_DATES = "Anything but a date or time with no zone gets no answer."
 _ABOUT_DATE_FORMS = "The pipeline would misread a date in any other form of text."
 _ABOUT_REFUSALS = "The model refuses these values."
 _ABOUT_PADDING = "If the model was trained on text, 07 is not its category 7."
+_ABOUT_DOUBT = "A number here shows that the categories were placed on the wrong column."
 _ABOUT_RETYPING = "These come from a column of numbers or booleans, and have lost their spelling."
 
 
@@ -188,6 +189,16 @@ class Inputs:
                 yield _ABOUT_RETYPING, f"{own.operand.value} IN ({listed})"
             if _is_coded_by_numbers(feature):
                 yield _ABOUT_RETYPING, f"CAST({own.column} AS {dialect.text_type}) LIKE '%.%'"
+            if feature.may_be_numbers:
+                yield _ABOUT_DOUBT, _is_unseen_number(feature, own, dialect)
+
+
+def _is_unseen_number(feature: Feature, own: Input, dialect: Dialect) -> str:
+    """Write the test for a number or a boolean that is none of a text feature's categories."""
+    text = f"CAST({own.column} AS {dialect.text_type})"
+    test = f"{dialect.read.is_numeral.format(own.column)} OR lower({text}) IN ('true', 'false')"
+    known = [category(each, dialect) for each in feature.categories if spells_a_number(str(each))]
+    return f"({test}) AND {own.operand.value} NOT IN ({', '.join(known)})" if known else test
 
 
 def _is_misread(formats: tuple[str, ...], dialect: Dialect) -> str:
