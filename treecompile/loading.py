@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from treecompile.containers.file_sample import FileSample
 from treecompile.errors import TreecompileError, listing, option, require
 from treecompile.importers import assumptions
 from treecompile.importers.hints import Hints
@@ -54,13 +55,15 @@ def load(
     require(
         isinstance(missing, Real | None), f"{option('missing')} takes a number, not {missing!r}."
     )
-    sample = as_sample(sample)
+    sample_file = sample if isinstance(sample, FileSample) else None
+    sample = as_sample(sample_file.frame if sample_file else sample)
     hints = Hints(
         feature_names=None if feature_names is None else _listed(feature_names, "feature_names"),
         categories=_lists_by_column(categories),
         classes=None if classes is None else _listed(classes, "classes"),
         missing=missing,
         sample=sample,
+        sample_file=sample_file,
         input_dtype=_float_dtype(input_dtype),
         sparse=sparse or is_sparse(sample),
         rounds=rounds,

@@ -2,6 +2,8 @@
 
 import io
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import joblib
@@ -15,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import treecompile as tc
+from tests.importers.catboost import fitting as catboost
 from tests.support.tables import mixed_table
 
 FRAME, AMOUNT = mixed_table(300)
@@ -145,3 +148,50 @@ def test_catboost_categories_with_spaces_and_gap_words_through_a_csv_sample(cli)
     rows.to_csv("rows.csv", index=False)
     got = predictions(cli, "m.json rows.csv --sample rows.csv")["prediction"]
     np.testing.assert_allclose(got, fitted.predict(rows))
+
+
+def by_script(model_file, rows_file):
+    Path("predict.py").write_text(tc.emit(model_file, "python")["predict.py"])
+    with Path(rows_file).open() as rows:
+        command = [sys.executable, "predict.py"]
+        return subprocess.run(command, stdin=rows, capture_output=True, text=True)
+
+
+def test_categories_of_float32_are_known_by_their_short_spelling(cli):
+    doses = np.resize(np.array([0.1, 0.25, 0.7], np.float32), len(AMOUNT))
+    frame = pd.DataFrame({"dose": pd.Categorical(doses)})
+    fitted = lightgbm.LGBMRegressor(n_estimators=5, n_jobs=1, verbose=-1).fit(frame, doses * 9)
+    fitted.booster_.save_model("model.txt")
+    Path("rows.csv").write_text("dose\n0.1\n0.25\n0.699999988079071\n")
+    result = cli("predict model.txt rows.csv")
+    assert "never saw" not in result.stderr
+    for text in result.stdout, by_script("model.txt", "rows.csv").stdout:
+        found = pd.read_csv(io.StringIO(text))["prediction"]
+        np.testing.assert_allclose(found, fitted.predict(frame[:3]))
+
+
+def test_made_up_names_in_another_order_are_refused(cli):
+    rows = NUMBERS.fillna(0).to_numpy()
+    tc.load(DecisionTreeRegressor(max_depth=3).fit(rows, AMOUNT)).save("model.json")
+    pd.DataFrame(rows, columns=["x1", "x0"]).to_csv("rows.csv", index=False)
+    assert "by position" in cli("predict model.json rows.csv", 2).stderr
+    done = by_script("model.json", "rows.csv")
+    assert not done.stdout and "by position" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "names", [["1.0", "2.0", "nan"], ["1e3", "1E3", "1000"], ["1.5", "1.50", "2"]], ids=str
+)
+def test_catboost_text_that_a_sample_file_spells_like_numbers(cli, names):
+    frame = pd.DataFrame({"code": names * 30, "x": 1})
+    fitted = catboost.fit("Regressor", frame, [1, 5, 9] * 30, cat_features=["code"])
+    fitted.save_model("model.cbm")
+    frame.to_csv("rows.csv", index=False)
+    found = predictions(cli, "model.cbm rows.csv --sample rows.csv")["prediction"]
+    np.testing.assert_allclose(found, fitted.predict(frame))
+
+
+def test_a_sample_file_does_not_say_that_rows_were_dense(cli):
+    xgboost.XGBRegressor(n_estimators=2).fit(NUMBERS.to_numpy(), AMOUNT).save_model("model.ubj")
+    NUMBERS.to_csv("rows.csv", index=False)
+    assert "taken to be dense" in cli("predict model.ubj rows.csv --sample rows.csv").stderr

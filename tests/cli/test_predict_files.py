@@ -252,6 +252,9 @@ def test_dates_in_typed_files(cli, date_model):
 READERS = {
     "o.csv": lambda path: pd.read_csv(path, dtype={"id": str}, float_precision="round_trip"),
     "o.CSV.gz": lambda path: READERS["o.csv"](gzip.open(path)),  # noqa: SIM115
+    "o.psv": lambda path: pd.read_csv(
+        path, sep="|", dtype={"id": str}, float_precision="round_trip"
+    ),
     "o.tsv": lambda path: pd.read_table(path, dtype={"id": str}, float_precision="round_trip"),
     "o.parquet": pd.read_parquet,
     "o.arrow": lambda path: pa.ipc.open_file(path).read_pandas(),

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor, VotingRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -183,6 +185,77 @@ def test_a_null_that_a_pipeline_does_not_take_for_missing_is_refused(null, other
     assert_refuse(models, frame(other), r"where\(column.notna\(\), ")
     assert_agree(source, models, column.astype(object).where(column.notna(), null).to_frame())
     assert [model.predict([{"c": other}])[0] for model in models] == [9, 9]
+
+
+OTHER_FORMS = {
+    "polars": lambda cells: pl.DataFrame({"x0": cells}),
+    "arrow": lambda cells: pa.table({"x0": cells}),
+    "dictionary": lambda cells: pa.table({"x0": pa.array(cells).dictionary_encode()}),
+    "category": lambda cells: pd.DataFrame({"x0": cells}, dtype="category"),
+    "arrow in pandas": lambda cells: pd.DataFrame({"x0": cells}, dtype=pd.ArrowDtype(pa.string())),
+    "tuples": lambda cells: [(cell,) for cell in cells],
+}
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+@pytest.mark.parametrize("null", [np.nan, None])
+@pytest.mark.parametrize("form", OTHER_FORMS)
+def test_a_null_is_what_its_container_makes_of_it(form, null):
+    source = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeRegressor())
+    source.fit(np.array([["a"], ["b"], [null]] * 9, object), [1, 2, 9] * 9)
+    models, data = both(source), OTHER_FORMS[form](["a", "b", None])
+    assert_agree(source, models, data[:2])
+    is_nan = form == "category"
+    if form not in ("arrow in pandas", "dictionary") and is_nan == (null is not None):
+        assert_agree(source, models, data)
+        return
+    assert_refuse(models, data, "treats otherwise than")
+    for model in models if form in ("polars", "arrow", "dictionary") else ():
+        assert model.predict(pa.RecordBatchReader.from_stream(data)).tolist() == [1, 2, 9]
+
+
+@pytest.mark.parametrize("n_rows", [2, N_ROWS])
+@pytest.mark.parametrize("convert", [pa.Table.from_pandas, pl.from_pandas])
+def test_numbers_in_an_arrow_table_could_be_codes(stores, convert, n_rows):
+    source = lgbm().fit(stores, stores.store.astype(int) + stores.x)
+    models, table = both(source), convert(stores[:n_rows].astype({"store": int}))
+    assert_refuse(models, table, "or their codes.*from_stream")
+    for model in models:
+        found = model.predict(pa.RecordBatchReader.from_stream(table))
+        np.testing.assert_allclose(found, source.predict(stores[:n_rows]))
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("n_rows", [2, N_ROWS])
+def test_a_pipeline_makes_a_matrix_of_sparse_columns(matrix, n_rows):
+    dense = pd.DataFrame(matrix.toarray(), columns=[*"abcd"])
+    frame = dense.astype(pd.SparseDtype(float, 0))
+    source = make_pipeline(MaxAbsScaler(), xgb()).fit(frame, matrix @ np.arange(1, 5))
+    assert (source.predict(frame) != source.predict(dense)).any()
+    assert_refuse(both(source), frame[:n_rows], "sparse=True")
+    assert_agree(source, both(source), dense[:n_rows])
+    for model in both(source, sparse=True):
+        found = model.predict(frame[:n_rows].sparse.to_coo())
+        np.testing.assert_allclose(found, source.predict(frame[:n_rows]), atol=1e-4)
+    with pytest.raises(tc.TreecompileError, match=r"sparse columns.*to_coo"):
+        tc.load(source, sample=frame)
+
+
+def test_members_that_differ_on_absent_entries_take_sparse_rows_once_loaded_for_them(matrix):
+    source = VotingRegressor([("a", xgb()), ("b", forest())]).fit(matrix, matrix @ np.arange(1, 5))
+    assert_refuse(both(source), matrix, "sparse=True")
+    assert_agree(source, both(source, sparse=True), matrix)
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+@pytest.mark.parametrize("n_rows", [2, N_ROWS])
+def test_names_that_speak_against_the_order_of_a_model_without_names(random, n_rows):
+    rows = random.normal(size=(N_ROWS, 3))
+    source = forest().fit(rows, rows[:, 0])
+    models, frame = both(source), pd.DataFrame(rows[:n_rows])
+    for names, message in (["x1", "x0", "x2"], "by position"), (["Unnamed: 0", "a", "b"], "index"):
+        assert_refuse(models, frame.set_axis(names, axis=1), message)
+    assert_agree(source, models, frame.set_axis(["x0", "x1", "x2"], axis=1))
 
 
 def test_integers_for_text_that_is_digits_are_refused(random):

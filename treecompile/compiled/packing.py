@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.containers.arrays import is_sparse_frame
 from treecompile.containers.columns import is_missing
 from treecompile.containers.dates import seconds_of_date
 from treecompile.containers.few_rows import small_table
@@ -67,6 +68,7 @@ class Packer:
         # The cells of a frame tell neither its dtypes nor which columns are categorical.
         self._tells_nulls_apart = any(f.null != "any" for f in features)
         self._needs_columns = self._tells_nulls_apart or any(f.dtype_matters for f in features)
+        self._minds_sparse_frames = model.binder.minds_sparse_frames
         self._unnamed_codes = [f.name for f in features if f.takes_codes and not f.is_category]
         self._readers: dict[type, Callable[[Any], Sequence[Any]] | None] = {dict: self._by_name}
         self._getter_for = lru_cache(16)(lambda names: items_getter(self._wanted.places_in(names)))
@@ -90,7 +92,7 @@ class Packer:
         try:
             if len(rows) > 1 and len(set(map(type, rows))) > 1:
                 return None
-            if self._tells_nulls_apart and kind is list and _has_nulls(rows):
+            if self._tells_nulls_apart and kind in (list, tuple) and _has_nulls(rows):
                 return None
             if kind is list or kind is tuple:
                 return self._unnamed(rows)
@@ -103,7 +105,9 @@ class Packer:
 
     def frame(self, data: Any) -> bytes | None:
         """Pack a small frame of pandas, polars or Arrow."""
-        if self._needs_columns:
+        if self._needs_columns or (self._renumbered and not isinstance(data, pd.DataFrame)):
+            return None
+        if self._minds_sparse_frames and is_sparse_frame(data):
             return None
         if (table := small_table(data, may_bind_in_order=self._wanted.positional)) is None:
             return None

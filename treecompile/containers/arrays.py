@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from treecompile.errors import TreecompileError, require
@@ -12,6 +13,13 @@ from treecompile.errors import TreecompileError, require
 
 def is_sparse(data: Any) -> bool:
     return hasattr(data, "tocsr")
+
+
+def is_sparse_frame(data: Any) -> bool:
+    """Tell whether it is a frame with sparse columns, which a library may make a matrix of."""
+    if not isinstance(data, pd.DataFrame):
+        return False
+    return any(isinstance(dtype, pd.SparseDtype) for dtype in data.dtypes)
 
 
 def as_array(data: Any) -> NDArray[Any]:

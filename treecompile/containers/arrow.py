@@ -110,6 +110,13 @@ def regrouped(batches: Iterable[Any], n_rows: int) -> Iterator[Any]:
         yield pa.Table.from_batches(pending)
 
 
+def is_whole_table(data: Any) -> bool:
+    """Tell whether it is a table in memory, which other libraries take too, and not a stream."""
+    return isinstance(data, pa.Table | pa.RecordBatch) or (
+        is_polars(data) and hasattr(data, "rows")
+    )
+
+
 def is_polars(data: Any) -> bool:
     polars = sys.modules.get("polars")
     return polars is not None and isinstance(data, polars.DataFrame | polars.LazyFrame)

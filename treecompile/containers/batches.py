@@ -28,6 +28,7 @@ class Columns:
     n_rows: int
     # The list or array of objects that they came from, if it had no names.
     unnamed_rows: Sequence[Any] | NDArray[Any] | None = None
+    is_arrow_table: bool = False  # or a polars frame, which a library reads in its own way
 
     @staticmethod
     def of_matrix(array: NDArray[Any]) -> "Columns":
@@ -67,7 +68,8 @@ def read_batches(data: Any, wanted: Wanted) -> Iterator[Batch]:
         yield SparseMatrix(data.tocsr())
     elif arrow.offers_stream(data) and not isinstance(data, pd.Series):
         for table in arrow.wanted_tables(data, wanted):
-            yield Columns(list(map(cells_of, table.columns)), table.num_rows)
+            cells = list(map(cells_of, table.columns))
+            yield Columns(cells, table.num_rows, is_arrow_table=arrow.is_whole_table(data))
     elif (names := column_names(data, wanted.names)) is not None:
         yield _columns_batch([data[names[place]] for place in wanted.places_in(names)])
     elif isinstance(data, Iterator) or hasattr(data, "fetchmany"):

@@ -57,11 +57,19 @@ def cells_of(column: Any) -> Cells:
 
 
 def nulls_in(column: Any) -> set[str]:
-    """Name the objects, such as None and NaN, that a column of pandas or numpy has for missing."""
-    if column.dtype != object and not isinstance(column.dtype, pd.StringDtype):
-        return set()
-    gaps = np.asarray(column[pd.isna(column)], object)
-    return {"NaN" if isinstance(gap, float | np.floating) else repr(gap) for gap in gaps}
+    """Name the objects, such as None and NaN, that stand for a column's gaps in numpy."""
+    if isinstance(column, pa.ChunkedArray):
+        kind = column.type
+        is_numbers = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+        null = "NaN" if is_numbers else "None"
+        if pa.types.is_dictionary(kind):  # numpy may then get one of its values
+            null = "a null among categories"
+        return {null} if column.null_count else set()
+    gaps = column[pd.isna(column)]
+    if column.dtype.kind in "biuf":
+        return {"NaN"} if len(gaps) else set()
+    objects = np.asarray(gaps, object)
+    return {"NaN" if isinstance(gap, float | np.floating) else repr(gap) for gap in objects}
 
 
 def is_arrow_text(kind: Any) -> bool:

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from treecompile.containers.arrow import index_columns, is_polars
+from treecompile.containers.arrow import index_columns, is_polars, is_whole_table
 from treecompile.containers.batches import column_names
 from treecompile.containers.rows import field_names
 
@@ -38,8 +37,7 @@ def small_table(
     data: Any, *, may_bind_in_order: bool
 ) -> tuple[tuple[Any, ...], Sequence[Sequence[Any]]] | None:
     """Give the column names and the rows of a small frame, and None for anything else."""
-    is_frame = isinstance(data, pd.DataFrame | pa.Table | pa.RecordBatch)
-    if not (is_frame or (is_polars(data) and hasattr(data, "rows"))):
+    if not (isinstance(data, pd.DataFrame) or is_whole_table(data)):
         return None
     n_rows, n_columns = data.shape
     if not 0 < n_rows * n_columns <= _MOST_CELLS:
@@ -47,7 +45,7 @@ def small_table(
     if isinstance(data, pd.DataFrame):
         rows = [data.iloc[0].tolist()] if n_rows == 1 else data.to_numpy(object).tolist()
         return tuple(data.columns.tolist()), rows
-    if not is_frame:
+    if is_polars(data):
         return tuple(data.columns), data.rows()
     names = data.schema.names
     if n_rows > _MOST_ARROW_ROWS or (may_bind_in_order and index_columns(data.schema)):

@@ -1,9 +1,13 @@
 """Finding the columns that are asked for among those that a container has."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from treecompile.errors import TreecompileError, listing, require, suggestion
+
+# The headings under which pandas saves an index that has no name.
+SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,10 @@ class Wanted:
         places = places_by_name(given)
         names = [name_in(places, name) for name in self.names]
         absent = [name for name in names if name not in places]
-        if self.positional and len(absent) == len(names) == len(given):
-            return list(range(len(given)))
+        if self.positional and len(names) == len(given):
+            check_order(given, names, owner)
+            if len(absent) == len(names):
+                return list(range(len(given)))
         if absent:
             raise TreecompileError(
                 f"{owner} has no column {listing(absent)}. {suggestion(absent[0], places)}"
@@ -28,6 +34,22 @@ class Wanted:
         repeated = [name for name in names if len(places[name]) > 1]
         require(not repeated, f"{owner} has more than one column named {listing(repeated)}.")
         return [places[name][0] for name in names]
+
+
+def check_order(given: Sequence[str], made_up: Sequence[str], owner: str) -> None:
+    """Refuse columns whose names speak against taking them in order, for a model with no names."""
+    if SAVED_INDEX.fullmatch(given[0]) and any(given):
+        raise TreecompileError(
+            f"{owner} has {len(given)} columns, as the model has, but {given[0]!r} is an index "
+            "that pandas saved. Add the column that is lacking, or rename that one if it is a "
+            "feature."
+        )
+    if list(given) != list(made_up) and set(given) == set(made_up):
+        raise TreecompileError(
+            f"{owner} has the columns {listing(given, 4)}, and the model takes its columns by "
+            f"position, as {listing(made_up, 4)}. Put them in the order of training, and name "
+            "them in that order."
+        )
 
 
 def places_by_name(names: Iterable[str]) -> dict[str, list[int]]:

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
+from treecompile.containers.file_sample import FileSample
 from treecompile.errors import listing, option, require
 from treecompile.importers import samples
 from treecompile.ir import Label, Model, limits
 from treecompile.ir.labels import plain_labels
+
+# Text shows no dtypes, and a typed file all but that of categories.
+SampleKind: TypeAlias = Literal["none", "text file", "typed file", "rows"]
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,25 @@ class Hints:
     classes: Sequence[Label] | None = None  # in the library's order; they replace its own
     missing: float | None = None  # XGBoost's sentinel
     sample: Any = None  # a few rows, as the source takes them
+    sample_file: FileSample | None = None  # if they were read from one
     input_dtype: str | None = None  # "float32" or "float64"
     sparse: bool = False  # the estimator is fed sparse matrices, whose zeros some libraries skip
     rounds: int | str | None = None  # the boosting rounds to keep: a count, "best" or "all"
     unknown: str | None = None  # "error" needs every category that training saw to be named
     saved_names: Sequence[str] = ()  # of the columns, for a model that has none of its own
     saved_class: str | None = None  # of the object that wrote a file
+
+    @property
+    def sample_kind(self) -> SampleKind:
+        if self.sample is None:
+            return "none"
+        if self.sample_file is None:
+            return "rows"
+        return "typed file" if self.sample_file.is_typed else "text file"
+
+    @property
+    def sample_shows_dtypes(self) -> bool:
+        return self.sample_kind in ("typed file", "rows")
 
     def applied_to_own(self, model: Model) -> Model:
         """Set the dtype of a treecompile model's numbers, and refuse every other hint."""

@@ -1,6 +1,5 @@
 """The user's sample: rows in a pandas frame, an array or a sparse matrix."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from treecompile.containers import named_frame
+from treecompile.containers.names import SAVED_INDEX
 from treecompile.errors import TreecompileError, option, require
 from treecompile.ir.arrays import Ints
-
-_SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 
 
 def as_sample(given: Any) -> Any:
@@ -40,7 +38,7 @@ def rows_at(sample: Any, positions: Ints) -> Any:
 def headings(sample: Any) -> list[str]:
     """List the names of a frame's columns, but for an index that pandas saved among them."""
     names = map(str, getattr(sample, "columns", ()))
-    return [name for name in names if not _SAVED_INDEX.fullmatch(name)]
+    return [name for name in names if not SAVED_INDEX.fullmatch(name)]
 
 
 def distinct_values(column: "pd.Series[Any]") -> list[Any]:
@@ -78,4 +76,6 @@ def feature_frame(sample: Any, names: Sequence[str]) -> pd.DataFrame | None:
     columns = columns_named(sample, names)
     if len(columns) < len(names):
         return None
-    return pd.DataFrame({names[index]: column.array for index, column in columns.items()})
+    return pd.DataFrame(
+        {names[at]: column.reset_index(drop=True) for at, column in columns.items()}
+    )

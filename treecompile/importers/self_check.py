@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treecompile.containers.file_sample import FileSample
 from treecompile.errors import TreecompileError, option, require
 from treecompile.importers import samples
 from treecompile.importers.agreement import agrees
@@ -45,7 +46,9 @@ def checked_import(estimator: Any, hints: Hints, importer: Importer) -> Model:
 def checked_model(source: Source, estimator: Any, hints: Hints) -> Model:
     """Give the source's model if `estimator` answers as it does, and refuse it otherwise."""
     compared = f"{_check_probes(source, estimator):,} probe rows"
-    if n_sampled := _check_sample(source, estimator, hints.sample):
+    file = hints.sample_file
+    sample = hints.sample if file is None else _as_read_for(source.model, file)
+    if n_sampled := _check_sample(source, estimator, sample):
         compared += f" and {n_sampled:,} of the sample"
     provenance = f"The model equals {source.library} on {compared}. {source.model.provenance}"
     return replace(source.model, is_imported=True, provenance=provenance.rstrip())
@@ -62,6 +65,21 @@ def _check_probes(source: Source, estimator: Any) -> int:
     frame = pd.DataFrame(dict(zip(model.feature_names, columns, strict=True)))
     _compare(source, estimator, "probe rows", frame, encoded)
     return len(frame)
+
+
+def _as_read_for(model: Model, file: FileSample) -> pd.DataFrame:
+    """Give a file's rows the types that it could not show, and that the model has found."""
+    frame = file.frame.copy(deep=False)
+    for feature in (each for each in model.features if each.name in frame):
+        column = frame[feature.name]
+        if feature.name in file.spellings and feature.is_text:
+            column = file.as_text(feature.name)
+        elif feature.name in file.spellings and feature.dtype == "float32":
+            column = column.astype(np.float32)
+        if feature.null == "None":
+            column = column.astype(object).where(column.notna(), None)
+        frame[feature.name] = column
+    return frame
 
 
 def _check_sample(source: Source, estimator: Any, sample: Any) -> int:

@@ -140,6 +140,17 @@ class Feature:
         return self.is_category and isinstance(self.categories[0], bool)
 
     @cached_property
+    def has_float32_categories(self) -> bool:
+        """Whether its categories are such as 0.10000000149, which a text file spells 0.1."""
+        if not self.is_category or self.is_text:
+            return False
+        doubles = np.array(self.categories, np.float64)
+        with np.errstate(over="ignore"):
+            singles = doubles.astype(np.float32)
+        is_respelled = singles.astype(str).astype(np.float64) != doubles
+        return bool((singles == doubles).all() and (is_respelled & (doubles % 1 != 0)).any())
+
+    @cached_property
     def code_of(self) -> dict[Label, int]:
         return {category: code for code, category in enumerate(self.categories)}
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from treecompile.containers.names import name_in
+from treecompile.containers.names import check_order, name_in
 from treecompile.formatting import number
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array, Floats
@@ -89,8 +89,10 @@ def _feature_places(
     absent = [index for index, name in enumerate(names) if name not in table.places]
     own_places = range(table.contents.n_index_columns, len(table.names))
     has_no_feature = not any(name in table.places for name in names[: len(features)])
-    if positional and has_no_feature and len(features) == len(own_places):
-        return [*own_places, *(None for _ in optional)], []
+    if positional and len(features) == len(own_places):
+        check_order(table.names[own_places.start :], names[: len(features)], "The file")
+        if has_no_feature:
+            return [*own_places, *(None for _ in optional)], []
     spare = list(table.places.keys() - set(names)) if absent else []
     n_fits = Counter(map(folded, [*spare, *(names[index] for index in absent)]))
     spelled, notes = {folded(name): name for name in spare}, []
@@ -129,6 +131,13 @@ class _FeatureReader:
         self._matcher = Matcher(feature)
 
     def read(self, column: Column, tally: Tally) -> Any:
+        values = self._values(column, tally)
+        if self.feature.null == "None":  # the model refuses NaN
+            cells = pd.Series(values).astype(object)
+            return cells.where(cells.notna(), None)
+        return values
+
+    def _values(self, column: Column, tally: Tally) -> Any:
         feature = self.feature
         if feature.is_text:
             return self._text(column, tally)
@@ -139,6 +148,9 @@ class _FeatureReader:
         numbers = on_the_scale_of(feature, column, column.numbers(takes_booleans=True))
         if feature.may_be_text:
             refuse_padded_category(feature, column)
+        if feature.has_float32_categories and not column.has_number_type:
+            with np.errstate(over="ignore"):
+                numbers = numbers.astype(np.float32).astype(np.float64)
         if feature.is_category:
             unseen = numbers[~(np.isin(numbers, known_numbers(feature)) | np.isnan(numbers))]
             tally.add_unseen(feature.name, len(unseen), map(number, pd.unique(unseen)))

@@ -80,8 +80,27 @@ def test_one_column_of_int64_makes_a_scaler_compute_in_float64(estimator):
     frame = frame[NUMBERS].astype({"age": "int64"})
     pipeline = make_pipeline(pre.StandardScaler(), ESTIMATORS[estimator]()).fit(frame, target)
     model = tc.load(pipeline)
-    assert dtypes_that_matter(model) == {"float64"}
+    if estimator == "lightgbm":  # whose cuts lie between values, and do not show their width
+        assert dtypes_that_matter(model) == {"float64"}
+        frame = frame.astype(float)
+    else:
+        assert [feature.dtype for feature in model.features] == ["float64", "float32", "float32"]
+        assert "seems to have been trained on float32" in model.assumptions[0]
+    oracle.assert_same_answers(pipeline, model, frame)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8"])
+@pytest.mark.parametrize("estimator", ["xgboost", "forest"])
+def test_a_function_of_narrow_integers_is_not_taken_for_one_of_floats(estimator, dtype):
+    frame, target = oracle.customers()
+    frame = (frame[["age"]] > 40 if dtype == "bool" else frame[["age"]]).astype(dtype)
+    pipeline = make_pipeline(pre.FunctionTransformer(np.log1p), ESTIMATORS[estimator]())
+    with pytest.raises(tc.TreecompileError, match="`log1p` of 'age' in float16"):
+        tc.load(pipeline.fit(frame, target))
+    model = tc.load(pipeline.fit(frame.astype(float), target))
     oracle.assert_same_answers(pipeline, model, frame.astype(float))
+    with pytest.raises(tc.TreecompileError, match=f"'age' is {dtype}"):
+        model.predict(frame)
 
 
 def test_the_users_word_comes_first_and_leaves_nothing_assumed():

@@ -75,7 +75,12 @@ def _offered(hints: Hints, names: Sequence[str], own: Sequence[str], place: int)
         return samples.distinct_values(sample.iloc[:, place])
     columns = samples.columns_named(sample, [names[place], own[place]])
     require(columns, absent)
-    return samples.distinct_values(columns[min(columns)])
+    column, file = columns[min(columns)], hints.sample_file
+    if file is not None and column.name in file.spellings and column.dtype.kind == "f":
+        texts = samples.distinct_values(file.as_text(str(column.name)))
+        if not _are_digits([text.removesuffix(".0") for text in texts]):  # such as 1.5 or 1e3
+            return texts
+    return samples.distinct_values(column)
 
 
 def _as_categories(values: Sequence[Any], name: str) -> tuple[Label, ...]:

@@ -37,6 +37,8 @@ def merged_feature(name: str, versions: Sequence[Feature]) -> Feature:
     # A column that one member reads as a number, and another as categories, is a number.
     plain = [version for version in versions if not version.is_category]
     first, absents = (plain or versions)[0], {version.sparse_absent for version in versions}
+    if absents == {"folded", "zero"}:  # an absent entry is then 0 for both
+        absents = {"folded"}
     roundings = {version.rounded_arrays for version in versions}
     merged = replace(
         first,

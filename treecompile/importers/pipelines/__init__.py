@@ -15,19 +15,25 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.errors import TreecompileError, on_command_line, require
+from treecompile.errors import TreecompileError, require
 from treecompile.importers.hints import Hints
 from treecompile.importers.pipelines.checking import Checking
 from treecompile.importers.pipelines.description import described
 from treecompile.importers.pipelines.estimator import Ending, import_ending
 from treecompile.importers.pipelines.folding.dtypes import UsesIn
+from treecompile.importers.pipelines.folding.features import RawInput
 from treecompile.importers.pipelines.folding.model import Folding
 from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.running import StepFailed, name_of
 from treecompile.importers.pipelines.steps.obstacles import Obstacle, refusal
 from treecompile.importers.pipelines.steps.walk import acting_steps, flattened
 from treecompile.importers.pipelines.terms.term import FLOAT32, Dtype, Term
-from treecompile.importers.pipelines.training_dtype import Finding, findings, in_training_dtypes
+from treecompile.importers.pipelines.training_dtype import (
+    Finding,
+    findings,
+    in_training_dtypes,
+    refuse_float16,
+)
 from treecompile.importers.source import Importer, Source
 from treecompile.importers.subclasses import check_predicts_as_its_base, comes_from
 
@@ -43,7 +49,7 @@ def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
     *steps, (_, estimator) = placed
     if not steps:
         return import_inner(estimator, hints)
-    table = _in_a_form_that_runs(RawTable.of(steps, estimator, hints))
+    table = _as_the_steps_take_it(RawTable.of(steps, estimator, hints), hints)
     if obstacles := table.followed.obstacles:
         last = _against_estimator(pipeline, estimator, import_inner)
         raise refusal([*obstacles, *last], pipeline)
@@ -71,15 +77,21 @@ def from_object(pipeline: Any, hints: Hints, import_inner: Importer) -> Source:
     )
 
 
-def _in_a_form_that_runs(table: RawTable) -> RawTable:
-    """Try again with dates if a step fails on a file's sample, which holds them as text."""
+def _as_the_steps_take_it(table: RawTable, hints: Hints) -> RawTable:
+    """Read a file's columns again where the steps show that they hold dates, or digits as text."""
+    if (file := hints.sample_file) is None:
+        return table
     try:
         _ = table.followed
     except StepFailed:
-        if not on_command_line():
-            raise
-        return table.with_dates_parsed()
-    return table
+        table = table.with_dates_parsed()
+    headings = table.names if table.headings is None else list(map(str, table.headings))
+    texts = {}
+    for root, name in zip(table.followed.roots, table.names, strict=True):
+        heading = name if name in file.frame else headings[root.position]
+        if heading in file.spellings and RawInput(root, name, None, ()).seeks_digits_as_text:
+            texts[root.position] = file.as_text(heading)
+    return table.with_texts(texts) if texts else table
 
 
 def _against_estimator(pipeline: Any, estimator: Any, import_inner: Importer) -> list[Obstacle]:
@@ -112,9 +124,9 @@ def _evidence(
     estimator: Any, table: RawTable, ending: Ending, hints: Hints, uses_in: UsesIn
 ) -> list[Finding] | None:
     """Look for the dtype of training, unless the user's own rows or words settle the dtype."""
-    # A text file's numbers are read as float64, whatever they were in training.
-    may_be_from_text = on_command_line() and FLOAT32 not in table.dtypes
-    if hints.input_dtype is not None or (hints.sample is not None and not may_be_from_text):
+    if hints.input_dtype is not None or hints.sample_shows_dtypes:
         return None
-    uses = uses_in(FLOAT32)
-    return [] if uses is None else findings(estimator, ending.source.model.forest, uses)
+    forest, uses = ending.source.model.forest, ending.uses(table)
+    refuse_float16(forest, uses, table)
+    singles = uses_in(FLOAT32)
+    return [] if singles is None else findings(estimator, forest, singles, uses)

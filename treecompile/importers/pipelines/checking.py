@@ -127,7 +127,7 @@ class Checking:
             column = cells.astype(self.table.float_dtypes[position])
         # A step may choose its columns by their dtypes.
         if sampled is not None and isinstance(sampled.dtype, pd.CategoricalDtype):
-            return column.astype("category") if raw.is_category else column
+            return column.astype("category")
         if sampled is not None and isinstance(sampled.dtype, pd.StringDtype) and raw.is_text:
             return column.astype(sampled.dtype) if sampled.dtype.na_value is np.nan else column
         return column

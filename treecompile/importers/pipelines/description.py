@@ -13,7 +13,7 @@ from treecompile.importers.pipelines.folding.features import RawInput
 from treecompile.importers.pipelines.folding.model import Folding
 from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.terms.sums import WeightedSum
-from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64
+from treecompile.importers.pipelines.terms.term import BOOL
 from treecompile.importers.pipelines.training_dtype import Finding
 from treecompile.ir import Feature, Model
 
@@ -86,10 +86,12 @@ def _tells_blanks_from_unknown(model: Model, index: int) -> bool:
 def _with_dtype(feature: Feature, raw: RawInput, table: RawTable, matters: bool) -> Feature:
     if feature.is_text or feature.is_date:
         return feature
-    may_overflow = table.sample is None and raw.is_added_or_multiplied
+    dtype = table.dtypes[raw.root.position]
+    is_guessed = table.sample_kind in ("none", "text file") and dtype != BOOL
+    may_overflow = is_guessed and raw.computes_in_own_dtype
     return replace(
         feature,
-        dtype=table.dtypes[raw.root.position].name,
+        dtype=dtype.name,
         dtype_matters=matters or may_overflow,
         may_overflow=may_overflow,
         widens_integers=matters and raw.is_widened,
@@ -136,13 +138,19 @@ def _about_dtypes(
     """Say which dtype was taken where it matters, and nothing proves it."""
     if evidence is None:
         return []
-    proven = {table.names[at] for each in evidence if each.is_certain for at in each.inputs}
-    doubtful = [f for f in features if f.dtype_matters and f.name not in proven]
+    is_proven = {table.names[at]: each.is_certain for each in evidence[::-1] for at in each.inputs}
+    doubtful = [
+        feature
+        for feature in features
+        if (feature.dtype_matters or feature.dtype == "float32") and not is_proven.get(feature.name)
+    ]
     sentences = []
+    unknown = "The pipeline does not show the dtype that it was trained on"
     for dtype, cause in (
-        (FLOAT64, "The pipeline does not show the dtype that it was trained on"),
-        (FLOAT32, "The pipeline seems to have been trained on float32"),
+        ("float64", unknown),
+        ("int64", unknown),
+        ("float32", "The pipeline seems to have been trained on float32"),
     ):
-        if names := [feature.name for feature in doubtful if feature.dtype == dtype.name]:
+        if names := [feature.name for feature in doubtful if feature.dtype == dtype]:
             sentences.append(f"{cause}, so its answers are those for {dtype} in {listing(names)}.")
     return sentences

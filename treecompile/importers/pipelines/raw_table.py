@@ -1,6 +1,6 @@
 """The raw columns of a pipeline: their names and dtypes, and rows in the form that it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from treecompile.containers.arrays import is_sparse_frame
 from treecompile.errors import listing, option, require
 from treecompile.importers import samples
-from treecompile.importers.hints import Hints
+from treecompile.importers.hints import Hints, SampleKind
 from treecompile.importers.pipelines.running import name_of, transformed
 from treecompile.importers.pipelines.steps.obstacles import Obstacle
 from treecompile.importers.pipelines.steps.trials import cells_of
@@ -40,6 +41,7 @@ class RawTable:
     headings: list[Any] | None  # of the frames that the pipeline takes, or None for arrays
     is_sparse: bool
     sample: pd.DataFrame | None  # with a column for each name, in order
+    sample_kind: SampleKind
     dtypes: tuple[Dtype, ...]
     parsed: tuple[int, ...] = ()  # the columns of dates that the user's sample holds as text
     is_sketch: bool = False  # it only serves to compare dtypes, so each step is traced just once
@@ -53,7 +55,16 @@ class RawTable:
         dtypes = [FLOAT64] * width if sample is None else list(map(_numeric_dtype, sample.dtypes))
         if hints.input_dtype is not None:
             dtypes = [each if each.kind == "b" else np.dtype(hints.input_dtype) for each in dtypes]
-        return RawTable(steps, names, positional, headings, hints.sparse, sample, tuple(dtypes))
+        return RawTable(
+            steps,
+            names,
+            positional,
+            headings,
+            hints.sparse,
+            sample,
+            hints.sample_kind,
+            tuple(dtypes),
+        )
 
     @cached_property
     def float_dtypes(self) -> list[Dtype]:
@@ -64,7 +75,7 @@ class RawTable:
     @cached_property
     def followed(self) -> Followed:
         roots = [Term.input(position, dtype) for position, dtype in enumerate(self.float_dtypes)]
-        walk = Walk(has_sample=self.sample is not None, is_sketch=self.is_sketch)
+        walk = Walk(self.sample_kind, is_sketch=self.is_sketch)
         rows = cache(self._trial_rows)
         block = walk.through_all(self.steps, Block(roots, self.is_sparse), rows)
         return Followed(roots, block, walk.obstacles(block))
@@ -91,6 +102,15 @@ class RawTable:
             return self
         parsed = tuple(at for at in range(len(self.names)) if _spells_dates(self.sample[at]))
         return replace(self, sample=_with_dates(self.sample, parsed), parsed=parsed)
+
+    def with_texts(self, texts: Mapping[int, "pd.Series[Any]"]) -> "RawTable":
+        """Put text in place of some of the sample's columns of numbers."""
+        assert self.sample is not None
+        sample = self.sample.copy(deep=False)
+        for at, column in texts.items():
+            sample[at] = column
+        dtypes = (FLOAT64 if at in texts else dtype for at, dtype in enumerate(self.dtypes))
+        return replace(self, sample=sample, dtypes=tuple(dtypes))
 
     def in_own_dtypes(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Convert those columns of numbers for which another dtype than the sample's was chosen."""
@@ -161,6 +181,12 @@ def _headings(steps: Sequence[Any], sample: Any) -> tuple[list[Any] | None, int]
 def _aligned(sample: Any, names: list[str], headings: list[Any] | None) -> pd.DataFrame:
     """Give the sample's column for each name. One that it lacks comes back as missing."""
     require(sample.shape[0], "The sample has no rows.")
+    require(
+        not is_sparse_frame(sample),
+        "The sample has sparse columns, which a step may or may not make a sparse matrix of. For "
+        "the answers of sparse rows, give X.sparse.to_coo(). For those of dense ones, give the "
+        "columns as plain numbers.",
+    )
     if isinstance(sample, pd.DataFrame):
         frame = sample.rename(columns=str).reset_index(drop=True)
         for wanted in (names, list(map(str, headings or []))):

@@ -5,14 +5,16 @@ A scaler computes in the dtype of its input, so the two can send the same row to
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from treecompile.errors import option, require
 from treecompile.importers.pipelines.folding.curves import Curves
+from treecompile.importers.pipelines.folding.features import gives_float16
 from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.terms.formulas import above
-from treecompile.importers.pipelines.terms.term import FLOAT32, Term, lineage
+from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, Dtype, Term, lineage
 from treecompile.importers.subclasses import comes_from
 from treecompile.ir import Forest
 from treecompile.ir.arrays import Floats
@@ -34,8 +36,22 @@ class Finding:
     is_certain: bool = True
 
 
-def findings(estimator: Any, forest: Forest, uses: Sequence[Term]) -> list[Finding]:
-    """Gather all the evidence, the best first. The terms were followed as if in float32."""
+class _Hits(NamedTuple):
+    """How many cuts of a column are a value that some raw float32 gives."""
+
+    hits: int
+    misses: int
+    by_chance: int  # of as many other values nearby
+    has_fractions: bool  # among those raw numbers
+
+
+def findings(
+    estimator: Any, forest: Forest, uses: Sequence[Term], wide_uses: Sequence[Term]
+) -> list[Finding]:
+    """Gather all the evidence, the best first.
+
+    The `uses` were followed as if in float32, and the `wide_uses` as if in float64.
+    """
     blocks = {
         (id(term.transform.step), term.peers): term
         for term in lineage(uses)
@@ -44,7 +60,31 @@ def findings(estimator: Any, forest: Forest, uses: Sequence[Term]) -> list[Findi
     found: list[Finding | None] = [_from_arrays(t.transform.step, t.peers) for t in blocks]
     found += _from_cuts(estimator, forest, uses)
     found += [_from_means(term.transform.step, term.peers) for term in blocks]
-    return [finding for finding in found if finding is not None]
+    evidence = [finding for finding in found if finding is not None]
+    if not _cuts_on_values(estimator):
+        return evidence
+    wide = [each.inputs for each in evidence if not each.is_float32]
+    return [*_widened(forest, wide_uses, wide), *evidence]
+
+
+def refuse_float16(forest: Forest, uses: Sequence[Term], table: RawTable) -> None:
+    """Refuse a pipeline whose cuts show a function of booleans or of 8-bit integers."""
+    for position, splits in forest.splits_by_feature().items():
+        term = uses[position].origin if position < len(uses) else None
+        if term is None or not (gives_float16(term) and term.operands[0].is_raw):
+            continue
+        with np.errstate(over="ignore"):
+            cuts = forest.cuts.take(splits).items.astype(np.float32)
+        beside = [cuts, np.nextafter(cuts, np.float32(np.inf))]
+        zeros = np.max([_trailing_zeros(each.astype(np.float64)) for each in beside], axis=0)
+        # A float16 ends in 42 zeros, and a point halfway between two in a few less.
+        require(
+            zeros.min(initial=52) not in range(39, 46),
+            f"The pipeline seems to have computed `{term.transform.name}` of "
+            f"{table.names[term.position]!r} in float16, as numpy does for booleans and 8-bit "
+            "integers. Give it that column as float64, and fit again. If it already had that, "
+            f"say so with {option('input_dtype', 'float64')}.",
+        )
 
 
 def in_training_dtypes(table: RawTable, evidence: Sequence[Finding]) -> RawTable:
@@ -70,54 +110,91 @@ def _from_arrays(step: Any, inputs: frozenset[int]) -> Finding | None:
 
 
 def _from_cuts(estimator: Any, forest: Forest, uses: Sequence[Term]) -> Iterator[Finding | None]:
-    if comes_from("xgboost", estimator) and not _is_exact(estimator):
+    if _cuts_on_values(estimator):
         judge = _from_cuts_on_values
     elif comes_from("lightgbm", estimator) or hasattr(estimator, "_bin_mapper"):
         judge = _from_cuts_between_values
     else:
         return  # the other libraries round to float32 before they choose a cut
-    blocks: dict[frozenset[int], list[tuple[Term, Floats]]] = {}
-    for position, splits in forest.splits_by_feature().items():
-        if position < len(uses) and _is_scaled(use := uses[position]):
-            cuts = np.unique(forest.cuts.take(splits).items)
-            chosen = cuts[:: len(cuts) // _MOST_CUTS + 1]
-            blocks.setdefault(use.peers, []).append((use, chosen))
-    for inputs, columns in blocks.items():
+    for inputs, columns in _scaled_blocks(forest, uses, FLOAT32).items():
         is_float32 = judge(columns)
         yield None if is_float32 is None else Finding(inputs, is_float32)
 
 
-def _is_exact(estimator: Any) -> bool:
-    """Tell whether XGBoost used its exact method, which was the default before 2.0."""
-    return (
-        estimator.tree_method == "exact" or "grow_colmaker" in estimator.get_booster().save_config()
-    )
+def _widened(
+    forest: Forest, uses: Sequence[Term], wide_blocks: Sequence[frozenset[int]]
+) -> Iterator[Finding]:
+    """Find the float32 columns of blocks that a neighbour, such as an int64, made float64.
+
+    This is not certain, since the user may have widened them before the pipeline.
+    """
+    for inputs, columns in _scaled_blocks(forest, uses, FLOAT64).items():
+        if inputs not in wide_blocks:
+            continue
+        counts = {use.position: _hits(use, cuts) for use, cuts in columns}
+        narrow = {
+            position: count
+            for position, count in counts.items()
+            if count.has_fractions and _from_hits([count]) is not False
+        }
+        if len(narrow) < len(inputs) and _from_hits(list(narrow.values())):
+            yield Finding(frozenset(narrow), is_float32=True, is_certain=False)
+
+
+def _scaled_blocks(
+    forest: Forest, uses: Sequence[Term], dtype: Dtype
+) -> dict[frozenset[int], list[tuple[Term, Floats]]]:
+    """Group the columns that scalers computed in `dtype`, each with some of its cuts."""
+    blocks: dict[frozenset[int], list[tuple[Term, Floats]]] = {}
+    for position, splits in forest.splits_by_feature().items():
+        if position < len(uses) and (use := uses[position]).dtype == dtype and _is_scaled(use):
+            cuts = np.unique(forest.cuts.take(splits).items)
+            chosen = cuts[:: len(cuts) // _MOST_CUTS + 1]
+            blocks.setdefault(use.peers, []).append((use, chosen))
+    return blocks
+
+
+def _cuts_on_values(estimator: Any) -> bool:
+    """Tell whether it is XGBoost, and not with the exact method, the default before 2.0."""
+    if not comes_from("xgboost", estimator) or estimator.tree_method == "exact":
+        return False
+    return "grow_colmaker" not in estimator.get_booster().save_config()
 
 
 def _is_scaled(use: Term) -> bool:
-    """Tell whether a column is one raw number, on which only scalers have computed in float32."""
+    """Tell whether a column is one raw number, on which only scalers have computed."""
     parts = [term.transform for term in lineage([use])]
     computing = [each for each in parts if each.role not in ("copies", "reads", "fills")]
     is_scaled = bool(computing) and all(each.step is not None for each in computing)
-    return is_scaled and use.dtype == FLOAT32 and len(use.inputs) == 1
+    return is_scaled and len(use.inputs) == 1
 
 
 def _from_cuts_on_values(columns: Sequence[tuple[Term, Floats]]) -> bool | None:
     """XGBoost cuts at training values, so after float32 training some float32 gives each one."""
-    hits, misses, chance_hits = 0, 0, 0
-    for column, cuts in columns:
-        values = above(cuts).astype(np.float32)
-        # The values nearby show how often chance alone would hit.
-        tried = np.concatenate([values, values + 5 * np.spacing(values)]).astype(np.float64)
-        curves = Curves(lineage([column]), {})
-        found = curves.crossings(column, np.nextafter(tried, -np.inf), curves.edges(column)).items
-        reached = curves.at(column, np.append(found, above(found))) if found.size else found
-        own, nearby = np.split(np.isin(tried, reached), 2)
-        hits, misses = hits + own.sum(), misses + (~own).sum()
-        chance_hits += nearby.sum()
+    return _from_hits([_hits(column, cuts) for column, cuts in columns])
+
+
+def _hits(column: Term, cuts: Floats) -> _Hits:
+    values = above(cuts).astype(np.float32)
+    # The values nearby show how often chance alone would hit.
+    tried = np.concatenate([values, values + 5 * np.spacing(values)]).astype(np.float64)
+    curves = Curves(lineage([column]), {})
+    found = curves.crossings(column, np.nextafter(tried, -np.inf), curves.edges(column)).items
+    if not found.size:
+        return _Hits(0, len(values), 0, has_fractions=False)
+    singles = np.append(found, above(found)).astype(np.float32).astype(np.float64)
+    reached = curves.at(column, singles).astype(np.float32)
+    own, nearby = np.split(np.isin(tried, reached), 2)
+    is_whole = np.isin(values, curves.at(column, np.rint(singles)).astype(np.float32))
+    n_fractions = (own & ~is_whole).sum()  # one may be what an imputer fills in
+    return _Hits(own.sum(), (~own).sum(), nearby.sum(), bool(n_fractions > 1))
+
+
+def _from_hits(counts: Sequence[_Hits]) -> bool | None:
+    hits, misses = sum(each.hits for each in counts), sum(each.misses for each in counts)
     if misses > max(0.05 * hits, 1):
         return False
-    chance = (chance_hits + 1) / (hits + misses + 1)
+    chance = (sum(each.by_chance for each in counts) + 1) / (hits + misses + 1)
     return True if -hits * np.log2(chance) > _BITS_OF_PROOF + 4 * misses else None
 
 

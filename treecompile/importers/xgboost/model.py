@@ -39,7 +39,7 @@ def model_of(document: Document, usage: Usage, hints: Hints) -> Model:
     forest = with_categories(draft, features, unknown_is_missing=False).finish()
     assumed = assumptions.about_names(document.feature_names, positional, hints)
     assumed += assumptions.about_codes(features)
-    if not (hints.sparse or document.was_trained_on_frame or hints.sample is not None):
+    if not (hints.sparse or document.was_trained_on_frame or hints.sample_kind == "rows"):
         assumed.append(assumptions.DENSE_ROWS)
     return Model(features, forest, output, usage.origin, positional, assumptions=tuple(assumed))
 

@@ -12,10 +12,10 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from treecompile.containers import read_batches
-from treecompile.containers.arrays import dense_blocks, has_masked_cells, is_sparse
+from treecompile.containers import arrow, read_batches
+from treecompile.containers.arrays import dense_blocks, has_masked_cells, is_sparse, is_sparse_frame
 from treecompile.containers.batches import Batch, Columns, Matrix, SparseMatrix
-from treecompile.containers.columns import nulls_in
+from treecompile.containers.columns import Numbers, nulls_in
 from treecompile.containers.names import Wanted
 from treecompile.errors import TreecompileError, listing, option, require
 from treecompile.ir.arrays import Array, Bools
@@ -26,6 +26,7 @@ _CELLS_PER_BLOCK = 2**19  # few enough to stay in the processor's cache
 _MOST_CELLS_PER_BLOCK = 2**23
 _ROWS_PER_KERNEL = 512
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+_AS_STREAM = "pyarrow.RecordBatchReader.from_stream(table)"
 
 
 class Binder:
@@ -43,6 +44,7 @@ class Binder:
         self._is_numeric = not any(feature.is_text or feature.is_date for feature in features)
         self._dtype_matters = any(feature.dtype_matters for feature in features)
         self._tells_nulls_apart = any(feature.null != "any" for feature in features)
+        self.minds_sparse_frames = imported and any(f.sparse_absent == "unknown" for f in features)
         self._roundings = {feature.rounded_arrays for feature in features} - {"none"}
         self._coded = [i for i, f in enumerate(features) if f.takes_codes and f.is_category]
         self._renumbered = [i for i in self._coded if not inputs.codes_are_values(features[i])]
@@ -71,6 +73,13 @@ class Binder:
             "The model's library would ignore the mask, and read the values under it. Pass "
             "X.astype(float).filled(np.nan) to have those cells missing, or X.data for the values.",
         )
+        require(
+            not (self.minds_sparse_frames and is_sparse_frame(data)),
+            "The frame has sparse columns, to which the model's library may give other answers "
+            "than to dense ones. For those of dense rows, pass the columns as plain numbers. For "
+            f"those of sparse rows, load the original with {option('sparse', True)}, and pass "
+            "X.sparse.to_coo().",
+        )
         if self._tells_nulls_apart:
             self._check_nulls(data)
         return read_batches(data, self._wanted)
@@ -96,23 +105,34 @@ class Binder:
         return n_runs * _ROWS_PER_KERNEL or min(_ROWS_PER_KERNEL, _MOST_CELLS_PER_BLOCK // width)
 
     def _check_nulls(self, data: Any) -> None:
-        """Refuse a null that the source would not take for missing. Not all containers can say."""
-        if self._wanted.positional and type(data) is list and data and type(data[0]) is list:
-            data = np.array(data, object)
-        if isinstance(data, pd.DataFrame):
-            columns = [data.iloc[:, place] for place in self._wanted.places_in(data.columns)]
-        elif type(data) is np.ndarray and data.shape[1:] == (len(self.features),):
-            columns = list(data.T)
-        else:
-            return
-        for feature, column in zip(self.features, columns, strict=True):
+        """Refuse a null that the source would not take for missing, in a form that it takes."""
+        for feature, column in self._columns_as_given(data):
             if feature.null != "any" and (others := nulls_in(column) - {feature.null}):
                 null = "np.nan" if feature.null == "NaN" else "None"
+                remedy = (
+                    f"pass {_AS_STREAM}, whose nulls are missing"
+                    if arrow.is_whole_table(data)
+                    else "give the pipeline and this model "
+                    f"column.astype(object).where(column.notna(), {null})"
+                )
                 raise TreecompileError(
                     f"{feature.name!r} has {min(others)}, which the pipeline treats otherwise than "
-                    f"{feature.null}, its missing value. If both mean missing, give the pipeline "
-                    f"and this model column.astype(object).where(column.notna(), {null})."
+                    f"{feature.null}, its missing value. If both mean missing, {remedy}."
                 )
+
+    def _columns_as_given(self, data: Any) -> Iterator[tuple[Feature, Any]]:
+        """Pair the features with their columns. No library takes streams or rows with names."""
+        is_rows = isinstance(data, list | tuple) and data and type(data[0]) in (list, tuple)
+        if is_rows and self._wanted.positional:
+            data = np.array(data, object)
+        if isinstance(data, pd.DataFrame):
+            places = self._wanted.places_in(data.columns)
+            yield from zip(self.features, (data.iloc[:, place] for place in places), strict=True)
+        elif type(data) is np.ndarray and data.shape[1:] == (len(self.features),):
+            yield from zip(self.features, data.T, strict=True)
+        elif arrow.is_whole_table(data):
+            for table in arrow.wanted_tables(data, self._wanted):
+                yield from zip(self.features, table.columns, strict=True)
 
     def _check_integer_codes(self) -> None:
         """Refuse integers for a feature that knows text such as "7". CatBoost reads 7 as that."""
@@ -128,6 +148,8 @@ class Binder:
     def _column_blocks(self, batch: Columns, n_rows: int) -> Iterator[Array]:
         if self._dtype_matters:
             inputs.check_dtypes(self.features, list(map(inputs.dtype_of, batch.cells)))
+        if batch.is_arrow_table:
+            self._check_arrow_codes(batch)
         columns = list(map(inputs.column_numbers, self.features, batch.cells))
         is_rounded = self._is_rounded(batch)
         shared = np.empty((min(n_rows, batch.n_rows), len(columns)), order="F")
@@ -136,6 +158,18 @@ class Binder:
             for column, out in zip(columns, block.T, strict=True):
                 column.write(out, start)
             yield self._rounded(block) if is_rounded else block
+
+    def _check_arrow_codes(self, batch: Columns) -> None:
+        """Refuse plain numbers for numbered categories, which the library would take for codes."""
+        for index in self._renumbered:
+            feature = self.features[index]
+            require(
+                not isinstance(batch.cells[index], Numbers),
+                f"The numbers for {feature.name!r} could be its categories "
+                f"({listing(feature.categories, 4)}) or their codes, as the model's library would "
+                f"take them from this table. Give categories in a pandas frame or in {_AS_STREAM}, "
+                "or codes in a float array.",
+            )
 
     def _is_rounded(self, batch: Columns) -> bool:
         """Tell whether the library would round these rows, had it been given them as they came."""

@@ -99,4 +99,11 @@ def _parse(text: bytes, layout: Layout, places: Sequence[int], has_quoted_breaks
         strings_can_be_null=True,
     )
     # On Python 3.10, each call of `read_csv` would search the whole heap for a reference cycle.
-    return pa.csv.open_csv(pa.BufferReader(text), reading, parsing, converting).read_all()
+    return pa.csv.open_csv(_in_arrow_memory(text), reading, parsing, converting).read_all()
+
+
+def _in_arrow_memory(text: bytes) -> Any:
+    """Copy the text. A thread of Arrow's that frees Python's own while Python exits aborts it."""
+    buffer = pa.allocate_buffer(len(text))
+    memoryview(buffer).cast("B")[:] = text
+    return pa.BufferReader(buffer)

@@ -12,7 +12,7 @@ from treecompile.errors import TreecompileError
 Format: TypeAlias = Literal["text", "parquet", "arrow", "excel", "other"]
 
 _SUFFIXES: dict[Format, str] = {
-    "parquet": ".parquet .pq",
+    "parquet": ".parquet .parq .pq",
     "arrow": ".arrow .arrows .feather .ipc",
     "excel": ".xlsx .xlsm",
     "other": ".xls .xlsb .ods .json .jsonl .ndjson .xml .html .orc .avro .pkl .npy .h5 .db .sqlite "

@@ -16,6 +16,7 @@ from treecompile.tables.cells.arrow_text import value_type
 from treecompile.tables.files.csv_text import CsvSpeller
 from treecompile.tables.files.formats import format_of
 
+_SEPARATORS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 _GZIP_LEVEL = 4  # higher ones take several times as long on digits, and save little
 _MOST_SHEET_COLUMNS = 2**14
 _LONGEST_SHEET_CELL = 2**15 - 1
@@ -39,9 +40,7 @@ def writer_for(path: Path, names: list[str]) -> Writer:
     inner = path.with_suffix("") if is_packed else path
     kind = format_of(inner)
     if kind == "text":
-        return CsvWriter(
-            names, "\t" if inner.suffix.lower() == ".tsv" else ",", is_packed=is_packed
-        )
+        return CsvWriter(names, _SEPARATORS.get(inner.suffix.lower(), ","), is_packed=is_packed)
     require(
         not is_packed and kind != "other" and path.suffix.lower() != ".xlsm",
         f"Cannot write {path}. End its name in .csv, .tsv, .csv.gz, .parquet, .arrow or .xlsx.",

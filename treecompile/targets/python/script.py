@@ -34,6 +34,7 @@ class Script:
     has_text_that_may_be_numbers: bool
     has_narrow_floats: bool
     is_one_column: bool
+    is_positional: bool
     header: str
     answers: str  # the arguments with which `print` writes one row of output, from `answer`
 
@@ -49,9 +50,9 @@ def lower_script(model: Model, imports: Imports) -> Script:
     may_be_text = [quoted(feature.name) for feature in features if feature.may_be_text]
     may_be_numbers = [quoted(feature.name) for feature in texts if feature.may_be_numbers]
     narrow = [
-        f"{quoted(feature.name)}: {quoted(_STRUCT_CODES[feature.dtype])}"
+        f"{quoted(feature.name)}: {quoted(code)}"
         for feature in features
-        if feature.dtype in _STRUCT_CODES and not feature.is_text
+        if (code := _narrow_code(feature))
     ]
     is_one_target = len(model.output.targets) == 1
     labels = dict.fromkeys(label for target in model.output.targets for label in target.classes)
@@ -101,6 +102,7 @@ def lower_script(model: Model, imports: Imports) -> Script:
         has_text_that_may_be_numbers=bool(may_be_numbers),
         has_narrow_floats=bool(narrow),
         is_one_column=len(features) == 1,
+        is_positional=model.positional,
         header=quoted(",".join(_csv_cell(name) for name in column_names(model.output)[0])),
         answers=answers,
     )
@@ -112,6 +114,13 @@ def _csv_cell(text: str, is_alone: bool = False) -> str:
     if set(cell) & set('",\r\n') or (is_alone and not cell):
         return '"' + cell.replace('"', '""') + '"'
     return cell
+
+
+def _narrow_code(feature: Feature) -> str | None:
+    """Give `struct`'s code for the float to which a feature's cells are rounded, if any."""
+    if feature.has_float32_categories:
+        return _STRUCT_CODES["float32"]
+    return None if feature.is_text else _STRUCT_CODES.get(feature.dtype)
 
 
 def _cell_reader(feature: Feature) -> str:

@@ -13,7 +13,12 @@ import pandas as pd
 from treecompile.errors import TreecompileError, option, require
 from treecompile.importers.pipelines.folding.refusals import refused
 from treecompile.importers.pipelines.running import holds_dates
-from treecompile.importers.pipelines.terms.lookups import cells, constant_value, unknown_value
+from treecompile.importers.pipelines.terms.lookups import (
+    cells,
+    constant_value,
+    has_digits_as_text,
+    unknown_value,
+)
 from treecompile.importers.pipelines.terms.term import (
     Term,
     Transform,
@@ -90,13 +95,19 @@ class RawInput:
         return all(transform.step is not None for transform in computing)
 
     @property
-    def is_added_or_multiplied(self) -> bool:
-        """Whether a step computes with it in a way that would overflow a narrow integer."""
-        return any(
+    def computes_in_own_dtype(self) -> bool:
+        """Whether a step would overflow a narrow integer here, or make a narrow float of it."""
+        traced = [term for term in self._readers if term.transform.step is None]
+        return any(gives_float16(term) for term in traced) or any(
             term.transform.name in ("add", "subtract", "multiply", "square", "power")
             and all((constant_value(each) or 0) % 1 == 0 for each in term.operands)
-            for term in self._readers
+            for term in traced
         )
+
+    @property
+    def seeks_digits_as_text(self) -> bool:
+        """Whether a step looks in it for text such as "7", and not for that number too."""
+        return has_digits_as_text(key for each in self._key_lists for key in each)
 
     @property
     def fills(self) -> list[Any]:
@@ -275,6 +286,14 @@ class RawInput:
             f"The pipeline reads {self.name!r} both as text and as a date, which cannot be "
             "reproduced. Convert it to a date first.",
         )
+
+
+def gives_float16(term: Term) -> bool:
+    """Tell whether it is a function that numpy computes in float16 for 8-bit integers."""
+    function = getattr(np, term.transform.name, None)
+    if not isinstance(function, np.ufunc) or function.nin != 1:
+        return False
+    return function.types[0] == "e->e" and function not in (np.floor, np.ceil, np.rint, np.trunc)
 
 
 def _as_number(label: Label) -> Label:

@@ -11,6 +11,7 @@ from sklearn import compose, pipeline, preprocessing
 from sklearn.utils import _safe_indexing
 
 from treecompile.errors import option, require
+from treecompile.importers.hints import SampleKind
 from treecompile.importers.pipelines.running import Rows, StepFailed, name_of, transformed
 from treecompile.importers.pipelines.steps import (
     category_encoders,
@@ -98,8 +99,9 @@ def is_followed(step: Any) -> bool:
 class Walk:
     """One pass through a pipeline. It goes on past an obstacle, so as to find them all."""
 
-    def __init__(self, *, has_sample: bool, is_sketch: bool) -> None:
-        self._has_sample, self._is_sketch = has_sample, is_sketch
+    def __init__(self, sample_kind: SampleKind, *, is_sketch: bool) -> None:
+        self._sample_kind, self._is_sketch = sample_kind, is_sketch
+        self._has_sample = sample_kind != "none"
         self._place = 0
         self._obstacles: list[Obstacle] = []
         self._lost: dict[Term, list[Obstacle]] = {}  # these matter only if something reads them
@@ -163,7 +165,7 @@ class Walk:
 
     def _inside(self, step: Any, block: Block, rows: Rows) -> Block:
         """Follow a step that another one calls. An obstacle in it is the caller's."""
-        inner = Walk(has_sample=self._has_sample, is_sketch=self._is_sketch)
+        inner = Walk(self._sample_kind, is_sketch=self._is_sketch)
         output = inner._through(step, block, rows)
         if obstacles := inner.obstacles(output):
             raise Unsupported("; ".join(f"in its {name_of(o.step)}, {o.reason}" for o in obstacles))
@@ -197,7 +199,7 @@ class Walk:
             if self._obstacles:
                 self._taken.update(block.columns)
                 block = _unknown_block(1 if given.ndim == 1 else given.shape[1])
-            context = Context(self._has_sample, self._is_sketch, is_followed, self._inside)
+            context = Context(self._sample_kind, self._is_sketch, is_followed, self._inside)
             output = traced_step(step, block, given, context)
         except StepFailed as failure:
             advice = (

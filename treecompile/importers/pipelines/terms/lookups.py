@@ -20,6 +20,7 @@ from treecompile.importers.pipelines.terms.term import (
     same_values,
 )
 from treecompile.ir.arrays import Array, Floats
+from treecompile.ir.cell_words import BOOLEANS, spells_a_number
 
 _MOST_KEYS_COMPARED = 4  # a formula searches a table for more
 
@@ -30,6 +31,16 @@ def cells(values: Iterable[Any]) -> Array:
     if all(isinstance(item, Real | np.bool_) for item in items):
         return np.array(items, np.float64)
     return np.fromiter(items, object, len(items))
+
+
+def has_digits_as_text(values: Iterable[Any]) -> bool:
+    """Tell whether some values include text such as "7" or "true", and not its number too."""
+    present = {value for value in values if not pd.isna(value)}
+    texts = [value for value in present if isinstance(value, str) and spells_a_number(value)]
+    numbers = (
+        BOOLEANS[text.lower()] if text.lower() in BOOLEANS else float(text) for text in texts
+    )
+    return not present.issuperset(numbers)
 
 
 def constant(value: Any, dtype: Dtype) -> Term:

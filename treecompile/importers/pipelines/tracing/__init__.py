@@ -3,8 +3,8 @@
 The step is handed a `proxy` for its rows. Each call on that is made on the real values, and one
 of the `handlers/` then says which terms the result holds, which the `trace` keeps. `hooks` catches
 the calls that do not reach a proxy by themselves. `subject` makes one run, and `conditions`
-several, to see that the step treats each row alone. This file joins the result to the rest of the
-pipeline.
+several `trials`, to see that the step treats each row alone. `dtypes` makes more where the sample
+leaves those in doubt. This file joins the result to the rest of the pipeline.
 """
 
 from collections.abc import Sequence
@@ -26,10 +26,10 @@ from treecompile.importers.pipelines.terms.term import (
     lineage,
 )
 from treecompile.importers.pipelines.tracing.conditions import (
-    check_takes_integers_alike,
     misreading_none,
     settled_run,
 )
+from treecompile.importers.pipelines.tracing.dtypes import check_other_dtypes
 from treecompile.importers.pipelines.tracing.subject import Context, Run, Subject
 
 __all__ = ["Context", "traced_step"]
@@ -41,8 +41,9 @@ def traced_step(step: Any, block: Block, rows: Any, context: Context) -> Block:
     run, refused = (subject.traced(rows), []) if context.is_sketch else settled_run(subject, rows)
     if len(run.inputs) != len(block.columns):
         raise Unsupported(f"it is given {len(run.inputs)} columns, not {len(block.columns)}")
-    if not (context.has_real_rows or context.is_sketch):
-        check_takes_integers_alike(subject, rows, [column.is_raw for column in block.columns])
+    if not context.is_sketch:
+        raw = [at for at, column in enumerate(block.columns) if column.is_raw]
+        check_other_dtypes(subject, run, rows, raw, context.sample_kind)
     for position in () if context.is_sketch else misreading_none(subject, run, rows):
         if len((column := block.columns[position]).inputs) == 1:
             column.then(Transform(name_of(step), refuses_none=True), column.dtype)

@@ -17,7 +17,7 @@ from treecompile.importers.pipelines.terms.arithmetic import Unsupported, truth
 from treecompile.importers.pipelines.tracing import selection
 from treecompile.importers.pipelines.tracing.arguments import converted, reals, tables_in
 from treecompile.importers.pipelines.tracing.reasons import calling_library, why_untraced
-from treecompile.importers.pipelines.tracing.row_counts import watched
+from treecompile.importers.pipelines.tracing.row_counts import watched, watched_size
 from treecompile.importers.pipelines.tracing.trace import Call, Table, Trace
 
 # These say nothing of the values in a table, unless it holds only the rows that a test picked.
@@ -300,8 +300,12 @@ def _attribute(proxy: Proxy, name: str) -> Any:
             return _member(proxy, f"dt.{name}")
         if name == "codes" and isinstance(getattr(real, "dtype", None), pd.CategoricalDtype):
             return proxy.cat.codes.to_numpy()  # a series stands in for a pd.Categorical
+        if name in ("dtype", "dtypes", "select_dtypes"):
+            table.trace.reads_dtypes = True
         if name == "shape" and not is_cell:
             return tuple(watched(table.trace, length) for length in selection.sized(table).shape)
+        if name == "size" and not is_cell and table.mask is None:
+            return watched_size(table.trace, selection.sized(table).size)
         if name in (*_LABELS, *_SIZES) and not is_cell:
             return getattr(selection.sized(table) if name in _SIZES else real, name)
         if name in ("loc", "iloc", "dt", "cat", "str"):

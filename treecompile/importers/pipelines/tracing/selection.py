@@ -68,6 +68,7 @@ def sized(table: Table) -> Any:
     """Give a real table whose size the step may see. That of picked rows tells of a condition."""
     if table.tags is None:
         table.trace.stop(table.loss)
+    table.trace.reads_size = True
     if table.mask is None:
         return table.real
     try:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import FunctionTransformer
 
+from treecompile.importers.hints import SampleKind
 from treecompile.importers.pipelines.running import (
     Rows,
     columns_in,
@@ -44,7 +45,7 @@ Follow: TypeAlias = Callable[[Any, Block, Rows], Block]
 class Context:
     """What tracing needs from the walk through the pipeline."""
 
-    has_real_rows: bool
+    sample_kind: SampleKind
     is_sketch: bool  # one run will do
     is_followed: Callable[[Any], bool]  # whether a step is known, and so needs no tracing
     follow: Follow
@@ -59,6 +60,8 @@ class Run:
     names: list[Any]  # of the outputs, which are None in an array
     conditions: list[Term]
     row_bounds: set[int]
+    reads_size: bool
+    reads_dtypes: bool
 
     @property
     def checks(self) -> list[Term]:
@@ -83,7 +86,7 @@ class Subject:
         return transformed(_copy_of(self._step), rows)
 
     def traced(self, rows: Any) -> Run:
-        trace = Trace(rows.shape[0], HANDLERS, self._context.has_real_rows)
+        trace = Trace(rows.shape[0], HANDLERS, self._context.sample_kind)
         columns = columns_in(dense(rows))
         inputs = [Term.input(at, dtype_in(column)) for at, column in enumerate(columns)]
         trace.values.update(zip(inputs, map(values_in, columns), strict=True))
@@ -105,7 +108,15 @@ class Subject:
             )
         ]
         names = list(real.columns) if isinstance(real, pd.DataFrame) else [None] * len(outputs)
-        return Run(inputs, outputs, names, trace.conditions, trace.row_bounds)
+        return Run(
+            inputs,
+            outputs,
+            names,
+            trace.conditions,
+            trace.row_bounds,
+            trace.reads_size,
+            trace.reads_dtypes,
+        )
 
     def _run_traced(self, trace: Trace, rows: Proxy) -> Any:
         step = _copy_of(self._step)

@@ -13,6 +13,7 @@ from typing import Any, NoReturn, Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
+from treecompile.importers.hints import SampleKind
 from treecompile.importers.pipelines.running import columns_in, dtype_in, values_in
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported
 from treecompile.importers.pipelines.terms.lookups import constant
@@ -79,12 +80,14 @@ class Trace:
     """
 
     def __init__(
-        self, n_rows: int, handlers: Mapping[str, Callable[..., Any]], has_real_rows: bool
+        self, n_rows: int, handlers: Mapping[str, Callable[..., Any]], sample_kind: SampleKind
     ) -> None:
-        self.n_rows, self.handlers, self.has_real_rows = n_rows, handlers, has_real_rows
+        self.n_rows, self.handlers, self.sample_kind = n_rows, handlers, sample_kind
+        self.has_real_rows = sample_kind != "none"
         self.values: dict[Term, Array] = {}  # the real ones
         self.conditions: list[Term] = []  # tests of which the step asked if any row passes
-        self.row_bounds: set[int] = set()  # with which it compared its count of rows
+        self.row_bounds: set[int] = set()  # counts of rows past which it may take another course
+        self.reads_size = self.reads_dtypes = False
         self.fixed_categories: set[Term] = set()  # whose categories do not depend on the rows
         self.signatures = Signatures()
         self.failure = ""

@@ -16,6 +16,7 @@ from treecompile.importers.pipelines.terms.lookups import (
     binned,
     cells,
     choice,
+    has_digits_as_text,
     is_among,
     mapped,
     unknown_value,
@@ -133,6 +134,7 @@ def _possible_keys(trace: Trace, term: Term, values: Any) -> Array:
     if own.dtype != object:
         # Made-up numbers may stand in for text, and a column of gaps shows no type.
         may_be_text = not is_number.any() and (not trace.has_real_rows or pd.isna(own).all())
+        may_be_text |= trace.sample_kind in ("none", "text file") and has_digits_as_text(keys)
         return keys if may_be_text else cells(keys[is_number | pd.isna(keys)])
     return keys if (~np.isnan(as_numbers(own))).any() else keys[~is_number]
 
