@@ -147,9 +147,8 @@ def ranks_of_categories(X):
     ],
 )
 def test_a_step_that_goes_by_dtypes_needs_a_frame_for_a_sample(cli, step, dtype):
-    frame = shops()[0].astype({"zip": dtype})
+    frame = shops()[0].astype({"zip": dtype}).assign(is_large=lambda X: X["size"] > 9)
     pipeline = saved_for_shops(step, frame)
-    shops()[0].to_csv("rows.csv", index=False)
     result = cli("predict pipeline.pkl rows.csv --trust-pickle --sample rows.csv", status=2)
     assert "Load it in Python" in result.output
     cli("predict pipeline.pkl rows.csv --trust-pickle", status=2)

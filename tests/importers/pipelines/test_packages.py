@@ -248,3 +248,17 @@ def test_long_lists_of_text_are_refused_by_column():
     pipeline = fitted(step("skrub.TableVectorizer"), frame)
     with pytest.raises(tc.TreecompileError, match="for 'note', StringEncoder cannot be compiled"):
         tc.load(pipeline, sample=frame)
+
+
+def test_text_that_fills_a_column_of_numbered_categories_is_no_crash():
+    frame = orders(["price", "items"]).astype({"items": "category"})
+    every = {"variables": ["items"], "ignore_format": True}
+    fill = step("feature_engine.imputation.CategoricalImputer", **every)
+    steps = [
+        fill,
+        step("feature_engine.encoding.CountFrequencyEncoder", **every),
+        pre.StandardScaler(),
+    ]
+    pipeline, numbers = fitted(steps, frame), frame.astype({"items": int})
+    found = tc.load(pipeline, sample=numbers).predict(numbers)
+    np.testing.assert_allclose(found, pipeline.predict(frame))

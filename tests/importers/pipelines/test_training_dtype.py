@@ -133,3 +133,23 @@ def test_on_real_tables(shared_data, table, dtype, estimator):
     model = tc.load(pipeline)
     assert dtypes_that_matter(model) == {dtype}
     oracle.assert_same_answers(pipeline, model, frame)
+
+
+def test_a_scaler_does_not_hide_float16():
+    frame, target = oracle.customers()
+    frame = frame[["age", "income"]].astype({"age": "uint8"})
+    pipeline = make_pipeline(pre.FunctionTransformer(np.sqrt), pre.StandardScaler(), xgboost())
+    with pytest.raises(tc.TreecompileError, match="`sqrt` of 'age' in float16"):
+        tc.load(pipeline.fit(frame, target))
+    model = tc.load(pipeline.fit(frame.astype(float), target))
+    oracle.assert_same_answers(pipeline, model, frame.astype(float))
+
+
+def test_the_width_matters_at_a_cap():
+    frame = pd.DataFrame({"a": np.array([1, 2, 50, 60] * 9, np.float32), "b": 1})
+    capped = pre.FunctionTransformer(lambda X: X.assign(a=X.a.clip(upper=7.3)))
+    pipeline = make_pipeline(capped, pre.StandardScaler(), xgboost()).fit(frame, frame.a > 9)
+    wide = frame.astype(float)
+    assert (pipeline.predict(wide) != pipeline.predict(frame)).any()
+    with pytest.raises(tc.TreecompileError, match="'a' is float32"):
+        tc.load(pipeline, sample=wide).predict(frame)

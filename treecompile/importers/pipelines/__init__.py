@@ -4,8 +4,9 @@
    column on the way is one of the `terms/`. A step that we do not know is run by `tracing/`.
 2. `estimator` imports the final model, whose features are the last terms.
 3. `folding/` moves its cuts back onto the raw inputs, or onto derived columns where it must.
-4. `training_dtype` tells whether all that should be done in float32, `description` adds what
-   callers must know, and `checking` prepares the comparison with the pipeline itself.
+4. `training_dtype` tells whether all that should be done in float32, and `float16` refuses less.
+5. `description` adds what callers must know, and `checking` prepares the comparison with the
+   pipeline itself.
 """
 
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from treecompile.importers.hints import Hints
 from treecompile.importers.pipelines.checking import Checking
 from treecompile.importers.pipelines.description import described
 from treecompile.importers.pipelines.estimator import Ending, import_ending
+from treecompile.importers.pipelines.float16 import refuse_float16
 from treecompile.importers.pipelines.folding.dtypes import UsesIn
 from treecompile.importers.pipelines.folding.features import RawInput
 from treecompile.importers.pipelines.folding.model import Folding
@@ -32,7 +34,6 @@ from treecompile.importers.pipelines.training_dtype import (
     Finding,
     findings,
     in_training_dtypes,
-    refuse_float16,
 )
 from treecompile.importers.source import Importer, Source
 from treecompile.importers.subclasses import check_predicts_as_its_base, comes_from
@@ -127,6 +128,6 @@ def _evidence(
     if hints.input_dtype is not None or hints.sample_shows_dtypes:
         return None
     forest, uses = ending.source.model.forest, ending.uses(table)
-    refuse_float16(forest, uses, table)
+    refuse_float16(estimator, forest, uses, table.names)
     singles = uses_in(FLOAT32)
     return [] if singles is None else findings(estimator, forest, singles, uses)

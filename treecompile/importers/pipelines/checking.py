@@ -128,6 +128,8 @@ class Checking:
         # A step may choose its columns by their dtypes.
         if sampled is not None and isinstance(sampled.dtype, pd.CategoricalDtype):
             return column.astype("category")
+        if sampled is not None and sampled.dtype == object:
+            return column.astype(object)
         if sampled is not None and isinstance(sampled.dtype, pd.StringDtype) and raw.is_text:
             return column.astype(sampled.dtype) if sampled.dtype.na_value is np.nan else column
         return column

@@ -14,7 +14,7 @@ from treecompile.importers.pipelines.folding.model import Folding
 from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.terms.sums import WeightedSum
 from treecompile.importers.pipelines.terms.term import BOOL
-from treecompile.importers.pipelines.training_dtype import Finding
+from treecompile.importers.pipelines.training_dtype import Finding, best_findings
 from treecompile.ir import Feature, Model
 
 _ABOUT_BLANKS = (
@@ -138,7 +138,7 @@ def _about_dtypes(
     """Say which dtype was taken where it matters, and nothing proves it."""
     if evidence is None:
         return []
-    is_proven = {table.names[at]: each.is_certain for each in evidence[::-1] for at in each.inputs}
+    is_proven = {table.names[at]: best.is_certain for at, best in best_findings(evidence).items()}
     doubtful = [
         feature
         for feature in features

@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.errors import option, require
 from treecompile.importers.pipelines.folding.curves import Curves
-from treecompile.importers.pipelines.folding.features import gives_float16
 from treecompile.importers.pipelines.raw_table import RawTable
 from treecompile.importers.pipelines.terms.formulas import above
 from treecompile.importers.pipelines.terms.term import FLOAT32, FLOAT64, Dtype, Term, lineage
@@ -21,6 +19,7 @@ from treecompile.ir.arrays import Floats
 
 # Steps keep these arrays in the dtype that they were fitted on.
 _TELLING_ARRAYS = ("data_min_", "max_abs_", "center_", "lambdas_", "components_")
+_CAPS = ("minimum", "maximum")
 _MOST_CUTS = 100  # of one column, which is ample
 _FEWEST_CUTS = 8
 # A finding needs evidence that chance would give only once in 2 to the power of this.
@@ -61,37 +60,20 @@ def findings(
     found += _from_cuts(estimator, forest, uses)
     found += [_from_means(term.transform.step, term.peers) for term in blocks]
     evidence = [finding for finding in found if finding is not None]
-    if not _cuts_on_values(estimator):
+    if not cuts_on_values(estimator):
         return evidence
-    wide = [each.inputs for each in evidence if not each.is_float32]
-    return [*_widened(forest, wide_uses, wide), *evidence]
+    narrow = {at for at, best in best_findings(evidence).items() if best.is_float32}
+    return [*_widened(forest, uses, wide_uses, narrow), *evidence]
 
 
-def refuse_float16(forest: Forest, uses: Sequence[Term], table: RawTable) -> None:
-    """Refuse a pipeline whose cuts show a function of booleans or of 8-bit integers."""
-    for position, splits in forest.splits_by_feature().items():
-        term = uses[position].origin if position < len(uses) else None
-        if term is None or not (gives_float16(term) and term.operands[0].is_raw):
-            continue
-        with np.errstate(over="ignore"):
-            cuts = forest.cuts.take(splits).items.astype(np.float32)
-        beside = [cuts, np.nextafter(cuts, np.float32(np.inf))]
-        zeros = np.max([_trailing_zeros(each.astype(np.float64)) for each in beside], axis=0)
-        # A float16 ends in 42 zeros, and a point halfway between two in a few less.
-        require(
-            zeros.min(initial=52) not in range(39, 46),
-            f"The pipeline seems to have computed `{term.transform.name}` of "
-            f"{table.names[term.position]!r} in float16, as numpy does for booleans and 8-bit "
-            "integers. Give it that column as float64, and fit again. If it already had that, "
-            f"say so with {option('input_dtype', 'float64')}.",
-        )
+def best_findings(evidence: Sequence[Finding]) -> dict[int, Finding]:
+    """Give the first finding on each raw column that has one."""
+    return {at: finding for finding in reversed(evidence) for at in finding.inputs}
 
 
 def in_training_dtypes(table: RawTable, evidence: Sequence[Finding]) -> RawTable:
     """Give each column the dtype of the best finding on it, or else the one that all agree on."""
-    verdicts: dict[int, bool] = {}
-    for finding in reversed(evidence):
-        verdicts |= dict.fromkeys(finding.inputs, finding.is_float32)
+    verdicts = {at: best.is_float32 for at, best in best_findings(evidence).items()}
     if not any(verdicts.values()):
         return table
     dtypes = [
@@ -110,7 +92,7 @@ def _from_arrays(step: Any, inputs: frozenset[int]) -> Finding | None:
 
 
 def _from_cuts(estimator: Any, forest: Forest, uses: Sequence[Term]) -> Iterator[Finding | None]:
-    if _cuts_on_values(estimator):
+    if cuts_on_values(estimator):
         judge = _from_cuts_on_values
     elif comes_from("lightgbm", estimator) or hasattr(estimator, "_bin_mapper"):
         judge = _from_cuts_between_values
@@ -122,14 +104,15 @@ def _from_cuts(estimator: Any, forest: Forest, uses: Sequence[Term]) -> Iterator
 
 
 def _widened(
-    forest: Forest, uses: Sequence[Term], wide_blocks: Sequence[frozenset[int]]
+    forest: Forest, uses: Sequence[Term], wide_uses: Sequence[Term], settled: set[int]
 ) -> Iterator[Finding]:
     """Find the float32 columns of blocks that a neighbour, such as an int64, made float64.
 
     This is not certain, since the user may have widened them before the pipeline.
     """
-    for inputs, columns in _scaled_blocks(forest, uses, FLOAT64).items():
-        if inputs not in wide_blocks:
+    always_wide = {use.peers for use in uses if use.dtype == FLOAT64}
+    for inputs, columns in _scaled_blocks(forest, wide_uses, FLOAT64).items():
+        if inputs & settled:
             continue
         counts = {use.position: _hits(use, cuts) for use, cuts in columns}
         narrow = {
@@ -137,8 +120,10 @@ def _widened(
             for position, count in counts.items()
             if count.has_fractions and _from_hits([count]) is not False
         }
-        if len(narrow) < len(inputs) and _from_hits(list(narrow.values())):
+        stays_wide = len(narrow) < len(inputs) or inputs in always_wide
+        if stays_wide and _from_hits(list(narrow.values())):
             yield Finding(frozenset(narrow), is_float32=True, is_certain=False)
+            yield Finding(inputs.difference(narrow), is_float32=False)
 
 
 def _scaled_blocks(
@@ -154,7 +139,7 @@ def _scaled_blocks(
     return blocks
 
 
-def _cuts_on_values(estimator: Any) -> bool:
+def cuts_on_values(estimator: Any) -> bool:
     """Tell whether it is XGBoost, and not with the exact method, the default before 2.0."""
     if not comes_from("xgboost", estimator) or estimator.tree_method == "exact":
         return False
@@ -162,10 +147,11 @@ def _cuts_on_values(estimator: Any) -> bool:
 
 
 def _is_scaled(use: Term) -> bool:
-    """Tell whether a column is one raw number, on which only scalers have computed."""
+    """Tell whether a column is one raw number that was scaled, and at most capped besides."""
     parts = [term.transform for term in lineage([use])]
     computing = [each for each in parts if each.role not in ("copies", "reads", "fills")]
-    is_scaled = bool(computing) and all(each.step is not None for each in computing)
+    others = [each for each in computing if each.step is None]
+    is_scaled = len(others) < len(computing) and all(each.name in _CAPS for each in others)
     return is_scaled and len(use.inputs) == 1
 
 
@@ -202,7 +188,7 @@ def _from_cuts_between_values(columns: Sequence[tuple[Term, Floats]]) -> bool | 
     """A cut halfway between two float32 values has few digits. LightGBM takes the next double."""
     cuts = np.concatenate([cuts for _, cuts in columns])
     cuts = cuts[np.abs(cuts) > 1e-30]  # LightGBM's cuts around zero tell nothing
-    zeros = np.maximum(_trailing_zeros(cuts), _trailing_zeros(np.nextafter(cuts, -np.inf)))
+    zeros = np.maximum(trailing_zeros(cuts), trailing_zeros(np.nextafter(cuts, -np.inf)))
     zeros = zeros[zeros < 40]  # nor do those between codes or round numbers
     return None if len(zeros) < _FEWEST_CUTS else bool(np.mean(zeros >= 20) > 0.9)
 
@@ -216,7 +202,7 @@ def _from_means(step: Any, inputs: frozenset[int]) -> Finding | None:
         return None
     sums = step.mean_ * step.n_samples_seen_
     nearby = np.stack([np.nextafter(sums, -np.inf), sums, above(sums)])
-    zeros = np.where(nearby / step.n_samples_seen_ == step.mean_, _trailing_zeros(nearby), 0)
+    zeros = np.where(nearby / step.n_samples_seen_ == step.mean_, trailing_zeros(nearby), 0)
     # Whole numbers and decimals can add up to a round number in any dtype.
     is_round = np.abs(sums * 8 - np.rint(sums * 8)) <= 4 * np.abs(np.spacing(sums * 8))
     zeros = zeros.max(axis=0)[~is_round]
@@ -225,7 +211,7 @@ def _from_means(step: Any, inputs: frozenset[int]) -> Finding | None:
     return Finding(inputs, is_float32=True, is_certain=False)
 
 
-def _trailing_zeros(numbers: Floats) -> Floats:
+def trailing_zeros(numbers: Floats) -> Floats:
     """Count the zero bits that end the significand of each double."""
     bits = np.ascontiguousarray(numbers, np.float64).view(np.int64) | (1 << 52)
     return np.log2(bits & -bits)

@@ -27,9 +27,10 @@ from treecompile.importers.pipelines.terms.term import (
     Dtype,
     Term,
     Transform,
+    as_numbers,
     float_dtype,
 )
-from treecompile.ir.arrays import Floats
+from treecompile.ir.arrays import Array, Floats
 from treecompile.ir.feature import LARGEST_EXACT_INTEGER
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -133,7 +134,13 @@ def to_float32(role: Any) -> Transform:
     def formula(values: Any) -> Any:
         return rounded(as_number(values), FLOAT32)
 
-    return Transform("float32", role, formula, formula)
+    def apply(values: Array) -> Array:
+        if values.dtype != object:
+            return formula(values)
+        numbers = as_numbers(values)  # text that an earlier step filled in stays as it is
+        return np.where(np.isnan(numbers), values, formula(numbers))
+
+    return Transform("float32", role, apply, formula)
 
 
 def rounded_to(term: Term, decimals: int, dtype: Dtype) -> Term:

@@ -29,7 +29,7 @@ from treecompile.importers.pipelines.tracing.conditions import (
     misreading_none,
     settled_run,
 )
-from treecompile.importers.pipelines.tracing.dtypes import check_other_dtypes
+from treecompile.importers.pipelines.tracing.dtypes import check_other_dtypes, chooses_booleans
 from treecompile.importers.pipelines.tracing.subject import Context, Run, Subject
 
 __all__ = ["Context", "traced_step"]
@@ -51,6 +51,10 @@ def traced_step(step: Any, block: Block, rows: Any, context: Context) -> Block:
         block = block.then(Transform(name_of(step)), block.dtype)
     checks = [*run.checks, *(refusal(name_of(step), test) for test in refused)]
     copies = _grafted([*(t for t in run.outputs if isinstance(t, Term)), *checks], block.columns)
+    if not context.is_sketch and chooses_booleans(subject, run, rows):
+        for column, given in zip(block.columns, run.inputs, strict=True):
+            if column.is_raw and given.dtype == BOOL:
+                _require_booleans(column)
     is_sparse = sparse.issparse(rows) and sparse.issparse(subject.plain(rows))
     return Block(_outputs(run, copies, name_of(step)), is_sparse)
 
@@ -71,9 +75,13 @@ def _grafted(terms: Sequence[Term], columns: Sequence[Term]) -> dict[Term, Term]
     for term, copied in copies.items():
         is_computed_on = any(reader.transform.role != "copies" for reader in copied.readers)
         if term.dtype == BOOL and copied.is_raw and is_computed_on:
-            truths = np.array([False, True])
-            copied.then(encoding("bool", truths, refuses_unknown=True, refuses_missing=True), BOOL)
+            _require_booleans(copied)
     return copies
+
+
+def _require_booleans(column: Term) -> None:
+    truths = np.array([False, True])
+    column.then(encoding("bool", truths, refuses_unknown=True, refuses_missing=True), BOOL)
 
 
 def _outputs(run: Run, copies: dict[Term, Term], step_name: str) -> list[Term]:

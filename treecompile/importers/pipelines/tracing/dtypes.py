@@ -38,6 +38,14 @@ def check_other_dtypes(
         )
 
 
+def chooses_booleans(subject: Subject, run: Run, rows: Any) -> bool:
+    """Tell whether a step goes by the dtype of booleans, which a gap or a number would change."""
+    if not (run.reads_dtypes and isinstance(rows, pd.DataFrame)):
+        return False
+    as_floats = dict.fromkeys(rows.select_dtypes(bool), np.float64)
+    return bool(as_floats) and _differ(subject, rows, rows.astype(as_floats), in_width=True)
+
+
 def _is_spelled(run: Run, position: int) -> bool:
     return any(term.transform.role == "spells" for term in family([run.inputs[position]]))
 
