@@ -1,6 +1,8 @@
 """A model gives the answers of its source on data as people really hand it over."""
 
 import io
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -120,3 +122,21 @@ def test_an_import_replaces_only_what_could_be_its_earlier_self(cli, names, seco
 def test_misuse_is_named(call, message):
     with pytest.raises(tc.TreecompileError, match=message):
         call(model_of(1))
+
+
+@pytest.mark.parametrize("options", ["", "--ordered plan=basic,gold,trial"])
+def test_text_that_is_padded_with_other_white_space(cli, options):
+    plans = ["basic", "gold\u00a0", "gold", "\ttrial ", "trial\t", "basic"]
+    frame = pd.DataFrame({"plan": plans * 5, "y": [*"abbcca"] * 5})
+    frame.to_csv("t.csv", index=False)
+    cli(f"train t.csv {options}")
+    model, expected = tc.load("model.json"), frame.y.tolist()
+    assert model.n_nodes == 5
+    assert model.predict(frame).tolist() == predictions(cli, "model.json t.csv") == expected
+    assert list(map(python_module("model.json").predict, frame.to_dict("records"))) == expected
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("t", database)
+        found = database.execute(f"SELECT {tc.emit(model, 'sql')['predict.sql']} FROM t")
+        assert [label for (label,) in found] == expected
+    Path("later.csv").write_text("plan\ntrial\nGold\ngold\t\n")
+    assert predictions(cli, "model.json later.csv") == ["c", "b", "b"]

@@ -95,3 +95,10 @@ def test_a_random_walk_is_scored_on_its_later_days_unasked():
 
 def test_dates_that_show_no_drift_keep_the_shuffled_score():
     assert tc.fit(SHOP).score.time is None
+
+
+def test_c_offers_no_floats_for_rows_with_a_date():
+    hours = pd.date_range("2024-01-01", periods=99, freq="h")
+    model = tc.fit(pd.DataFrame({"at": hours, "y": hours.hour + 0.5})).model
+    for layout in "nested", "tables":
+        assert "batch_f32" not in "".join(tc.emit(model, "c", layout=layout).values())

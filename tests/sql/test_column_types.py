@@ -74,6 +74,15 @@ def test_every_type_of_number_is_read_as_its_driver_returns_it(database, url, co
     assert predictions(database, url, model, column_type, cells) == expected
 
 
+@pytest.mark.parametrize("cut", [50, 1984, 1984.5, 1985])
+def test_mysql_reads_a_year_as_a_number(database, url, cut):
+    if dialect_at(url) != "mysql":
+        pytest.skip("this is MySQL's type")
+    model, years = model_of(Split(0, [cut], 1, 2)), [1901, 1984, 1985, 1986, 2100]
+    expected = [1 if year <= cut else 2 for year in years]
+    assert predictions(database, url, model, "YEAR", years) == expected
+
+
 @pytest.mark.parametrize("digits", [SHORT, (15, 9)])
 def test_a_number_stored_as_text_is_that_number(database, url, digits):
     texts = list(numerals(*digits, is_signed=True))
@@ -123,6 +132,15 @@ def boosters():
         lightgbm.LGBMRegressor(n_estimators=2, verbose=-1),
         catboost.CatBoostRegressor(2, verbose=False, allow_writing_files=False),
     ]
+
+
+@pytest.mark.parametrize("library", range(3))
+def test_a_sample_of_booleans_lets_a_booster_read_their_words(database, url, library):
+    frame = pd.DataFrame({"x": [False, True] * 50})
+    source = boosters()[library].fit(frame, frame.x * 10.0)
+    model, words = tc.load(source, sample=frame), ["'False'", "'True'"]
+    expected = pytest.approx(source.predict(frame[:2]).tolist(), abs=1e-6)
+    assert predictions(database, url, model, "VARCHAR(9)", words) == expected
 
 
 @pytest.mark.parametrize("library", range(3))

@@ -162,6 +162,17 @@ def random_tree(random, n_leaves, n_features, leaf, cuts=lambda random: [random.
     return Split(int(random.integers(n_features)), cuts(random), *sides, random.random() < 0.5)
 
 
+def with_searched_sets(n_categories=3000):
+    """Too many sets for each to have a bit for every category."""
+    random = np.random.default_rng(0)
+
+    def cuts(random):
+        return np.sort(random.choice(n_categories, 4, replace=False)).tolist()
+
+    feature = Feature("x", "category", tuple(range(n_categories)))
+    return model_of(random_tree(random, 3000, 1, random.normal, cuts), features=[feature])
+
+
 def kernels():
     """Shapes on either side of each width at which a kernel or its packing changes."""
     random = np.random.default_rng(0)
@@ -213,6 +224,7 @@ def kernels():
         "cuts of every size": forest(20, 30, 2, cuts=lambda r: [r.normal() * 10 ** r.normal(0, 2)]),
         "crowded cuts": forest(20, 30, 2, cuts=lambda r: [1e9 + r.normal() * 1e-3]),
         "sets": forest(3, 600, 20, cuts=ranges),
+        "sets that are searched": with_searched_sets(),
         "rows of values": forest(3, 900, 30, **three),
         "linear, sliced": linear(forest(9, 20)),
         "linear, walked": linear(forest(2, 900, 30)),

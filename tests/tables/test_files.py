@@ -296,6 +296,13 @@ def test_whole_numbers_that_doubles_would_merge_stay_text(tmp_path, name):
     assert "doubles would merge" in table.notes[-1]
 
 
+@pytest.mark.parametrize("spelling", ["{}.0", '"{:,}"', "${}"])
+def test_whole_numbers_are_not_merged_however_they_are_spelled(read, spelling):
+    content = "x,y\n" + "".join(f"{spelling.format(2**60 + k)},{k}\n" for k in (0, 1, 0, 1))
+    assert read(content).features["x"].nunique() == 2
+    assert "count as one" in read(content, numeric=["x"]).notes[-1]
+
+
 def test_a_long_cell_leaves_the_limit_of_the_csv_module_alone(read):
     assert len(read(f'x,y\n"{"a" * 200_000}",a\nb,b\n').features) == 2
     assert csv.field_size_limit() < 200_000

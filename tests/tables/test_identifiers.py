@@ -15,6 +15,7 @@ IDENTIFIERS = {
     "shuffled": RNG.permutation(N),
     "with most rows gone": np.sort(RNG.choice(50_000, N, replace=False)),
     "within each year": np.repeat([2023_0000, 2024_0000], N // 2) + np.arange(N) % (N // 2),
+    "with a jump": np.cumsum(np.arange(N) ** 2 % 7 + 1) + (np.arange(N) > 99) * 5000,
     "with gaps": np.where(np.arange(N) % 9, np.arange(N), np.nan),
     "random": RNG.integers(10**7, 10**8, N),
     "random behind a prefix": RNG.choice([4, 5, 9], N) * 10**9 + RNG.integers(10**6, size=N),

@@ -132,3 +132,11 @@ def test_several_targets_need_a_query():
     model = tc.Model(model.features, model.forest, Output((Target("a"), Target("b"))), "")
     with pytest.raises(tc.TreecompileError, match="table="):
         tc.emit(model, "sql")
+
+
+@pytest.mark.parametrize(
+    "options", [{"table": ["a", "b"]}, {"columns": ["a=b"]}, {"keep": 3}, {"dialect": ["postgres"]}]
+)
+def test_an_option_of_the_wrong_type(options):
+    with pytest.raises(tc.TreecompileError, match=f"{next(iter(options))}= takes"):
+        tc.emit(model_of(TREE), "sql", **{"table": "t", **options})

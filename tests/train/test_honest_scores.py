@@ -36,6 +36,37 @@ def test_copies_stay_on_one_side(kind, n_rows, copies):
     assert score.n_copies >= 0.98 * n_rows * (copies - 1)
 
 
+JOINED = {
+    "an amount": lambda rng, n: rng.uniform(size=(n, 1)),
+    "a quantity": lambda rng, n: rng.integers(30, size=(n, 1)),
+    "three measurements": lambda rng, n: rng.normal(size=(n, 3)),
+}
+
+
+@pytest.mark.parametrize("n_rows", [200, 3000])
+@pytest.mark.parametrize("joined", JOINED)
+@pytest.mark.parametrize("kind", ["measured", "survey"])
+def test_copies_that_a_join_has_made_differ_stay_on_one_side(kind, joined, n_rows):
+    rows, labels = repeated_noise(kind, n_rows, copies=5)
+    rows = np.c_[rows, JOINED[joined](np.random.default_rng(1), len(rows))]
+    score = held_out_score(TREE, rows, labels)
+    assert score.value < 0.6
+    assert score.n_copies >= 0.95 * n_rows * 4
+
+
+def test_rows_that_share_some_columns_but_not_their_label_are_not_copies():
+    products, _ = repeated_noise(copies=10)
+    discount = np.random.default_rng(1).uniform(size=len(products))
+    sold = discount + products[:, 0] / 9 > 0.5
+    assert held_out_score(TREE, np.c_[products, discount], sold).n_copies == 0
+
+
+def test_a_column_of_noise_does_not_make_copies_of_coarse_rows():
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.integers(5, size=(2000, 3)), rng.normal(size=2000)]
+    assert held_out_score(TREE, rows, rows[:, :3].sum(axis=1) % 2).n_copies == 0
+
+
 def test_an_oversampled_class_is_not_found_again():
     rows, _ = repeated_noise(copies=np.where(np.arange(300) < 10, 30, 1))
     is_oversampled = pd.DataFrame(rows).duplicated(keep=False)
@@ -220,3 +251,18 @@ def test_whole_numbers_that_doubles_would_merge_are_refused(dtype):
 def test_a_huge_weight_does_not_flatten_the_others(kind):
     tree = kind().fit([[0], [1], [1]], [0, 0, 1], [1e14, 1, 3])
     assert tree.model_.predict_raw([[1]]).ravel()[-1] == 0.75
+
+
+def test_a_few_gaps_do_not_hide_a_leak():
+    rng = np.random.default_rng(0)
+    price, is_lost = rng.lognormal(size=2000), rng.random(2000) < 0.1
+    tax, noise = (np.where(is_lost, np.nan, each) for each in (price * 0.2, rng.random(2000)))
+    assert leaks_among(price, tax=tax, noise=noise) == ["tax"]
+    assert leaks_among(price > 1, tax=tax, noise=noise) == ["tax"]
+
+
+def test_a_clock_is_a_leak_where_the_label_comes_in_runs():
+    rng = np.random.default_rng(0)
+    clock, labels = rng.exponential(60, 1000).cumsum(), rng.integers(2, size=100).repeat(10)
+    assert leaks_among(labels, clock=clock) == ["clock"]
+    assert leaks_among(rng.permutation(labels), clock=clock) == []

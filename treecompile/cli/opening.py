@@ -58,6 +58,7 @@ def open_data(
         [*model.features, *required],
         optional=optional,
         positional=model.positional,
+        imported=model.is_imported,
         most_rows=None,
     )
     for line in rows.notes:

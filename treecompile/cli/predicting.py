@@ -88,6 +88,7 @@ def _blocks(
             model.features,
             keep=asked.keep,
             positional=model.positional,
+            imported=model.is_imported,
             most_rows=_ANSWERS_PER_BLOCK // max(model.output.n_raw, model.output.n_outputs) + 1,
         ):
             # A file that runs past its first block is likely to run well past it.

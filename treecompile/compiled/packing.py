@@ -46,7 +46,7 @@ class Packer:
 
     def __init__(self, model: Model) -> None:
         features = model.features
-        self._wanted = Wanted(model.feature_names, model.positional)
+        self._wanted = Wanted(model.feature_names, model.positional, model.is_imported)
         self._pack = struct.Struct(f"{len(features)}d").pack
         self._by_name = items_getter(model.feature_names)
         self._lookups = [

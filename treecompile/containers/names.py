@@ -16,6 +16,7 @@ class Wanted:
 
     names: Sequence[str]
     positional: bool = False  # the names are made up, so columns with none of them go in order
+    imported: bool = False  # for a library that takes such columns in order, whatever their names
 
     def places_in(self, columns: Iterable[object], owner: str = "The data") -> list[int]:
         """Give the position of each wanted column among the `columns`."""
@@ -24,7 +25,7 @@ class Wanted:
         names = [name_in(places, name) for name in self.names]
         absent = [name for name in names if name not in places]
         if self.positional and len(names) == len(given):
-            check_order(given, names, owner)
+            self.check_order(given, owner)
             if len(absent) == len(names):
                 return list(range(len(given)))
         if absent:
@@ -35,21 +36,20 @@ class Wanted:
         require(not repeated, f"{owner} has more than one column named {listing(repeated)}.")
         return [places[name][0] for name in names]
 
-
-def check_order(given: Sequence[str], made_up: Sequence[str], owner: str) -> None:
-    """Refuse columns whose names speak against taking them in order, for a model with no names."""
-    if SAVED_INDEX.fullmatch(given[0]) and any(given):
-        raise TreecompileError(
-            f"{owner} has {len(given)} columns, as the model has, but {given[0]!r} is an index "
-            "that pandas saved. Add the column that is lacking, or rename that one if it is a "
-            "feature."
-        )
-    if list(given) != list(made_up) and set(given) == set(made_up):
-        raise TreecompileError(
-            f"{owner} has the columns {listing(given, 4)}, and the model takes its columns by "
-            f"position, as {listing(made_up, 4)}. Put them in the order of training, and name "
-            "them in that order."
-        )
+    def check_order(self, given: Sequence[str], owner: str) -> None:
+        """Refuse as many columns as are wanted, if their names speak against their order."""
+        if SAVED_INDEX.fullmatch(given[0]) and any(given):
+            raise TreecompileError(
+                f"{owner} has {len(given)} columns, as the model has, but {given[0]!r} is an index "
+                "that pandas saved. Add the column that is lacking, or rename that one if it is a "
+                "feature."
+            )
+        if self.imported and list(given) != list(self.names) and set(given) == set(self.names):
+            raise TreecompileError(
+                f"{owner} has the columns {listing(given, 4)}, and the model takes its columns by "
+                f"position, as {listing(self.names, 4)}. Put them in the order of training, and "
+                "name them in that order."
+            )
 
 
 def places_by_name(names: Iterable[str]) -> dict[str, list[int]]:

@@ -9,6 +9,7 @@ from treecompile.fitting.options import FitOptions
 from treecompile.fitting.result import Fit
 from treecompile.ir import Model
 from treecompile.ir.edits.sentinels import with_sentinels
+from treecompile.ir.edits.spellings import with_spellings
 from treecompile.ir.predicting.inputs import encode
 from treecompile.loading import load
 from treecompile.stamp import family
@@ -150,6 +151,7 @@ class Training:
         """Make the model read its inputs as the table was read, and note how it was trained."""
         table, options = self.table, self._options
         model = with_sentinels(estimator.model_, table.sentinels)
+        model = with_spellings(model, table.spellings)
         (target,) = model.output.targets
         target = replace(target, full_percentage=table.full_percentages[target.name])
         blocks = (encode(model.features, rows) for rows in model.binder.blocks(table.features))

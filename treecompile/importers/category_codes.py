@@ -78,7 +78,9 @@ def features_of(
             if column is not None:
                 _require_plain_numbers(name, column, index in coded)
             note = "the code of a category" if index in coded else ""
-            feature = Feature(name, dtype=_dtype(column, hints), note=note, takes_codes=bool(note))
+            feature = Feature(
+                name, dtype=number_dtype(column, hints), note=note, takes_codes=bool(note)
+            )
         features.append(feature)
     return tuple(features)
 
@@ -100,7 +102,10 @@ def _require_plain_numbers(name: str, column: "pd.Series[Any]", is_coded: bool) 
         )
 
 
-def _dtype(column: "pd.Series[Any] | None", hints: Hints) -> str:
+def number_dtype(column: "pd.Series[Any] | None", hints: Hints) -> str:
+    """Name the dtype of a column of numbers, given its `column` in the sample."""
+    if column is not None and column.dtype.kind == "b":
+        return "bool"
     if hints.input_dtype is not None:
         return hints.input_dtype
     return "float32" if column is not None and column.dtype == np.float32 else "float64"

@@ -48,7 +48,7 @@ class Feature:
     may_be_numbers: bool = False  # its words may be another column's, and this one hold numbers
     dtype: str = "float64"
     dtype_matters: bool = False  # the source's answers change with the dtype of this column
-    may_overflow: bool = False  # it multiplies or adds integers, whose dtype is not known
+    may_overflow: bool = False  # it computes in the dtype of integers, which is not known
     widens_integers: bool = False  # it computes small integers in their neighbours' float width
     refuses_missing: bool = False
     refuses_unknown: bool = False

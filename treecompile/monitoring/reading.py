@@ -98,6 +98,7 @@ class Data:
             [*features, *required],
             optional=[*optional, *weights],
             positional=model.positional,
+            imported=model.is_imported,
         ):
             yield rows.features
 

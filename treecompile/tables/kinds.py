@@ -39,6 +39,11 @@ class Typed:
     remarks: list[str] = field(default_factory=list)  # what only the one who trains must know
     full_percentage: float | None = None
 
+    @property
+    def is_text(self) -> bool:
+        dtype = self.values.dtype
+        return isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind not in "biuf"
+
 
 def infer(column: Column, other_remedy: str) -> Typed:
     """Read a column as its schema says or, with none, as the kind that its cells spell.
@@ -76,7 +81,10 @@ def as_numbers(column: Column, other_remedy: str = "") -> Typed:
     if column.sentinels:
         spellings = (number(value) for value in column.sentinels)
         notes.append(f"{' or '.join(spellings)} means missing")
-    return Typed(values, "; ".join(notes), _gap_remarks(column), full_percentage(column))
+    remarks = _gap_remarks(column)
+    if column.merges_whole_numbers:
+        remarks.append("some of these whole numbers are the same double, and count as one")
+    return Typed(values, "; ".join(notes), remarks, full_percentage(column))
 
 
 def as_categories(column: Column, order: Sequence[str] | None = None) -> Typed:

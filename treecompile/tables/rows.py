@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from treecompile.containers.names import check_order, name_in
+from treecompile.containers.names import Wanted, name_in
 from treecompile.formatting import number
 from treecompile.ir import Feature
 from treecompile.ir.arrays import Array, Floats
@@ -60,6 +60,7 @@ def pending_rows(
     keep: Sequence[str] = (),
     optional: Sequence[Feature] = (),
     positional: bool = False,
+    imported: bool = False,
     most_rows: int | None = MOST_ROWS,
 ) -> Iterator[PendingRows]:
     """Go through a file in blocks of about `most_rows` or fewer, or with None in just one.
@@ -67,8 +68,9 @@ def pending_rows(
     The `optional` features are read if the file has them. With `positional`, a file that has a
     column for each feature, under other names, binds in order.
     """
-    with open_table(data, options, [feature.name.strip() for feature in features]) as table:
-        places, notes = _feature_places(table, features, optional, positional)
+    required = Wanted([feature.name.strip() for feature in features], positional, imported)
+    with open_table(data, options, required.names) as table:
+        places, notes = _feature_places(table, required, optional)
         readers = [
             _FeatureReader(feature, place)
             for feature, place in zip([*features, *optional], places, strict=True)
@@ -82,15 +84,17 @@ def pending_rows(
 
 
 def _feature_places(
-    table: Table, features: Sequence[Feature], optional: Sequence[Feature], positional: bool
+    table: Table, required: Wanted, optional: Sequence[Feature]
 ) -> tuple[list[int | None], list[str]]:
     """Find the column of each feature and each optional one, and note those whose names differ."""
-    names = [name_in(table.places, feature.name.strip()) for feature in [*features, *optional]]
+    n_required = len(required.names)
+    asked = [*required.names, *(feature.name.strip() for feature in optional)]
+    names = [name_in(table.places, name) for name in asked]
     absent = [index for index, name in enumerate(names) if name not in table.places]
     own_places = range(table.contents.n_index_columns, len(table.names))
-    has_no_feature = not any(name in table.places for name in names[: len(features)])
-    if positional and len(features) == len(own_places):
-        check_order(table.names[own_places.start :], names[: len(features)], "The file")
+    has_no_feature = not any(name in table.places for name in names[:n_required])
+    if required.positional and n_required == len(own_places):
+        required.check_order(table.names[own_places.start :], "The file")
         if has_no_feature:
             return [*own_places, *(None for _ in optional)], []
     spare = list(table.places.keys() - set(names)) if absent else []
@@ -102,7 +106,7 @@ def _feature_places(
             notes.append(f"Read the column {spelled[key]!r} as {names[index]!r}.")
             names[index] = spelled[key]
     return [
-        table.place(name) if index < len(features) or name in table.places else None
+        table.place(name) if index < n_required or name in table.places else None
         for index, name in enumerate(names)
     ], notes
 

@@ -260,5 +260,5 @@ def test_text_that_fills_a_column_of_numbered_categories_is_no_crash():
         pre.StandardScaler(),
     ]
     pipeline, numbers = fitted(steps, frame), frame.astype({"items": int})
-    found = tc.load(pipeline, sample=numbers).predict(numbers)
-    np.testing.assert_allclose(found, pipeline.predict(frame))
+    with pytest.raises(tc.TreecompileError, match="cannot be reproduced"):
+        tc.load(pipeline, sample=numbers)

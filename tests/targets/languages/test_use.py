@@ -244,3 +244,39 @@ def test_an_untyped_row_is_checked(target, tmp_path):
     wanted = ['has no "spots"', '"size_cm" takes a number', '"colour" takes text']
     wanted += ["needs 3 numbers in rows, and 2 in out"] * 2
     assert [words in line for words, line in zip(wanted, lines, strict=True)] == [True] * 5
+
+
+GO_DECODER = """package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+)
+
+func main() {
+	for _, text := range os.Args[1:] {
+		var row Row
+		if err := json.Unmarshal([]byte(text), &row); err != nil {
+			fmt.Println(err)
+		} else {
+			fmt.Println(Predict(row))
+		}
+	}
+}
+"""
+
+
+@needs("go")
+def test_go_refuses_json_that_lacks_a_feature(tmp_path):
+    features = [Feature("x"), Feature("UnmarshalJSON")]
+    model = model_of(Split(0, [0], 1, Split(0, [5], 2, 3)), features=features)
+    files = tc.emit(model, "go", package="main")
+    write(tmp_path, {**files, "main.go": GO_DECODER, "go.mod": "module shop\n\ngo 1.21\n"})
+    cells = ['"x": 3, "id": 1', '"x": null', '"X": 3']
+    rows = [f'{{{each}, "UnmarshalJSON": 0}}' for each in cells]
+    assert run("go", "run", ".", *rows, cwd=tmp_path).splitlines() == [
+        "2 <nil>",
+        "1 <nil>",
+        'the row has no "x"; give null for a missing value',
+    ]

@@ -13,7 +13,7 @@ from treecompile.importers.catboost.columns import CategoryColumn, Columns
 from treecompile.importers.catboost.combinations import Combination, Table
 from treecompile.importers.catboost.hashing import as_text, category_hash
 from treecompile.importers.catboost.names import Names, find_names, hashed
-from treecompile.importers.category_codes import how_to_name
+from treecompile.importers.category_codes import how_to_name, number_dtype
 from treecompile.importers.hints import Hints
 from treecompile.ir import Feature, Label
 from treecompile.ir.labels import plain_labels
@@ -45,22 +45,23 @@ def name_columns(columns: Columns, info: Json, hints: Hints) -> NamedColumns:
     by_place, tables = find_names(columns, offered, listed, saved)
     found = {names[place]: each for place, each in by_place.items()}
     with_text = _columns_with_stray_text(found, saved) if hints.sample is None else []
+    sampled = samples.columns_named(hints.sample, names)
     features = tuple(
         _category_feature(name, found[name], name in with_text, hints)
         if name in found
-        else _number_feature(name, hints)
-        for name in names
+        else _number_feature(name, sampled.get(place), hints)
+        for place, name in enumerate(names)
     )
     assumed = assumptions.about_names(own_names, positional, hints) + _assumed(features)
     return NamedColumns(features, positional, tuple(assumed), tables)
 
 
-def _number_feature(name: str, hints: Hints) -> Feature:
+def _number_feature(name: str, sampled: "pd.Series[Any] | None", hints: Hints) -> Feature:
     require(
         name not in hints.categories,
         f"Categories were given for {name!r}, which this model takes as a number.",
     )
-    return Feature(name, dtype=hints.input_dtype or "float64", sparse_absent="zero")
+    return Feature(name, dtype=number_dtype(sampled, hints), sparse_absent="zero")
 
 
 def _offered(hints: Hints, names: Sequence[str], own: Sequence[str], place: int) -> Sequence[Any]:

@@ -39,7 +39,7 @@ class Binder:
         self, features: Sequence[Feature], *, positional: bool = False, imported: bool = False
     ) -> None:
         self.features = features
-        self._wanted = Wanted([feature.name for feature in features], positional)
+        self._wanted = Wanted([feature.name for feature in features], positional, imported)
         self._imported = imported
         self._is_numeric = not any(feature.is_text or feature.is_date for feature in features)
         self._dtype_matters = any(feature.dtype_matters for feature in features)

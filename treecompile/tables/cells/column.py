@@ -1,6 +1,7 @@
 """One column of a file, read as text, numbers, booleans or dates, for training and prediction."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, cached_property
@@ -49,14 +50,31 @@ class Column(StoredColumn):
     @cached_property
     def merges_whole_numbers(self) -> bool:
         """Whether it has two different whole numbers that are one double."""
-        if pa.types.is_floating(self._type) or (numbers := self._plain_numbers) is None:
+        if pa.types.is_floating(self._type):
             return False
+        if (numbers := self._plain_numbers) is None:
+            return self._merges_decorated_numbers
         is_large = (numbers >= LARGEST_EXACT_INTEGER) | (numbers <= -LARGEST_EXACT_INTEGER)
         if not is_large.any():
             return False
         large = pc.ascii_trim(self.text.filter(is_large), " +")
-        digits = large.filter(pc.match_substring_regex(large, r"^-?\d+$"))
+        whole = large.filter(pc.match_substring_regex(large, r"^-?\d+([.,]0*)?$"))
+        digits = pc.replace_substring_regex(whole, r"[.,]0*$", "")
         return len(digits.unique()) > len(digits.cast(pa.float64()).unique())
+
+    @property
+    def _merges_decorated_numbers(self) -> bool:
+        """The same for numbers with marks, such as those between thousands."""
+        if self.has_date_type or self.has_text_type or not self.is_mostly_numbers:
+            return False
+        fraction = re.compile(rf"[{self._decimal or '.'}]\d*")
+        large = {
+            w: n
+            for w, n in self.values.items()
+            if abs(n) >= LARGEST_EXACT_INTEGER and "e" not in w.lower()
+        }
+        digits = {(n, re.sub(r"\D", "", fraction.sub("", w))) for w, n in large.items()}
+        return len(digits) > len(set(large.values()))
 
     @property
     def is_boolean(self) -> bool:

@@ -39,12 +39,18 @@ class Matcher:
     def __init__(self, feature: Feature) -> None:
         self._feature = feature
         self._known = list(map(str, feature.categories))
+        if feature.trims:  # its padded categories only spell others
+            self._known = [
+                c for c in self._known if c == c.strip() or c.strip() not in feature.code_of
+            ]
 
     def match(self, cell: str, column: Column) -> Match:
         """Find what a cell means, or refuse it if it could mean several things."""
+        word = cell.strip()
+        if self._feature.trims and word in self._feature.code_of:
+            return Match(word)
         if cell in self._feature.code_of:
             return Match(cell)
-        word = cell.strip()
         if fits := self._by_stripped.get(word):
             return Match(self._only(fits, cell, column))
         # A schema has null for missing, so its words are text, unless training read them otherwise.

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from treecompile.containers.columns import is_arrow_text
 from treecompile.errors import TreecompileError
+from treecompile.ir import Label
 from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.cell_words import MISSING_WORDS
 from treecompile.tables.cells import arrow_text
@@ -117,6 +118,18 @@ class StoredColumn:
         if words.n_cells < _MOST_CELLS_TO_JUDGE / 10:  # it is short, or nearly all gaps
             words = self.words
         return {word: n for word, n in words.items() if word not in MISSING_WORDS}
+
+    def padded_spellings(self) -> dict[Label, list[str]]:
+        """List, by word, its spellings with white space other than spaces around it."""
+        spellings = self.distinct[1]
+        kept = pc.utf8_trim(spellings, " ")
+        found: dict[Label, list[str]] = {}
+        is_padded = pc.not_equal(kept, pc.utf8_trim_whitespace(spellings))
+        padded = kept.filter(is_padded).unique()
+        pairs = zip(pc.utf8_trim_whitespace(padded).to_pylist(), padded.to_pylist(), strict=True)
+        for word, spelling in sorted(pairs):
+            found.setdefault(word, []).append(spelling)
+        return found
 
     def words_among(self, n_cells: int, gaps: frozenset[str]) -> Words:
         """Count the words in so many cells, picked at random."""

@@ -22,6 +22,7 @@ _FEWEST_EXPECTED_REPEATS = 30  # chance gives a tenth of them less than once in 
 _MOST_COPIES = 20  # of each row on average, for an identifier to be looked for among them
 _SHARE_OF_EQUAL_STEPS = 0.75
 _SHARE_OF_DISTINCT_CODES = 0.98
+_SHARE_OF_JUMPS = 0.01  # among a counter's steps
 _SMALLEST_CODE = 10_000
 _STANDARD_ERRORS = 2.75  # which a column of noise passes about once in 200 tables
 
@@ -101,7 +102,12 @@ def _is_counter(name: str, numbers: Floats, by_row: Floats) -> bool:
     if np.mean(steps == steps.min()) >= _SHARE_OF_EQUAL_STEPS:
         return True
     is_in_order = _first_come_in_order(by_row[:100]) and _first_come_in_order(by_row)
-    return is_in_order and (_is_spread_evenly(numbers) or _is_named_as_code(name))
+    if not is_in_order:
+        return False
+    without_jumps = np.append(
+        0, np.minimum(steps, np.quantile(steps, 1 - _SHARE_OF_JUMPS)).cumsum()
+    )
+    return _is_spread_evenly(numbers) or _is_spread_evenly(without_jumps) or _is_named_as_code(name)
 
 
 def _first_come_in_order(by_row: Floats) -> bool:

@@ -1,14 +1,14 @@
 """A file as features and labels, with an account of every decision."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from treecompile.errors import listing, option, require
-from treecompile.ir import Feature
+from treecompile.ir import Feature, Label
 from treecompile.tables import kinds
 from treecompile.tables.cells.column import Column
 from treecompile.tables.cells.numbers import is_number
@@ -38,6 +38,8 @@ class TrainingTable:
     column_notes: dict[str, str]  # by feature, what a caller of the generated code must know
     sentinels: list[float]  # the numbers that meant missing
     full_percentages: dict[str, float | None]  # by column
+    # By feature and category, its spellings with tabs and the like, which no model takes off.
+    spellings: dict[str, dict[Label, list[str]]]
     weights: "pd.Series[Any] | None" = None
     time: "pd.Series[Any] | None" = None
     group: "pd.Series[Any] | None" = None
@@ -109,10 +111,18 @@ def read_training_table(
         {name: typed.caller_note for name, typed in features.items() if typed.caller_note},
         label_column.sentinels,
         {name: typed.full_percentage for name, typed in typed_columns.items()},
+        _padded_spellings(columns.values(), features),
         by_role.get("weight"),
         by_role.get("time"),
         by_role.get("group"),
     )
+
+
+def _padded_spellings(
+    columns: Iterable[Column], features: Mapping[str, kinds.Typed]
+) -> dict[str, dict[Label, list[str]]]:
+    texts = (c for c in columns if c.name in features and features[c.name].is_text)
+    return {column.name: found for column in texts if (found := column.padded_spellings())}
 
 
 def _refuse_total_row(columns: Sequence[Column]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from treecompile.errors import option, require
+from treecompile.errors import Unavailable, option, require
 from treecompile.ir import Model
 from treecompile.lowering.formulas import Binding, Spelling, call
 from treecompile.targets.go.spacing import spaced
@@ -37,7 +37,7 @@ _FILE_ENDINGS = word_set("""
 """)
 _NAMES = word_set("""
     Row Features Classes Predict PredictProba PredictRaw PredictBatch Category Ptr ErrRefused
-    CallEverything TestGeneratedCode
+    UnmarshalJSON CallEverything TestGeneratedCode
 """)
 _IN_JSON_NAMES = "!#$%&()*+-./:;<=>?@[]^_{|}~ "
 _TYPES: dict[Kind, str] = {"number": "float64", "index": "int", "word": "uint64", "boolean": "bool"}
@@ -156,6 +156,8 @@ class Go(Language[PackageOptions]):
         driver = self.render("driver", folders=folders)
         workshop.write({"go.mod": "module driver\n\ngo 1.21\n", "treecompile-driver.go": driver})
         host = workshop.run(go, "env", "GOHOSTOS", "GOHOSTARCH", **_VARIABLES).split()
+        if len(host) != 2:
+            raise Unavailable(f"go does not say what machine this is. {workshop.remedy}")
         machine = {"GOOS": host[0], "GOARCH": host[1], "CGO_ENABLED": "0"}
         workshop.run(go, "build", "-o", "driver.exe", ".", **_VARIABLES, **machine)
         return [str(workshop.folder / "driver.exe")]

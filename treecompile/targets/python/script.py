@@ -34,7 +34,7 @@ class Script:
     has_text_that_may_be_numbers: bool
     has_narrow_floats: bool
     is_one_column: bool
-    is_positional: bool
+    needs_columns_in_order: bool
     header: str
     answers: str  # the arguments with which `print` writes one row of output, from `answer`
 
@@ -102,7 +102,7 @@ def lower_script(model: Model, imports: Imports) -> Script:
         has_text_that_may_be_numbers=bool(may_be_numbers),
         has_narrow_floats=bool(narrow),
         is_one_column=len(features) == 1,
-        is_positional=model.positional,
+        needs_columns_in_order=model.positional and model.is_imported,
         header=quoted(",".join(_csv_cell(name) for name in column_names(model.output)[0])),
         answers=answers,
     )

@@ -1,5 +1,6 @@
 """The options of generated SQL."""
 
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from treecompile.errors import option, require
@@ -27,6 +28,10 @@ def dialect_at(url: str) -> str:
         "For any other database, use the command line's --check-script.",
     )
     return DIALECT_OF_SCHEME[scheme]
+
+
+def _is_pair_of_texts(pair: object) -> bool:
+    return isinstance(pair, tuple | list) and [isinstance(part, str) for part in pair] == [True] * 2
 
 
 def _feature_and_column(text: str) -> tuple[str, str]:
@@ -71,6 +76,7 @@ class SqlOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._check_types()
         implied = "sqlite" if self.db is None else dialect_at(self.db)
         self._set("dialect", self.dialect or implied)
         self._set("columns", tuple(dict(self.columns).items()))
@@ -91,6 +97,20 @@ class SqlOptions(Options):
             self.probability is None or self.table is None,
             f"{option('probability')} is for the expression. "
             f"With {option('table')}, the query gives every class's.",
+        )
+
+    def _check_types(self) -> None:
+        for keyword in "dialect", "table", "db":
+            require(
+                isinstance(getattr(self, keyword), str | None), f"{option(keyword)} takes text."
+            )
+        require(
+            isinstance(self.keep, Iterable | None), f"{option('keep')} takes a list of columns."
+        )
+        pairs = self.columns.items() if isinstance(self.columns, Mapping) else self.columns
+        require(
+            isinstance(pairs, Collection) and all(map(_is_pair_of_texts, pairs)),
+            "columns= takes a dict, with a column's name for each feature's.",
         )
 
     def _set(self, keyword: str, value: object) -> None:

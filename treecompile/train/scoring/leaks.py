@@ -1,5 +1,7 @@
 """Columns that alone give the label, which were most likely filled in after it was known."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,8 @@ from treecompile.train.seeds import draw
 _MOST_DIFFERENCE_OF_CLASSES = 0.06
 _MOST_DIFFERENCE_OF_NUMBERS = 0.01
 _FEWEST_DIFFERENCES = 8  # that chance must give, for their absence to mean anything
+_FOR_COUNTERS = 4  # times as much, since a label that comes in runs is enough to flatter them
+_LEAST_PRESENT = 0.75  # of a column, for it to be judged without its gaps too
 _MOST_ROWS = 50_000
 _MOST_LEAKS = 5  # of a number; more are a series of it, such as a population year by year
 
@@ -21,27 +25,43 @@ def likely_leaks(table: Table, labels: Labels) -> list[str]:
     """Name the columns in whose order nearly every row has the label of its neighbour."""
     rows = _sample(table, labels)
     actual = labels.values[rows, 0]
-    if labels.are_classes:
-        by_chance = 1 - np.square(np.bincount(actual) / len(rows)).sum()
-        allowed = _MOST_DIFFERENCE_OF_CLASSES * by_chance
-        has_evidence = by_chance * len(rows) >= _FEWEST_DIFFERENCES
-    else:
+    if not labels.are_classes:
         actual = pd.Series(actual).rank().to_numpy()  # so that no outlier decides
-        allowed = _MOST_DIFFERENCE_OF_NUMBERS * 2 * actual.var()
-        has_evidence = allowed > 0 and len(rows) >= 2 * _FEWEST_DIFFERENCES
-    if not has_evidence:
+    allowed = _allowed_difference(actual, labels.are_classes)
+    if not allowed:
         return []
     leaks = []
-    for feature, column in zip(table.features, table.encoded.T, strict=False):
+    for feature, whole in zip(table.features, table.encoded.T, strict=False):
         if feature.is_date and not labels.are_classes:
             continue  # any smooth series follows its date, which the score on later rows shows up
-        by_set = feature.is_category and not feature.ordered
-        if (
-            _difference(column[rows], actual, by_set=by_set, of_classes=labels.are_classes)
-            <= allowed
-        ):
+        by_set, column = feature.is_category and not feature.ordered, whole[rows]
+        difference = partial(_difference, by_set=by_set, of_classes=labels.are_classes)
+        is_counter = labels.are_classes and not feature.is_date and _follows_the_rows(whole)
+        is_leak = difference(column, actual) <= allowed * (_FOR_COUNTERS if is_counter else 1)
+        is_present = ~np.isnan(column)
+        if not is_leak and _LEAST_PRESENT <= is_present.mean() < 1:
+            rest = actual[is_present]
+            allowed_there = _allowed_difference(rest, labels.are_classes)
+            is_leak = allowed_there > 0 and difference(column[is_present], rest) <= allowed_there
+        if is_leak:
             leaks.append(feature.name)
     return leaks if labels.are_classes or len(leaks) <= _MOST_LEAKS else []
+
+
+def _allowed_difference(actual: Array, of_classes: bool) -> float:
+    """The most that neighbours' labels differ in a leak, or 0 if these labels cannot show one."""
+    if not of_classes:
+        has_evidence = len(actual) >= 2 * _FEWEST_DIFFERENCES
+        return float(_MOST_DIFFERENCE_OF_NUMBERS * 2 * actual.var()) if has_evidence else 0
+    by_chance = 1 - np.square(np.bincount(actual) / len(actual)).sum()
+    has_evidence = by_chance * len(actual) >= _FEWEST_DIFFERENCES
+    return float(_MOST_DIFFERENCE_OF_CLASSES * by_chance) if has_evidence else 0
+
+
+def _follows_the_rows(column: Floats) -> bool:
+    """Tell whether a column rises with every row of the table, or falls, as a clock would."""
+    later, earlier = column[1:], column[:-1]
+    return bool((later > earlier).all() or (later < earlier).all())
 
 
 def _sample(table: Table, labels: Labels) -> Ints:

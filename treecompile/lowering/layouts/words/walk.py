@@ -44,7 +44,7 @@ def lower_word_walk(trees: RankedTrees) -> WordWalk:
     operand_bits = max(int(operand.max()), trees.ranking.most_ranks).bit_length()
     jump_bits = int(jump.max() + 1).bit_length()
     is_paired = slot_bits + operand_bits + jump_bits > _INDEX_BITS
-    if len(walk.roots):
+    if len(walk.roots) and not _shares_subtrees(jump):
         order, longer = _depth_first(walk.roots, jump)
         longer_bits = int(longer.max() + 1).bit_length()
         if slot_bits + (0 if is_paired else operand_bits) + longer_bits <= _INDEX_BITS:
@@ -65,6 +65,12 @@ def lower_word_walk(trees: RankedTrees) -> WordWalk:
     steps = steps_before_checking(still_walking(trees.forest), 1)
     roots = np.append(walk.roots, len(walk.nodes))
     return WordWalk(nodes, roots, is_paired, slot_bits, operand_bits, leaf_base, sides, steps)
+
+
+def _shares_subtrees(jump: Ints) -> bool:
+    """Tell whether several nodes jump to one place, as the ends of a searched set do."""
+    splits = np.flatnonzero(jump)
+    return bool(np.bincount(splits + jump[splits]).max(initial=0) > 1)
 
 
 def _depth_first(roots: Ints, jump: Ints) -> tuple[Ints, Ints]:

@@ -35,6 +35,8 @@ _NUMBER = (
     "  ELSE CAST({0} AS DOUBLE)\n"
     "END"
 )
+# MariaDB turns a number that is compared with a bare YEAR column into a year.
+_ROUGH = "{0} + 0"
 _NUMERAL = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
 _STRAY = (
     "COERCIBILITY(COALESCE({0}, 0)) < 5 AND "
@@ -66,14 +68,14 @@ MYSQL = Dialect(
             "A FLOAT or a DOUBLE(M, D) is read as CONCAT prints it, which is what drivers return.\n"
             "That is slow, so WHEN first finds what may be one: only fixed decimals round to 0.",
             _STRAY,
-            rough="{0}",
+            rough=_ROUGH,
             near_a_cut="CONCAT({0})",
         ),
         flag=Reading(
             _FLAG,
             "This reads a BIT as well as a number.",
             _STRAY_FLAG,
-            rough="{0}",
+            rough=_ROUGH,
             near_a_cut=_FLAG,
         ),
         boolean=Reading(

@@ -1,0 +1,81 @@
+"""Rows that are copies but for a few columns, as after a join of one row to many.
+
+A sample shows which columns to leave out: without them, many more rows are equal, and equal rows
+have one label. The other columns are then judged as any table is.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from treecompile.ir.arrays import Ints
+from treecompile.ir.derived import Derived
+from treecompile.train.data.labels import Labels
+from treecompile.train.data.repeats import copies_of, row_hashes
+from treecompile.train.data.table import Table
+from treecompile.train.seeds import draw, fractions
+
+_SAMPLED_PER_ROOT = (
+    50  # of the number of rows, which shows over 1,000 pairs if all rows have a copy
+)
+_MOST_COLUMNS = 200  # that are left out in turn
+_MOST_LEFT_OUT = 5  # together
+_MOST_DIFFERENCE = 0.05  # between the labels of equal rows, as a share of that between any two
+_FEWEST_DIFFERENCES = 8  # that chance must give, for their absence to mean anything
+_LEAST_GAIN = 1.05  # in equal rows, for which more columns are left out
+_LEAST_SHARE = 0.1  # of rows that have such a copy, below which they hardly move a score
+
+
+def near_copies_of(table: Table, labels: Labels) -> Ints | None:
+    """Number the rows so that only near copies share a number, or give None if there are few."""
+    left_out = _differing_columns(table, labels)
+    if not left_out:
+        return None
+    kept = [index for index in range(len(table.features)) if index not in left_out]
+    features = tuple(table.features[index] for index in kept)
+    narrower = replace(table, features=features, derived=Derived(), encoded=table.encoded[:, kept])
+    copies = copies_of(narrower, labels)
+    if copies is None or np.mean(np.bincount(copies)[copies] > 1) < _LEAST_SHARE:
+        return None
+    return copies
+
+
+def _differing_columns(table: Table, labels: Labels) -> list[int]:
+    """Find the columns without which the most rows are equal, with equal labels."""
+    n_rows, width = len(table), len(table.features)
+    rows = np.flatnonzero(fractions(draw(0, n_rows)) < _SAMPLED_PER_ROOT / math.sqrt(n_rows))
+    label = row_hashes(labels.values[rows].astype(np.float64))
+    by_chance = 1 - np.square(np.unique(label, return_counts=True)[1] / len(rows)).sum()
+    # A row's hash is the sum of its cells', so a column is left out by one subtraction.
+    cells = [
+        row_hashes(np.column_stack([np.full(len(rows), index), table.encoded[rows, index]]))
+        for index in range(width)
+    ]
+    whole = np.sum(cells, axis=0)
+    best, (n_exact, n_exact_differing) = list[int](), _pairs(whole, label)
+    most = n_exact
+    for left_out in _choices(cells):
+        n_pairs, n_differing = _pairs(whole - np.sum([cells[at] for at in left_out], axis=0), label)
+        expected = by_chance * (n_pairs - n_exact)
+        have_one_label = n_differing - n_exact_differing <= _MOST_DIFFERENCE * expected
+        if n_pairs > _LEAST_GAIN * most and expected >= _FEWEST_DIFFERENCES and have_one_label:
+            best, most = left_out, n_pairs
+    return best
+
+
+def _choices(cells: list[Ints]) -> Iterator[list[int]]:
+    """Give each column alone, and then the few that have the most values, but never all."""
+    n_values = [len(np.unique(column)) for column in cells]
+    finest = sorted(range(len(cells)), key=n_values.__getitem__, reverse=True)
+    if len(cells) > 1:
+        yield from ([index] for index in finest[:_MOST_COLUMNS])
+    yield from (finest[:n] for n in range(2, min(_MOST_LEFT_OUT + 1, len(cells))))
+
+
+def _pairs(hashes: Ints, label: Ints) -> tuple[int, int]:
+    """Count the rows that equal an earlier one, and those of them whose label is another."""
+    order = hashes.argsort()
+    is_equal = np.diff(hashes[order]) == 0
+    return int(is_equal.sum()), int((is_equal & (np.diff(label[order]) != 0)).sum())
