@@ -54,7 +54,7 @@ def run_c(
     own = floats if program.dtype is np.float32 else rows
     answers = [program.in_batch("predict_batch", own), program.by_columns(own), program.by_row(own)]
     answers.append(program.in_small_batches(own))
-    if "predict_batch_f32" in _called(model, options):
+    if own is rows and not any(feature.is_date for feature in model.features):
         answers.append(program.in_batch("predict_batch_f32", floats))
     return Run(f"built with {program.compiler.name}", answers, program.dtype)
 
