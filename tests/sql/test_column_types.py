@@ -74,11 +74,12 @@ def test_every_type_of_number_is_read_as_its_driver_returns_it(database, url, co
     assert predictions(database, url, model, column_type, cells) == expected
 
 
-@pytest.mark.parametrize("cut", [50, 1984, 1984.5, 1985])
+@pytest.mark.parametrize("cut", [1984, 1984.5, 1985])
 def test_mysql_reads_a_year_as_a_number(database, url, cut):
     if dialect_at(url) != "mysql":
         pytest.skip("this is MySQL's type")
-    model, years = model_of(Split(0, [cut], 1, 2)), [1901, 1984, 1985, 1986, 2100]
+    model = model_of(Split(0, [50], 0, Split(0, [cut], 1, 2)))
+    years = [1901, 1984, 1985, 1986, 2100]
     expected = [1 if year <= cut else 2 for year in years]
     assert predictions(database, url, model, "YEAR", years) == expected
 

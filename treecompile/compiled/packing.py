@@ -107,11 +107,11 @@ class Packer:
         """Pack a small frame of pandas, polars or Arrow."""
         if self._needs_columns or (self._renumbered and not isinstance(data, pd.DataFrame)):
             return None
-        if self._minds_sparse_frames and is_sparse_frame(data):
-            return None
         if (table := small_table(data, may_bind_in_order=self._wanted.positional)) is None:
             return None
         if self._unnamed_codes and not _is_all_numbers(data):
+            return None
+        if self._minds_sparse_frames and is_sparse_frame(data):
             return None
         names, rows = table
         try:

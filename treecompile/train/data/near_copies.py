@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from treecompile.ir.arrays import Ints
 from treecompile.ir.derived import Derived
@@ -54,28 +55,33 @@ def _differing_columns(table: Table, labels: Labels) -> list[int]:
         for index in range(width)
     ]
     whole = np.sum(cells, axis=0)
-    best, (n_exact, n_exact_differing) = list[int](), _pairs(whole, label)
-    most = n_exact
+    n_exact = _n_repeats(whole)
+    n_exact_differing = _n_differing(whole, label)
+    best, most = list[int](), n_exact
     for left_out in _choices(cells):
-        n_pairs, n_differing = _pairs(whole - np.sum([cells[at] for at in left_out], axis=0), label)
-        expected = by_chance * (n_pairs - n_exact)
-        have_one_label = n_differing - n_exact_differing <= _MOST_DIFFERENCE * expected
-        if n_pairs > _LEAST_GAIN * most and expected >= _FEWEST_DIFFERENCES and have_one_label:
-            best, most = left_out, n_pairs
+        rest = whole - sum(cells[at] for at in left_out)
+        n_repeats = _n_repeats(rest)
+        expected = by_chance * (n_repeats - n_exact)
+        if n_repeats > _LEAST_GAIN * most and expected >= _FEWEST_DIFFERENCES:
+            n_differing = _n_differing(rest, label) - n_exact_differing
+            if n_differing <= _MOST_DIFFERENCE * expected:
+                best, most = left_out, n_repeats
     return best
 
 
 def _choices(cells: list[Ints]) -> Iterator[list[int]]:
     """Give each column alone, and then the few that have the most values, but never all."""
-    n_values = [len(np.unique(column)) for column in cells]
-    finest = sorted(range(len(cells)), key=n_values.__getitem__, reverse=True)
+    finest = sorted(range(len(cells)), key=lambda index: _n_repeats(cells[index]))
     if len(cells) > 1:
         yield from ([index] for index in finest[:_MOST_COLUMNS])
     yield from (finest[:n] for n in range(2, min(_MOST_LEFT_OUT + 1, len(cells))))
 
 
-def _pairs(hashes: Ints, label: Ints) -> tuple[int, int]:
-    """Count the rows that equal an earlier one, and those of them whose label is another."""
+def _n_repeats(hashes: Ints) -> int:
+    return len(hashes) - len(pd.unique(hashes))
+
+
+def _n_differing(hashes: Ints, label: Ints) -> int:
+    """Count the rows whose label is not that of the equal row before them."""
     order = hashes.argsort()
-    is_equal = np.diff(hashes[order]) == 0
-    return int(is_equal.sum()), int((is_equal & (np.diff(label[order]) != 0)).sum())
+    return int(((np.diff(hashes[order]) == 0) & (np.diff(label[order]) != 0)).sum())

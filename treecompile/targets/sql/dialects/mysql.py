@@ -35,8 +35,6 @@ _NUMBER = (
     "  ELSE CAST({0} AS DOUBLE)\n"
     "END"
 )
-# MariaDB turns a number that is compared with a bare YEAR column into a year.
-_ROUGH = "{0} + 0"
 _NUMERAL = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
 _STRAY = (
     "COERCIBILITY(COALESCE({0}, 0)) < 5 AND "
@@ -68,14 +66,14 @@ MYSQL = Dialect(
             "A FLOAT or a DOUBLE(M, D) is read as CONCAT prints it, which is what drivers return.\n"
             "That is slow, so WHEN first finds what may be one: only fixed decimals round to 0.",
             _STRAY,
-            rough=_ROUGH,
+            rough="{0}",
             near_a_cut="CONCAT({0})",
         ),
         flag=Reading(
             _FLAG,
             "This reads a BIT as well as a number.",
             _STRAY_FLAG,
-            rough=_ROUGH,
+            rough="{0}",
             near_a_cut=_FLAG,
         ),
         boolean=Reading(
@@ -87,6 +85,8 @@ MYSQL = Dialect(
         f"  WHEN CAST({{0}} AS CHAR) REGEXP {ISO_DATE}\n"
         "  THEN TIMESTAMPDIFF(MICROSECOND, '1970-01-01', CAST({0} AS DATETIME(6))) / 1e6\n"
         "END",
+        # MariaDB turns a number that is compared with a bare YEAR column into a year.
+        rough_year="{0} + 0",
         is_date_text="COERCIBILITY({0}) < 5",
         is_numeral=f"CAST({{0}} AS CHAR) REGEXP {NUMERAL}",
         about_stray="Only numbers have a coercibility of 5, and an ENUM casts to its position.",

@@ -50,6 +50,7 @@ class Readings:
     date: str  # as seconds since 1970, and NULL for anything but a date with no zone
     is_date_text: str  # holds for a date that is text, and not for one of a type of dates
     is_numeral: str  # holds for a number from 0 up, and for text that spells one
+    rough_year: str | None = None  # in place of `rough`, for a column that may be of years
     about_stray: str = ""  # how the test for stray text works, where that is not plain
     trim: str = "TRIM({0})"  # takes off spaces, and no other white space
     bounded_number: BoundedNumber | None = None

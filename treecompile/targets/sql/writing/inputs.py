@@ -37,6 +37,7 @@ _ABOUT_STRAY_DATES = "Anything but a date or time with no zone gets no answer."
 _ABOUT_DATE_FORMS = "The pipeline would misread a date in any other form of text."
 _ABOUT_REFUSALS = "The model refuses these values."
 _ABOUT_PADDING = "If the model was trained on text, 07 is not its category 7."
+_YEARS = 1900, 2156  # just around those that a column of the type YEAR can hold
 _ABOUT_DOUBT = "A number here shows that the categories were placed on the wrong column."
 _ABOUT_RETYPING = "These come from a column of numbers or booleans, and have lost their spelling."
 
@@ -87,6 +88,8 @@ class Inputs:
         elif reading == read.number and read.cast_is_exact:
             under_bound = f"CAST({column} AS {self._dialect.number_type})"
         rough = reading.rough and reading.rough.format(column)
+        if rough and read.rough_year and _may_be_years(self._cuts[index]):
+            rough = read.rough_year.format(column)
         near_a_cut = reading.near_a_cut and reading.near_a_cut.format(column)
         value = _one_line(reading.value).format(column)
         return Input(column, reading, bounded, Operand(value, None, under_bound, rough, near_a_cut))
@@ -191,6 +194,10 @@ class Inputs:
                 yield _ABOUT_RETYPING, f"CAST({own.column} AS {dialect.text_type}) LIKE '%.%'"
             if feature.may_be_numbers:
                 yield _ABOUT_DOUBT, _is_unseen_number(feature, own, dialect)
+
+
+def _may_be_years(cuts: Floats) -> bool:
+    return bool(((cuts >= _YEARS[0]) & (cuts <= _YEARS[1])).any())
 
 
 def _is_unseen_number(feature: Feature, own: Input, dialect: Dialect) -> str:
