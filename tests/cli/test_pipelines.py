@@ -135,6 +135,10 @@ def logs_of_numbers(X):
     return X.assign(**np.log(X.select_dtypes("number")))
 
 
+def numbers_filled(X):
+    return X.assign(**X.select_dtypes("number").fillna(99_999))
+
+
 def ranks_of_categories(X):
     return X.assign(**{name: X[name] == 10001 for name in X if X[name].dtype == "category"})
 
@@ -143,6 +147,7 @@ def ranks_of_categories(X):
     ("step", "dtype"),
     [
         (logs_of_numbers, "category"),
+        (numbers_filled, "int64"),
         (ranks_of_categories, "category"),
     ],
 )
@@ -174,3 +179,15 @@ def test_a_pipeline_whose_missing_value_is_none(cli):
     cli("emit pipeline.pkl --trust-pickle --target python --save-model")
     cli("verify model.json --dir . --data rows.csv")
     cli("check model.json rows.csv")
+
+
+def test_a_file_of_doubles_does_not_outweigh_proof_of_float32(cli):
+    stored = shops()[0]
+    frame = stored.astype("float32")
+    pipeline = saved_for_shops(MinMaxScaler(), frame, XGBRegressor(n_estimators=30, n_jobs=1))
+    stored.to_parquet("rows.parquet")
+    assert_predicts(cli, pipeline, frame, "rows.parquet")
+    command = "predict pipeline.pkl rows.parquet --trust-pickle --sample rows.parquet"
+    assert "--input-dtype float64" in cli(command, status=2).output
+    found = pd.read_csv(io.StringIO(cli(f"{command} --input-dtype float64").stdout))["prediction"]
+    np.testing.assert_allclose(found, pipeline.predict(stored), atol=1e-4)

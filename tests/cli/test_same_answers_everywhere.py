@@ -140,3 +140,4 @@ def test_text_that_is_padded_with_other_white_space(cli, options):
         assert [label for (label,) in found] == expected
     Path("later.csv").write_text("plan\ntrial\nGold\ngold\t\n")
     assert predictions(cli, "model.json later.csv") == ["c", "b", "b"]
+    assert "no longer has" not in cli("train t.csv --like model.json -o again.json").output

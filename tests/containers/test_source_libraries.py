@@ -189,6 +189,7 @@ def test_a_null_that_a_pipeline_does_not_take_for_missing_is_refused(null, other
 
 OTHER_FORMS = {
     "polars": lambda cells: pl.DataFrame({"x0": cells}),
+    "polars categories": lambda cells: pl.DataFrame({"x0": cells}, {"x0": pl.Categorical}),
     "arrow": lambda cells: pa.table({"x0": cells}),
     "dictionary": lambda cells: pa.table({"x0": pa.array(cells).dictionary_encode()}),
     "category": lambda cells: pd.DataFrame({"x0": cells}, dtype="category"),
@@ -235,9 +236,9 @@ def test_a_pipeline_makes_a_matrix_of_sparse_columns(matrix, n_rows):
     assert_refuse(both(source), frame[:n_rows], "sparse=True")
     assert_agree(source, both(source), dense[:n_rows])
     for model in both(source, sparse=True):
-        found = model.predict(frame[:n_rows].sparse.to_coo())
+        found = model.predict(sparse.csr_matrix(frame[:n_rows]))
         np.testing.assert_allclose(found, source.predict(frame[:n_rows]), atol=1e-4)
-    with pytest.raises(tc.TreecompileError, match=r"sparse columns.*to_coo"):
+    with pytest.raises(tc.TreecompileError, match=r"sparse columns.*csr_matrix"):
         tc.load(source, sample=frame)
 
 

@@ -24,6 +24,7 @@ QUANTITIES = {
     "price": RNG.lognormal(13, 1, N).round(),
     "sorted price": np.sort(RNG.lognormal(13, 1, N).round()),
     "salary that matters": RNG.integers(10**5, 7 * 10**5, N) + (LABELS == "yes") * 10**5,
+    "sorted, with an outlier": np.append(np.cumsum(np.arange(N - 1) ** 2 % 7 + 1), 9000),
     "hour": np.arange(N) % 24,
     "age": RNG.integers(18, 90, N),
     "grid": np.arange(N) / 4,

@@ -9,6 +9,7 @@ import treecompile as tc
 from treecompile.train import best_within, held_out_score
 from treecompile.train.data.folds import inseparable
 from treecompile.train.data.labels import read_labels
+from treecompile.train.data.near_copies import near_copies_of
 from treecompile.train.data.table import read_table
 from treecompile.train.scoring.held_out import Validation
 from treecompile.train.scoring.leaks import likely_leaks
@@ -46,25 +47,38 @@ JOINED = {
 @pytest.mark.parametrize("n_rows", [200, 3000])
 @pytest.mark.parametrize("joined", JOINED)
 @pytest.mark.parametrize("kind", ["measured", "survey"])
-def test_copies_that_a_join_has_made_differ_stay_on_one_side(kind, joined, n_rows):
+def test_rows_that_a_join_may_have_made_get_both_scores(kind, joined, n_rows):
     rows, labels = repeated_noise(kind, n_rows, copies=5)
-    rows = np.c_[rows, JOINED[joined](np.random.default_rng(1), len(rows))]
-    score = held_out_score(TREE, rows, labels)
-    assert score.value < 0.6
-    assert score.n_copies >= 0.95 * n_rows * 4
+    added = pd.DataFrame(JOINED[joined](np.random.default_rng(1), len(rows))).add_prefix("added")
+    fit = tc.fit(pd.DataFrame(rows).add_prefix("q").join(added).assign(y=labels))
+    assert fit.new_rows_score.value < 0.6
+    assert fit.differing == list(added)
+    assert "equal but for 'added0'" in str(fit)
+
+
+def test_customers_who_come_again_keep_their_score():
+    rng = np.random.default_rng(0)
+    kinds, shops = rng.choice([*"abcdef"], 400), rng.integers(400, size=6000)
+    frame = pd.DataFrame({"shop": shops.astype(str), "amount": rng.lognormal(size=6000)})
+    fit = tc.fit(frame[:3000].assign(kind=kinds[shops[:3000]]))
+    on_later_rows = np.mean(fit.model.predict(frame[3000:]) == kinds[shops[3000:]])
+    assert fit.score.value == pytest.approx(on_later_rows, abs=0.03)
+
+
+def near_copies(rows, labels):
+    return near_copies_of(read_table(rows), read_labels(labels, len(rows), as_classes=True))
 
 
 def test_rows_that_share_some_columns_but_not_their_label_are_not_copies():
     products, _ = repeated_noise(copies=10)
     discount = np.random.default_rng(1).uniform(size=len(products))
-    sold = discount + products[:, 0] / 9 > 0.5
-    assert held_out_score(TREE, np.c_[products, discount], sold).n_copies == 0
+    assert near_copies(np.c_[products, discount], discount + products[:, 0] / 9 > 0.5) is None
 
 
 def test_a_column_of_noise_does_not_make_copies_of_coarse_rows():
     rng = np.random.default_rng(0)
     rows = np.c_[rng.integers(5, size=(2000, 3)), rng.normal(size=2000)]
-    assert held_out_score(TREE, rows, rows[:, :3].sum(axis=1) % 2).n_copies == 0
+    assert near_copies(rows, rows[:, :3].sum(axis=1) % 2) is None
 
 
 def test_an_oversampled_class_is_not_found_again():
@@ -266,3 +280,5 @@ def test_a_clock_is_a_leak_where_the_label_comes_in_runs():
     clock, labels = rng.exponential(60, 1000).cumsum(), rng.integers(2, size=100).repeat(10)
     assert leaks_among(labels, clock=clock) == ["clock"]
     assert leaks_among(rng.permutation(labels), clock=clock) == []
+    responds = np.arange(1000) + rng.normal(0, 90, 1000) > 500
+    assert leaks_among(responds, dose=clock) == []

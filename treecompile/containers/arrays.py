@@ -1,7 +1,7 @@
 """Arrays and sparse matrices, whose columns go by position."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,9 @@ def is_sparse_frame(data: Any) -> bool:
     """Tell whether it is a frame with sparse columns, which a library may make a matrix of."""
     if not isinstance(data, pd.DataFrame):
         return False
-    return pd.arrays.SparseArray in map(type, column_arrays(data, range(len(data.columns))))
-
-
-def column_arrays(frame: pd.DataFrame, places: Iterable[int]) -> list[Any]:
-    """Give the arrays behind some columns of a frame."""
-    # Making a Series of each column would take longer than the trees take on a thousand rows.
-    array_at = getattr(frame, "_get_column_array", lambda place: frame.iloc[:, place].array)
-    return list(map(array_at, places))
+    # `dtypes` makes a Series, which takes as long as a small frame does to score.
+    quick_way = getattr(getattr(data, "_mgr", None), "get_dtypes", None)
+    return pd.SparseDtype in map(type, quick_way() if quick_way else data.dtypes)
 
 
 def as_array(data: Any) -> NDArray[Any]:

@@ -91,6 +91,12 @@ def in_usual_form(column: Any) -> Any:
     return recoded.cast(values) if has_null else recoded
 
 
+def decoded(table: Any) -> list[Any]:
+    """Give a table's columns with the values of each dictionary in place of its codes."""
+    usual = map(in_usual_form, table.columns)
+    return [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in usual]
+
+
 def regrouped(batches: Iterable[Any], n_rows: int) -> Iterator[Any]:
     """Cut long batches and join short ones, into tables of at most `n_rows`."""
     pending: list[Any] = []

@@ -13,7 +13,6 @@ from treecompile.containers import arrow
 from treecompile.containers.arrays import (
     as_array,
     check_shape,
-    column_arrays,
     is_sparse,
     refuse_path,
 )
@@ -105,7 +104,9 @@ def _is_column(value: Any) -> bool:
 
 def _frame_batch(frame: pd.DataFrame, wanted: Wanted) -> Batch:
     places = wanted.places_in(frame.columns.tolist())
-    arrays = column_arrays(frame, places)
+    # Making a Series of each column would take longer than the trees take on a thousand rows.
+    array_at = getattr(frame, "_get_column_array", lambda place: frame.iloc[:, place].array)
+    arrays = list(map(array_at, places))
     dtype = arrays[0].dtype
     is_floats = isinstance(dtype, np.dtype) and dtype in _FLOATS
     is_whole = places == list(range(frame.shape[1]))

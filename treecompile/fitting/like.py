@@ -64,16 +64,9 @@ def changes(earlier: Model, features: Sequence[Feature], target: Target) -> Iter
         if _kind(old) != _kind(feature):
             yield f"{feature.name!r} held {_kind(old)}, and now holds {_kind(feature)}."
         else:
-            yield from _new_and_gone(repr(feature.name), _words(old), _words(feature))
+            yield from _new_and_gone(repr(feature.name), old.words, feature.words)
         if old.full_percentage != feature.full_percentage and feature.kind == "number":
             yield f"{feature.name!r} held {_scale(old)}, and now holds {_scale(feature)}."
-
-
-def _words(feature: Feature) -> Sequence[Label]:
-    """List the categories, without the spellings that differ only in white space."""
-    if not feature.trims:
-        return feature.categories
-    return list(dict.fromkeys(str(category).strip() for category in feature.categories))
 
 
 def _new_and_gone(subject: str, before: Sequence[Label], now: Sequence[Label]) -> Iterator[str]:

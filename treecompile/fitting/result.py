@@ -23,6 +23,7 @@ class Fit(Trained):
     trials: Sequence[Trial] = ()  # of a search
     shuffled_score: Score | None = None  # where `score` is that of the latest rows, unasked
     new_rows_score: Score | None = None  # where `score` owes much to rows that recur
+    differing: Sequence[str] = ()  # the columns in which those rows differ
     overfitted_score: float | None = None  # accuracy or R squared of a tree on its own rows
     out_of_bag: float | None = None
     footprint: "Footprint | None" = None  # of its C, if the search was by bytes
@@ -52,9 +53,15 @@ class Fit(Trained):
                 "so the score is that of the latest rows."
             )
         if new := self.new_rows_score:
+            doubt = (
+                f"Many rows are equal but for {listing(self.differing)}. That score holds only if "
+                "future rows repeat them in the same way. If a join made them,"
+                if self.differing
+                else "That holds only if future rows repeat these. If the equal rows are copies,"
+            )
             yield (
-                "That holds only if future rows repeat these. If the equal rows are copies, "
-                f"expect {new.metric} {new.figure}, which is the score on rows that are new."
+                f"{doubt} expect {new.metric} {new.figure}, which is the score on rows that are "
+                "new."
             )
         metric = "accuracy" if self.model.output.is_classifier else "R squared"
         if self.overfitted_score is not None:

@@ -78,9 +78,9 @@ class Training:
         rows, labels = self._rows, self._labels
         validation = Validation.of(rows, labels, self.table.time, self.table.group)
         estimator, score, trials = self._scored(validation, part_of(on_progress, 0, 2))
-        shuffled = on_new_rows = None
+        shuffled, on_new_rows, differing = None, None, list[str]()
         if validation and score and self.table.time is None:
-            on_new_rows = score_on_new_rows(estimator, validation, score, self._deciding)
+            on_new_rows, differing = score_on_new_rows(estimator, validation, score, self._deciding)
         del validation  # which holds a copy of the rows
         if score and self.table.time is None:
             later = score_on_later_rows(estimator, rows, labels, score, self._deciding)
@@ -98,6 +98,7 @@ class Training:
             trials=trials,
             shuffled_score=shuffled,
             new_rows_score=on_new_rows,
+            differing=differing,
             overfitted_score=overfitted,
             out_of_bag=getattr(estimator, "oob_score_", None),
             footprint=self._byte_search.footprint(model) if self._byte_search else None,

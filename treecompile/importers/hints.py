@@ -39,10 +39,6 @@ class Hints:
             return "rows"
         return "typed file" if self.sample_file.is_typed else "text file"
 
-    @property
-    def sample_shows_dtypes(self) -> bool:
-        return self.sample_kind in ("typed file", "rows")
-
     def applied_to_own(self, model: Model) -> Model:
         """Set the dtype of a treecompile model's numbers, and refuse every other hint."""
         given = self.feature_names, self.classes, self.missing

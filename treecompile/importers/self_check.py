@@ -74,7 +74,7 @@ def _as_read_for(model: Model, file: FileSample) -> pd.DataFrame:
         column = frame[feature.name]
         if feature.name in file.spellings and feature.is_text:
             column = file.as_text(feature.name)
-        elif feature.name in file.spellings and feature.dtype == "float32":
+        elif column.dtype.kind in "iuf" and feature.dtype == "float32":
             column = column.astype(np.float32)
         if feature.null == "None":
             column = column.astype(object).where(column.notna(), None)

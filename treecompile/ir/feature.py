@@ -139,6 +139,13 @@ class Feature:
     def is_boolean(self) -> bool:
         return self.is_category and isinstance(self.categories[0], bool)
 
+    @property
+    def words(self) -> tuple[Label, ...]:
+        """Its categories, without those that only spell another with white space around it."""
+        if not self.trims:
+            return self.categories
+        return tuple(dict.fromkeys(str(category).strip() for category in self.categories))
+
     @cached_property
     def has_float32_categories(self) -> bool:
         """Whether its categories are such as 0.10000000149, which a text file spells 0.1."""

@@ -153,3 +153,19 @@ def test_the_width_matters_at_a_cap():
     assert (pipeline.predict(wide) != pipeline.predict(frame)).any()
     with pytest.raises(tc.TreecompileError, match="'a' is float32"):
         tc.load(pipeline, sample=wide).predict(frame)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_halves_and_quarters_are_no_sign_of_float32(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.integers(2, 30, (900, 3)) / [2, 4, 1], columns=[*"abc"])
+    frame["x"] = random.normal(5, 2, 900).round(1)
+    target = frame.sum(axis=1) + random.normal(size=900)
+    model = tc.load(make_pipeline(pre.StandardScaler(), xgboost()).fit(frame, target))
+    assert {feature.dtype for feature in model.features} == {"float64"}
+
+
+def test_roots_of_large_squares_are_no_sign_of_float16():
+    frame = pd.DataFrame({"area": np.arange(400, 514) ** 2})
+    pipeline = make_pipeline(pre.FunctionTransformer(np.sqrt), xgboost()).fit(frame, frame.area)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline), frame)

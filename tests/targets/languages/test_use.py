@@ -249,15 +249,13 @@ def test_an_untyped_row_is_checked(target, tmp_path):
 GO_DECODER = """package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 )
 
 func main() {
 	for _, text := range os.Args[1:] {
-		var row Row
-		if err := json.Unmarshal([]byte(text), &row); err != nil {
+		if row, err := ParseRow([]byte(text)); err != nil {
 			fmt.Println(err)
 		} else {
 			fmt.Println(Predict(row))
@@ -269,12 +267,12 @@ func main() {
 
 @needs("go")
 def test_go_refuses_json_that_lacks_a_feature(tmp_path):
-    features = [Feature("x"), Feature("UnmarshalJSON")]
+    features = [Feature("x"), Feature("ParseRow")]
     model = model_of(Split(0, [0], 1, Split(0, [5], 2, 3)), features=features)
     files = tc.emit(model, "go", package="main")
     write(tmp_path, {**files, "main.go": GO_DECODER, "go.mod": "module shop\n\ngo 1.21\n"})
     cells = ['"x": 3, "id": 1', '"x": null', '"X": 3']
-    rows = [f'{{{each}, "UnmarshalJSON": 0}}' for each in cells]
+    rows = [f'{{{each}, "ParseRow": 0}}' for each in cells]
     assert run("go", "run", ".", *rows, cwd=tmp_path).splitlines() == [
         "2 <nil>",
         "1 <nil>",

@@ -32,6 +32,7 @@ from treecompile.importers.pipelines.steps.walk import acting_steps, flattened
 from treecompile.importers.pipelines.terms.term import FLOAT32, Dtype, Term
 from treecompile.importers.pipelines.training_dtype import (
     Finding,
+    best_findings,
     findings,
     in_training_dtypes,
 )
@@ -125,9 +126,16 @@ def _evidence(
     estimator: Any, table: RawTable, ending: Ending, hints: Hints, uses_in: UsesIn
 ) -> list[Finding] | None:
     """Look for the dtype of training, unless the user's own rows or words settle the dtype."""
-    if hints.input_dtype is not None or hints.sample_shows_dtypes:
+    if hints.input_dtype is not None or hints.sample_kind == "rows" or FLOAT32 in table.dtypes:
         return None
     forest, uses = ending.source.model.forest, ending.uses(table)
-    refuse_float16(estimator, forest, uses, table.names)
+    is_typed = hints.sample_kind == "typed file"
+    if not is_typed:
+        refuse_float16(estimator, forest, uses, table.names)
     singles = uses_in(FLOAT32)
-    return [] if singles is None else findings(estimator, forest, singles, uses)
+    found = [] if singles is None else findings(estimator, forest, singles, uses)
+    if not is_typed:
+        return found
+    # A file shows how its rows were stored, and they may have been cast to float32 after that.
+    certain = [finding for finding in found if finding.is_certain]
+    return certain if any(best.is_float32 for best in best_findings(certain).values()) else None

@@ -31,7 +31,7 @@ def refuse_float16(estimator: Any, forest: Forest, uses: Sequence[Term], names: 
                 continue
             cuts = forest.cuts.take(splits).items
             if use.origin is term:
-                is_shown = _have_few_digits(cuts)
+                is_shown = _have_few_digits(cuts) and _within_reach_of_bytes(cuts, term)
             else:
                 is_shown = cuts_on_values(estimator) and _come_from_float16(cuts, use, term)
             require(
@@ -48,6 +48,11 @@ def _have_few_digits(cuts: Floats) -> bool:
     beside = [singles, np.nextafter(singles, np.float32(np.inf))]
     zeros = np.max([trailing_zeros(each.astype(np.float64)) for each in beside], axis=0)
     return zeros.min(initial=52) in _TELLING_ZEROS
+
+
+def _within_reach_of_bytes(cuts: Floats, function: Term) -> bool:
+    (results,) = evaluate([function], {function.operands[0]: _BYTES})
+    return bool(cuts.max(initial=0) <= np.nanmax(results) * (1 + np.finfo(np.float16).eps))
 
 
 def _come_from_float16(cuts: Floats, use: Term, function: Term) -> bool:

@@ -184,8 +184,8 @@ def _aligned(sample: Any, names: list[str], headings: list[Any] | None) -> pd.Da
     require(
         not is_sparse_frame(sample),
         "The sample has sparse columns, which a step may or may not make a sparse matrix of. For "
-        "the answers of sparse rows, give X.sparse.to_coo(). For those of dense ones, give the "
-        "columns as plain numbers.",
+        "the answers of sparse rows, give scipy.sparse.csr_matrix(X). For those of dense ones, "
+        "give the columns as plain numbers.",
     )
     if isinstance(sample, pd.DataFrame):
         frame = sample.rename(columns=str).reset_index(drop=True)

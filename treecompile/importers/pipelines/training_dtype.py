@@ -21,6 +21,7 @@ from treecompile.ir.arrays import Floats
 _TELLING_ARRAYS = ("data_min_", "max_abs_", "center_", "lambdas_", "components_")
 _CAPS = ("minimum", "maximum")
 _MOST_CUTS = 100  # of one column, which is ample
+_ROUND_BITS = 16  # a number with no more significant bits is round
 _FEWEST_CUTS = 8
 # A finding needs evidence that chance would give only once in 2 to the power of this.
 _BITS_OF_PROOF = 12
@@ -41,7 +42,7 @@ class _Hits(NamedTuple):
     hits: int
     misses: int
     by_chance: int  # of as many other values nearby
-    has_fractions: bool  # among those raw numbers
+    has_fractions: bool  # among those raw numbers, other than round ones
 
 
 def findings(
@@ -118,7 +119,7 @@ def _widened(
         narrow = {
             position: count
             for position, count in counts.items()
-            if count.has_fractions and _from_hits([count]) is not False
+            if count.has_fractions and count.misses <= count.hits // 20
         }
         stays_wide = len(narrow) < len(inputs) or inputs in always_wide
         if stays_wide and _from_hits(list(narrow.values())):
@@ -171,8 +172,11 @@ def _hits(column: Term, cuts: Floats) -> _Hits:
     singles = np.append(found, above(found)).astype(np.float32).astype(np.float64)
     reached = curves.at(column, singles).astype(np.float32)
     own, nearby = np.split(np.isin(tried, reached), 2)
-    is_whole = np.isin(values, curves.at(column, np.rint(singles)).astype(np.float32))
-    n_fractions = (own & ~is_whole).sum()  # one may be what an imputer fills in
+    # Whole numbers, halves and the like are the same in any dtype.
+    significands, exponents = np.frexp(singles)
+    coarse = np.ldexp(np.rint(significands * 2**_ROUND_BITS), exponents - _ROUND_BITS)
+    from_round = curves.at(column, np.append(np.rint(singles), coarse)).astype(np.float32)
+    n_fractions = (own & ~np.isin(values, from_round)).sum()  # one may be what an imputer fills in
     return _Hits(own.sum(), (~own).sum(), nearby.sum(), bool(n_fractions > 1))
 
 

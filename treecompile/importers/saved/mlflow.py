@@ -69,7 +69,7 @@ def _with_signature(hints: Hints, description: dict[str, Any]) -> Hints:
     inputs = json.loads((description.get("signature") or {}).get("inputs") or "[]")
     types = {each.get("tensor-spec", {}).get("dtype") or each["type"] for each in inputs}
     is_float32 = bool(types) and types - {"string"} in ({"float"}, {"float32"})
-    if is_float32 and hints.input_dtype is None and not hints.sample_shows_dtypes:
+    if is_float32 and hints.input_dtype is None and hints.sample_kind != "rows":
         hints = replace(hints, input_dtype="float32")
     names = [str(each["name"]) for each in inputs if "name" in each and each["type"] != "tensor"]
     return replace(hints, saved_names=names)

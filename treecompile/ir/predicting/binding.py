@@ -78,7 +78,7 @@ class Binder:
             "The frame has sparse columns, to which the model's library may give other answers "
             "than to dense ones. For those of dense rows, pass the columns as plain numbers. For "
             f"those of sparse rows, load the original with {option('sparse', True)}, and pass "
-            "X.sparse.to_coo().",
+            "scipy.sparse.csr_matrix(X).",
         )
         if self._tells_nulls_apart:
             self._check_nulls(data)
@@ -132,7 +132,8 @@ class Binder:
             yield from zip(self.features, data.T, strict=True)
         elif arrow.is_whole_table(data):
             for table in arrow.wanted_tables(data, self._wanted):
-                yield from zip(self.features, table.columns, strict=True)
+                columns = arrow.decoded(table) if arrow.is_polars(data) else table.columns
+                yield from zip(self.features, columns, strict=True)
 
     def _check_integer_codes(self) -> None:
         """Refuse integers for a feature that knows text such as "7". CatBoost reads 7 as that."""

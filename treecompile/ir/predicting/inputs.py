@@ -223,10 +223,12 @@ def check_dtypes(features: Sequence[Feature], dtypes: Sequence[np.dtype[Any] | N
     shares_one_width = widths - {None} == {np.float32 if beside_singles else np.float64}
     for feature, dtype in checked:
         if not (takes_dtype(feature, dtype) or (feature.widens_integers and shares_one_width)):
+            is_float = dtype in (np.float32, np.float64)
+            other_way = f", or with {option('input_dtype', dtype.name)}" if is_float else ""
             raise TreecompileError(
                 f"{feature.name!r} is {dtype}, but this model was loaded for {feature.dtype}, and "
                 "its pipeline answers differently for the two. Load the pipeline again with "
-                f"{option('sample')} and a few rows of this data."
+                f"{option('sample')} and a few rows of this data{other_way}."
             )
 
 

@@ -38,11 +38,7 @@ class Matcher:
 
     def __init__(self, feature: Feature) -> None:
         self._feature = feature
-        self._known = list(map(str, feature.categories))
-        if feature.trims:  # its padded categories only spell others
-            self._known = [
-                c for c in self._known if c == c.strip() or c.strip() not in feature.code_of
-            ]
+        self._known = list(map(str, feature.words))
 
     def match(self, cell: str, column: Column) -> Match:
         """Find what a cell means, or refuse it if it could mean several things."""

@@ -24,7 +24,7 @@ def reader_like(feature: Feature) -> Reader:
     if feature.is_date:
         return as_dates
     if feature.ordered:
-        return partial(kinds.as_categories, order=[str(each) for each in feature.categories])
+        return partial(kinds.as_categories, order=list(map(str, feature.words)))
     if feature.is_text:
         return kinds.as_text
     return kinds.as_categories if feature.is_category else _as_numbers_again

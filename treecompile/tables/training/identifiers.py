@@ -104,10 +104,16 @@ def _is_counter(name: str, numbers: Floats, by_row: Floats) -> bool:
     is_in_order = _first_come_in_order(by_row[:100]) and _first_come_in_order(by_row)
     if not is_in_order:
         return False
-    without_jumps = np.append(
-        0, np.minimum(steps, np.quantile(steps, 1 - _SHARE_OF_JUMPS)).cumsum()
-    )
-    return _is_spread_evenly(numbers) or _is_spread_evenly(without_jumps) or _is_named_as_code(name)
+    is_even = _is_spread_evenly(numbers) or _is_spread_evenly(_without_jumps(steps))
+    return is_even or _is_named_as_code(name)
+
+
+def _without_jumps(steps: Floats) -> Floats:
+    """Add up the steps again, with the longest cut short. Those near an end lead to outliers."""
+    margin = len(steps) // 20 + 1
+    kept = steps.copy()
+    kept[margin:-margin] = steps[margin:-margin].clip(max=np.quantile(steps, 1 - _SHARE_OF_JUMPS))
+    return np.append(0, kept.cumsum())
 
 
 def _first_come_in_order(by_row: Floats) -> bool:

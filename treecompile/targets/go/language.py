@@ -37,7 +37,7 @@ _FILE_ENDINGS = word_set("""
 """)
 _NAMES = word_set("""
     Row Features Classes Predict PredictProba PredictRaw PredictBatch Category Ptr ErrRefused
-    UnmarshalJSON CallEverything TestGeneratedCode
+    ParseRow CallEverything TestGeneratedCode
 """)
 _IN_JSON_NAMES = "!#$%&()*+-./:;<=>?@[]^_{|}~ "
 _TYPES: dict[Kind, str] = {"number": "float64", "index": "int", "word": "uint64", "boolean": "bool"}

@@ -2,11 +2,14 @@
 
 A sample shows which columns to leave out: without them, many more rows are equal, and equal rows
 have one label. The other columns are then judged as any table is.
+
+No table shows whether such rows are copies, or customers and the like who will come again.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,9 +21,7 @@ from treecompile.train.data.repeats import copies_of, row_hashes
 from treecompile.train.data.table import Table
 from treecompile.train.seeds import draw, fractions
 
-_SAMPLED_PER_ROOT = (
-    50  # of the number of rows, which shows over 1,000 pairs if all rows have a copy
-)
+_SAMPLED_PER_ROOT = 50  # of the number of rows, which shows 1,000 pairs if each row has a copy
 _MOST_COLUMNS = 200  # that are left out in turn
 _MOST_LEFT_OUT = 5  # together
 _MOST_DIFFERENCE = 0.05  # between the labels of equal rows, as a share of that between any two
@@ -29,8 +30,13 @@ _LEAST_GAIN = 1.05  # in equal rows, for which more columns are left out
 _LEAST_SHARE = 0.1  # of rows that have such a copy, below which they hardly move a score
 
 
-def near_copies_of(table: Table, labels: Labels) -> Ints | None:
-    """Number the rows so that only near copies share a number, or give None if there are few."""
+class NearCopies(NamedTuple):
+    numbers: Ints  # of the rows, which only near copies share
+    differing: list[str]  # the columns in which they differ
+
+
+def near_copies_of(table: Table, labels: Labels) -> NearCopies | None:
+    """Find the near copies, or give None if there are few."""
     left_out = _differing_columns(table, labels)
     if not left_out:
         return None
@@ -40,7 +46,7 @@ def near_copies_of(table: Table, labels: Labels) -> Ints | None:
     copies = copies_of(narrower, labels)
     if copies is None or np.mean(np.bincount(copies)[copies] > 1) < _LEAST_SHARE:
         return None
-    return copies
+    return NearCopies(copies, [table.features[index].name for index in sorted(left_out)])
 
 
 def _differing_columns(table: Table, labels: Labels) -> list[int]:

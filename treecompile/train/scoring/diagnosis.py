@@ -10,6 +10,7 @@ import pandas as pd
 from treecompile.ir import Model
 from treecompile.ir.predicting import reference
 from treecompile.train.data.labels import Labels
+from treecompile.train.data.near_copies import near_copies_of
 from treecompile.train.data.table import Table
 from treecompile.train.estimators import metrics
 from treecompile.train.estimators.base import Estimator
@@ -60,15 +61,21 @@ def score_on_later_rows(
 
 def score_on_new_rows(
     estimator: Estimator, validation: Validation, usual: Score, finish: Callable[[Model], Model]
-) -> Score | None:
-    """Score with all equal rows on one side, and give that score if it is well below `usual`."""
-    if validation.lookalikes is None:
-        return None
-    group = pd.Series(validation.lookalikes)
-    if (apart := Validation.of(validation.table, validation.labels, group=group)) is None:
-        return None
+) -> tuple[Score | None, list[str]]:
+    """Score with all possible copies on one side, and give that if it is well below `usual`.
+
+    Also name the columns in which those rows differ, if they do.
+    """
+    table, labels = validation.table, validation.labels
+    numbers, differing = validation.lookalikes, list[str]()
+    if numbers is None and validation.group is None and (near := near_copies_of(table, labels)):
+        numbers, differing = near
+    apart = None if numbers is None else Validation.of(table, labels, group=pd.Series(numbers))
+    if apart is None:
+        return None, []
     score = replace(apart.score(apart.predict(estimator, None, finish)), group=None)
-    return score if usual.fit - score.fit > _OVERFITTING_GAP + 2 * _standard_error(score) else None
+    is_worse = usual.fit - score.fit > _OVERFITTING_GAP + 2 * _standard_error(score)
+    return (score, differing) if is_worse else (None, [])
 
 
 def _least_error(score: Score) -> float:

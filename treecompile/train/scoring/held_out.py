@@ -16,7 +16,6 @@ from treecompile.ir.arrays import Array, Floats, Ints
 from treecompile.ir.predicting import reference
 from treecompile.train.data.folds import in_share, inseparable, shuffled_places
 from treecompile.train.data.labels import Labels, read_labels
-from treecompile.train.data.near_copies import near_copies_of
 from treecompile.train.data.repeats import repeats_in
 from treecompile.train.data.table import Table, read_table
 from treecompile.train.estimators import metrics
@@ -71,8 +70,6 @@ class Validation:
         if len(rows) < len(table):
             table, labels = table.take(rows), labels.take(rows)
         copies, lookalikes = repeats_in(table, labels)
-        if time is None and group is None:  # either says itself which rows belong apart
-            copies = inseparable(copies, near_copies_of(table, labels))
         units = inseparable(labels.groups, copies)
         if time is None:
             folds = _shuffled_folds(labels, units)

@@ -16,6 +16,7 @@ _MOST_DIFFERENCE_OF_CLASSES = 0.06
 _MOST_DIFFERENCE_OF_NUMBERS = 0.01
 _FEWEST_DIFFERENCES = 8  # that chance must give, for their absence to mean anything
 _FOR_COUNTERS = 4  # times as much, since a label that comes in runs is enough to flatter them
+_RUNS_APART = 25  # further on is one part in so many of the table
 _LEAST_PRESENT = 0.75  # of a column, for it to be judged without its gaps too
 _MOST_ROWS = 50_000
 _MOST_LEAKS = 5  # of a number; more are a series of it, such as a population year by year
@@ -30,13 +31,13 @@ def likely_leaks(table: Table, labels: Labels) -> list[str]:
     allowed = _allowed_difference(actual, labels.are_classes)
     if not allowed:
         return []
-    leaks = []
+    leaks, has_runs = [], labels.are_classes and _come_in_runs(labels.values[:, 0])
     for feature, whole in zip(table.features, table.encoded.T, strict=False):
         if feature.is_date and not labels.are_classes:
             continue  # any smooth series follows its date, which the score on later rows shows up
         by_set, column = feature.is_category and not feature.ordered, whole[rows]
         difference = partial(_difference, by_set=by_set, of_classes=labels.are_classes)
-        is_counter = labels.are_classes and not feature.is_date and _follows_the_rows(whole)
+        is_counter = has_runs and not feature.is_date and _follows_the_rows(whole)
         is_leak = difference(column, actual) <= allowed * (_FOR_COUNTERS if is_counter else 1)
         is_present = ~np.isnan(column)
         if not is_leak and _LEAST_PRESENT <= is_present.mean() < 1:
@@ -56,6 +57,13 @@ def _allowed_difference(actual: Array, of_classes: bool) -> float:
     by_chance = 1 - np.square(np.bincount(actual) / len(actual)).sum()
     has_evidence = by_chance * len(actual) >= _FEWEST_DIFFERENCES
     return float(_MOST_DIFFERENCE_OF_CLASSES * by_chance) if has_evidence else 0
+
+
+def _come_in_runs(classes: Array) -> bool:
+    """Tell whether a row shares its class with the next far more often than with one further on."""
+    step = max(len(classes) // _RUNS_APART, 1)
+    near, far = (np.mean(classes[apart:] != classes[:-apart]) for apart in (1, step))
+    return bool(near * 2 < far)
 
 
 def _follows_the_rows(column: Floats) -> bool:

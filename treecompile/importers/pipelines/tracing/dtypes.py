@@ -42,8 +42,13 @@ def chooses_booleans(subject: Subject, run: Run, rows: Any) -> bool:
     """Tell whether a step goes by the dtype of booleans, which a gap or a number would change."""
     if not (run.reads_dtypes and isinstance(rows, pd.DataFrame)):
         return False
-    as_floats = dict.fromkeys(rows.select_dtypes(bool), np.float64)
-    return bool(as_floats) and _differ(subject, rows, rows.astype(as_floats), in_width=True)
+    places = np.flatnonzero(rows.dtypes == np.dtype(bool)).tolist()
+    if not places:
+        return False
+    as_floats, as_objects = (dict.fromkeys(rows.columns[places], kind) for kind in (float, object))
+    with_gaps = with_witnesses(rows, [Witness(0, at, np.nan) for at in places], 1)
+    pairs = (rows, rows.astype(as_floats)), (with_gaps, with_gaps.astype(as_objects))
+    return any(_differ(subject, *pair, width_counts=True) for pair in pairs)
 
 
 def _is_spelled(run: Run, position: int) -> bool:
@@ -62,7 +67,7 @@ def _tells_integers_from_floats(subject: Subject, rows: Any, raw: list[int], dty
     else:
         integers = rows.astype(np.int64)
         floats = integers.astype(np.float64)
-    return _differ(subject, integers, floats, in_width=True)
+    return _differ(subject, integers, floats, width_counts=True)
 
 
 def _tells_categories_apart(
@@ -75,7 +80,7 @@ def _tells_categories_apart(
         dtypes = dict.fromkeys(rows.columns[chosen], "category")
         gaps = [Witness(0, at, np.nan) for at in chosen] if len(chosen) == 1 else []
         for batch in [rows, with_witnesses(rows, gaps, 1)] if gaps else [rows]:
-            if _differ(subject, batch, batch.astype(dtypes), in_width=False):
+            if _differ(subject, batch, batch.astype(dtypes), width_counts=False):
                 return True
     return False
 
@@ -86,13 +91,15 @@ def _may_be_categories(column: "pd.Series[Any]") -> bool:
     return column.dtype.kind in "iuO"
 
 
-def _differ(subject: Subject, first: Any, second: Any, *, in_width: bool) -> bool:
+def _differ(subject: Subject, first: Any, second: Any, *, width_counts: bool) -> bool:
     """Tell whether a step takes both batches, and gives them different results.
 
-    A different number of columns counts only `in_width`, since the next step would notice it.
+    A different number of columns need not count, since the next step would notice it.
     """
     batches: list[tuple[Any, Any]] = []
     if not (runs(subject, first, batches) and runs(subject, second, batches)):
         return False
     one, other = ([*map(values_in, columns_in(dense(output)))] for _, output in batches)
-    return in_width if len(one) != len(other) else not all(map(are_close, one, other))
+    if len(one) != len(other):
+        return width_counts
+    return not all(map(are_close, one, other))

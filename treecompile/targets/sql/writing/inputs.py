@@ -37,9 +37,9 @@ _ABOUT_STRAY_DATES = "Anything but a date or time with no zone gets no answer."
 _ABOUT_DATE_FORMS = "The pipeline would misread a date in any other form of text."
 _ABOUT_REFUSALS = "The model refuses these values."
 _ABOUT_PADDING = "If the model was trained on text, 07 is not its category 7."
-_YEARS = 1900, 2156  # just around those that a column of the type YEAR can hold
 _ABOUT_DOUBT = "A number here shows that the categories were placed on the wrong column."
 _ABOUT_RETYPING = "These come from a column of numbers or booleans, and have lost their spelling."
+_YEARS = 1900, 2156  # just around those that a column of the type YEAR can hold
 
 
 @dataclass(frozen=True)
