@@ -135,10 +135,12 @@ def test_on_real_tables(shared_data, table, dtype, estimator):
     oracle.assert_same_answers(pipeline, model, frame)
 
 
-def test_a_scaler_does_not_hide_float16():
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_scaler_does_not_hide_float16(estimator):
     frame, target = oracle.customers()
     frame = frame[["age", "income"]].astype({"age": "uint8"})
-    pipeline = make_pipeline(pre.FunctionTransformer(np.sqrt), pre.StandardScaler(), xgboost())
+    steps = pre.FunctionTransformer(np.sqrt), pre.StandardScaler()
+    pipeline = make_pipeline(*steps, ESTIMATORS[estimator]())
     with pytest.raises(tc.TreecompileError, match="`sqrt` of 'age' in float16"):
         tc.load(pipeline.fit(frame, target))
     model = tc.load(pipeline.fit(frame.astype(float), target))
@@ -169,3 +171,11 @@ def test_roots_of_large_squares_are_no_sign_of_float16():
     frame = pd.DataFrame({"area": np.arange(400, 514) ** 2})
     pipeline = make_pipeline(pre.FunctionTransformer(np.sqrt), xgboost()).fit(frame, frame.area)
     oracle.assert_same_answers(pipeline, tc.load(pipeline), frame)
+
+
+def test_cuts_overrule_the_means_behind_a_root():
+    frame, target = oracle.customers("float32", gaps=False)
+    frame = frame[["age", "income"]].astype({"age": "int64"})
+    steps = pre.FunctionTransformer(np.sqrt), pre.StandardScaler()
+    pipeline = make_pipeline(*steps, xgboost()).fit(frame, target)
+    assert tc.load(pipeline).features[0].dtype == "float64"

@@ -131,7 +131,7 @@ def _evidence(
     forest, uses = ending.source.model.forest, ending.uses(table)
     is_typed = hints.sample_kind == "typed file"
     if not is_typed:
-        refuse_float16(estimator, forest, uses, table.names)
+        refuse_float16(forest, uses, table.names)
     singles = uses_in(FLOAT32)
     found = [] if singles is None else findings(estimator, forest, singles, uses)
     if not is_typed:

@@ -4,15 +4,13 @@ numpy does that for booleans and 8-bit integers, which only a sample with dtypes
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from treecompile.errors import option, require
 from treecompile.importers.pipelines.folding.features import gives_float16
-from treecompile.importers.pipelines.terms.formulas import above
 from treecompile.importers.pipelines.terms.term import Term, evaluate, lineage
-from treecompile.importers.pipelines.training_dtype import cuts_on_values, trailing_zeros
+from treecompile.importers.pipelines.training_dtype import trailing_zeros
 from treecompile.ir import Forest
 from treecompile.ir.arrays import Array, Floats
 
@@ -22,7 +20,7 @@ _BYTES = np.arange(-128, 256, dtype=np.float64)
 _TELLING_ZEROS = range(39, 46)
 
 
-def refuse_float16(estimator: Any, forest: Forest, uses: Sequence[Term], names: list[str]) -> None:
+def refuse_float16(forest: Forest, uses: Sequence[Term], names: list[str]) -> None:
     for position, splits in forest.splits_by_feature().items():
         if position >= len(uses) or len((use := uses[position]).inputs) != 1:
             continue
@@ -33,7 +31,7 @@ def refuse_float16(estimator: Any, forest: Forest, uses: Sequence[Term], names: 
             if use.origin is term:
                 is_shown = _have_few_digits(cuts) and _within_reach_of_bytes(cuts, term)
             else:
-                is_shown = cuts_on_values(estimator) and _come_from_float16(cuts, use, term)
+                is_shown = _come_from_float16(cuts, use, term)
             require(
                 not is_shown,
                 f"The pipeline seems to have computed `{term.transform.name}` of "
@@ -56,14 +54,21 @@ def _within_reach_of_bytes(cuts: Floats, function: Term) -> bool:
 
 
 def _come_from_float16(cuts: Floats, use: Term, function: Term) -> bool:
-    """Tell whether each cut is a value that the column takes only if `function` is rounded."""
+    """Tell whether the cuts lie on or between the column's values only if `function` is rounded."""
 
     def rounded(term: Term, _: list[Array], values: Array) -> Array:
         return values.astype(np.float16).astype(np.float64) if term is function else values
 
-    values, raw = above(cuts).astype(np.float32), function.operands[0]
-    narrow, wide = (
-        np.isin(values, evaluate([use], {raw: _BYTES}, adjust)[0].astype(np.float32)).all()
-        for adjust in (rounded, None)
-    )
-    return bool(narrow and not wide)
+    raw = function.operands[0]
+    narrow, wide = (evaluate([use], {raw: _BYTES}, adjust)[0] for adjust in (rounded, None))
+    return _lie_halfway(cuts, narrow) and not _lie_halfway(cuts, wide)
+
+
+def _lie_halfway(cuts: Floats, values: Floats) -> bool:
+    """Tell whether each cut is the mean of two values, or of one, as far as float32 can say."""
+    values = np.unique(values[np.isfinite(values)])
+    if not (cuts.size and values.size):
+        return False
+    means = np.unique(np.add.outer(values, values) / 2)
+    slack = 2 * np.finfo(np.float32).eps * np.abs(values).max()
+    return bool((means.searchsorted(cuts - slack) < means.searchsorted(cuts + slack)).all())

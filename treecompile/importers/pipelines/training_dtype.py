@@ -19,7 +19,7 @@ from treecompile.ir.arrays import Floats
 
 # Steps keep these arrays in the dtype that they were fitted on.
 _TELLING_ARRAYS = ("data_min_", "max_abs_", "center_", "lambdas_", "components_")
-_CAPS = ("minimum", "maximum")
+_EXACT_FUNCTIONS = ("minimum", "maximum", "sqrt")  # which round alike on every machine
 _MOST_CUTS = 100  # of one column, which is ample
 _ROUND_BITS = 16  # a number with no more significant bits is round
 _FEWEST_CUTS = 8
@@ -61,7 +61,7 @@ def findings(
     found += _from_cuts(estimator, forest, uses)
     found += [_from_means(term.transform.step, term.peers) for term in blocks]
     evidence = [finding for finding in found if finding is not None]
-    if not cuts_on_values(estimator):
+    if not _cuts_on_values(estimator):
         return evidence
     narrow = {at for at, best in best_findings(evidence).items() if best.is_float32}
     return [*_widened(forest, uses, wide_uses, narrow), *evidence]
@@ -93,7 +93,7 @@ def _from_arrays(step: Any, inputs: frozenset[int]) -> Finding | None:
 
 
 def _from_cuts(estimator: Any, forest: Forest, uses: Sequence[Term]) -> Iterator[Finding | None]:
-    if cuts_on_values(estimator):
+    if _cuts_on_values(estimator):
         judge = _from_cuts_on_values
     elif comes_from("lightgbm", estimator) or hasattr(estimator, "_bin_mapper"):
         judge = _from_cuts_between_values
@@ -140,7 +140,7 @@ def _scaled_blocks(
     return blocks
 
 
-def cuts_on_values(estimator: Any) -> bool:
+def _cuts_on_values(estimator: Any) -> bool:
     """Tell whether it is XGBoost, and not with the exact method, the default before 2.0."""
     if not comes_from("xgboost", estimator) or estimator.tree_method == "exact":
         return False
@@ -148,11 +148,13 @@ def cuts_on_values(estimator: Any) -> bool:
 
 
 def _is_scaled(use: Term) -> bool:
-    """Tell whether a column is one raw number that was scaled, and at most capped besides."""
+    """Tell whether a column is one raw number that was scaled, and has no inexact step besides."""
     parts = [term.transform for term in lineage([use])]
     computing = [each for each in parts if each.role not in ("copies", "reads", "fills")]
     others = [each for each in computing if each.step is None]
-    is_scaled = len(others) < len(computing) and all(each.name in _CAPS for each in others)
+    is_scaled = len(others) < len(computing) and all(
+        each.name in _EXACT_FUNCTIONS for each in others
+    )
     return is_scaled and len(use.inputs) == 1
 
 
