@@ -7,7 +7,7 @@ from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 
 import treecompile as tc
 from tests.importers.pipelines import oracle
@@ -179,3 +179,12 @@ def test_cuts_overrule_the_means_behind_a_root():
     steps = pre.FunctionTransformer(np.sqrt), pre.StandardScaler()
     pipeline = make_pipeline(*steps, xgboost()).fit(frame, target)
     assert tc.load(pipeline).features[0].dtype == "float64"
+
+
+def test_a_root_may_meet_its_own_column_again():
+    frame, target = oracle.customers()
+    root = pre.FunctionTransformer(lambda X: np.sqrt(X.age).to_frame())
+    both = make_union(root, pre.FunctionTransformer(lambda X: X * 2))
+    added = pre.FunctionTransformer(lambda X: X[:, :1] + X[:, 1:])
+    pipeline = make_pipeline(both, added, xgboost()).fit(frame[["age"]].astype(float), target)
+    oracle.assert_same_answers(pipeline, tc.load(pipeline), frame[["age"]].astype(float))

@@ -59,7 +59,7 @@ def _come_from_float16(cuts: Floats, use: Term, function: Term) -> bool:
     def rounded(term: Term, _: list[Array], values: Array) -> Array:
         return values.astype(np.float16).astype(np.float64) if term is function else values
 
-    raw = function.operands[0]
+    raw = function.operands[0].origin  # the column may read it by other ways too
     narrow, wide = (evaluate([use], {raw: _BYTES}, adjust)[0] for adjust in (rounded, None))
     return _lie_halfway(cuts, narrow) and not _lie_halfway(cuts, wide)
 
