@@ -2,8 +2,6 @@
 
 import io
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import joblib
@@ -18,6 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import treecompile as tc
 from tests.importers.catboost import fitting as catboost
+from tests.support.running import score_file
 from tests.support.tables import mixed_table
 
 FRAME, AMOUNT = mixed_table(300)
@@ -150,13 +149,6 @@ def test_catboost_categories_with_spaces_and_gap_words_through_a_csv_sample(cli)
     np.testing.assert_allclose(got, fitted.predict(rows))
 
 
-def by_script(model_file, rows_file):
-    Path("predict.py").write_text(tc.emit(model_file, "python")["predict.py"])
-    with Path(rows_file).open() as rows:
-        command = [sys.executable, "predict.py"]
-        return subprocess.run(command, stdin=rows, capture_output=True, text=True)
-
-
 def test_categories_of_float32_are_known_by_their_short_spelling(cli):
     doses = np.resize(np.array([0.1, 0.25, 0.7], np.float32), len(AMOUNT))
     frame = pd.DataFrame({"dose": pd.Categorical(doses)})
@@ -165,7 +157,8 @@ def test_categories_of_float32_are_known_by_their_short_spelling(cli):
     Path("rows.csv").write_text("dose\n0.1\n0.25\n0.699999988079071\n")
     result = cli("predict model.txt rows.csv")
     assert "never saw" not in result.stderr
-    for text in result.stdout, by_script("model.txt", "rows.csv").stdout:
+    by_script = score_file(Path(), "model.txt", Path("rows.csv").read_text())
+    for text in result.stdout, by_script.stdout.decode():
         found = pd.read_csv(io.StringIO(text))["prediction"]
         np.testing.assert_allclose(found, fitted.predict(frame[:3]))
 
@@ -175,8 +168,8 @@ def test_made_up_names_in_another_order_are_refused(cli):
     tc.load(DecisionTreeRegressor(max_depth=3).fit(rows, AMOUNT)).save("model.json")
     pd.DataFrame(rows, columns=["x1", "x0"]).to_csv("rows.csv", index=False)
     assert "by position" in cli("predict model.json rows.csv", 2).stderr
-    done = by_script("model.json", "rows.csv")
-    assert not done.stdout and "by position" in done.stderr
+    done = score_file(Path(), "model.json", Path("rows.csv").read_text())
+    assert not done.stdout and b"by position" in done.stderr
 
 
 @pytest.mark.parametrize(

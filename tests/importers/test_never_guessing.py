@@ -1,8 +1,6 @@
 """What a source does not settle is refused or said, and each remedy gives the right answers."""
 
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import numpy as np
@@ -14,7 +12,7 @@ import treecompile as tc
 from tests.importers.catboost import fitting as catboost
 from tests.importers.lightgbm import oracle as lightgbm
 from tests.importers.xgboost import oracle as xgboost
-from tests.support.running import write
+from tests.support.running import score_file, write
 from treecompile.tables import ReadOptions, read_rows
 
 _random = np.random.default_rng(0)
@@ -91,12 +89,11 @@ def test_a_gap_among_the_words_does_not_hide_the_wrong_lightgbm_column(code, tmp
     _, estimator = with_the_wrong_column_named([*"abcd"])
     tc.load(estimator).save(tmp_path / "ours.json")
     model, text = tc.load(tmp_path / "ours.json"), f"code,kind\n{code},\n"
-    write(tmp_path, {"rows.csv": text, **tc.emit(model, "python")})
+    write(tmp_path, {"rows.csv": text})
     with pytest.raises(tc.TreecompileError, match=f"Line 2 has '{code}'.*sample="):
         list(read_rows(tmp_path / "rows.csv", ReadOptions(), model.features))
-    command = [sys.executable, tmp_path / "predict.py"]
-    done = subprocess.run(command, input=text, capture_output=True, text=True)
-    assert not done.stdout and "with a sample" in done.stderr
+    done = score_file(tmp_path, model, text)
+    assert not done.stdout and b"with a sample" in done.stderr
     assert in_sqlite(model, pd.read_csv(tmp_path / "rows.csv")) == [None]
 
 

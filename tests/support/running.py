@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -55,3 +56,10 @@ def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def score_file(folder, model, content):
+    """Run a model's `predict.py` on the text of a CSV file."""
+    write(folder, tc.emit(model, "python"))
+    command = [sys.executable, "-S", "predict.py"]
+    return subprocess.run(command, cwd=folder, input=content.encode(), capture_output=True)

@@ -2,7 +2,6 @@ import ast
 import json
 import math
 import os
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -23,7 +22,7 @@ from tests.support.programs import (
     stepped_model,
 )
 from tests.support.random_models import models, random_model, seeds
-from tests.support.running import assert_verifies, python_module, run, write
+from tests.support.running import assert_verifies, python_module, run, score_file, write
 from treecompile.ir import Draft, Feature, Output, Target
 from treecompile.ir.predicting.inputs import refused_cells
 from treecompile.ir.predicting.reference import find_leaves
@@ -208,12 +207,6 @@ def test_auto_gives_tables_only_for_many_trees_of_a_middling_size(n_trees, depth
     model = model_of(*[balanced(depth)] * n_trees)
     assert ("_MASKS" in tc.emit(model, "python")["predict.py"]) == is_tables
     assert "_MASKS" not in tc.emit(model, "python", layout="nested")["predict.py"]
-
-
-def score_file(folder, model, content):
-    write(folder, tc.emit(model, "python"))
-    command = [sys.executable, "-S", "predict.py"]
-    return subprocess.run(command, cwd=folder, input=content.encode(), capture_output=True)
 
 
 def test_the_file_scores_csv(tmp_path):

@@ -91,10 +91,12 @@ def in_usual_form(column: Any) -> Any:
     return recoded.cast(values) if has_null else recoded
 
 
-def decoded(table: Any) -> list[Any]:
-    """Give a table's columns with the values of each dictionary in place of its codes."""
-    usual = map(in_usual_form, table.columns)
-    return [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in usual]
+def decoded(column: Any) -> Any:
+    """Give a dictionary's values in place of its codes. Any other column stays as it is."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    usual = in_usual_form(column)
+    return usual.cast(usual.type.value_type) if pa.types.is_dictionary(usual.type) else usual
 
 
 def regrouped(batches: Iterable[Any], n_rows: int) -> Iterator[Any]:

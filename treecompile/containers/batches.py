@@ -10,12 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treecompile.containers import arrow
-from treecompile.containers.arrays import (
-    as_array,
-    check_shape,
-    is_sparse,
-    refuse_path,
-)
+from treecompile.containers.arrays import as_array, check_shape, is_sparse, refuse_path
 from treecompile.containers.columns import Cells, cells_of
 from treecompile.containers.names import Wanted
 from treecompile.containers.rows import field_names, values_in_order

@@ -45,7 +45,7 @@ class Feature:
     ordered: bool = False
     trims: bool = False  # spaces around a text are no part of it, as in the file it was read from
     may_be_text: bool = False  # its categories may have been text, in which 07 is not 7
-    may_be_numbers: bool = False  # its words may be another column's, and this one hold numbers
+    may_be_numbers: bool = False  # it may hold numbers, if its categories are another column's
     dtype: str = "float64"
     dtype_matters: bool = False  # the source's answers change with the dtype of this column
     may_overflow: bool = False  # it computes in the dtype of integers, which is not known

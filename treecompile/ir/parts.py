@@ -52,6 +52,10 @@ class ModelParts:
     def feature_names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
 
+    @property
+    def takes_dates(self) -> bool:
+        return any(feature.is_date for feature in self.features)
+
     @cached_property
     def columns(self) -> tuple[Feature, ...]:
         """All that a split can test: the features, and then the derived columns."""

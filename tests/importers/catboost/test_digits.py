@@ -1,8 +1,5 @@
 """A file does not say whether categories that are all digits were numbers or text."""
 
-import subprocess
-import sys
-
 import duckdb
 import numpy as np
 import pandas as pd
@@ -10,7 +7,7 @@ import pytest
 
 import treecompile as tc
 from tests.importers.catboost.fitting import fit, saved
-from tests.support.running import assert_verifies, write
+from tests.support.running import assert_verifies, score_file, write
 from treecompile.tables import ReadOptions
 from treecompile.tables.rows import read_rows
 
@@ -56,9 +53,8 @@ def test_a_sample_says_what_a_leading_zero_means(estimator, path):
 def test_a_file_with_a_leading_zero_is_refused(cell, path, tmp_path):
     tc.load(path).save(tmp_path / "ours.json")
     model, text = tc.load(tmp_path / "ours.json"), f"shop\n7\n{cell}\n"
-    write(tmp_path, {"rows.csv": text, **tc.emit(model, "python")})
+    write(tmp_path, {"rows.csv": text})
     with pytest.raises(tc.TreecompileError, match=f"Line 3 has '{cell}'.*sample="):
         list(read_rows(tmp_path / "rows.csv", ReadOptions(), model.features))
-    command = [sys.executable, tmp_path / "predict.py"]
-    done = subprocess.run(command, input=text, capture_output=True, text=True)
-    assert not done.stdout and "leading zero" in done.stderr
+    done = score_file(tmp_path, model, text)
+    assert not done.stdout and b"leading zero" in done.stderr

@@ -4,7 +4,8 @@
    column on the way is one of the `terms/`. A step that we do not know is run by `tracing/`.
 2. `estimator` imports the final model, whose features are the last terms.
 3. `folding/` moves its cuts back onto the raw inputs, or onto derived columns where it must.
-4. `training_dtype` tells whether all that should be done in float32, and `float16` refuses less.
+4. `training_dtype` tells whether all that should be done in float32. `float16` refuses a
+   pipeline that computed in half precision.
 5. `description` adds what callers must know, and `checking` prepares the comparison with the
    pipeline itself.
 """

@@ -73,13 +73,13 @@ class Binder:
             "The model's library would ignore the mask, and read the values under it. Pass "
             "X.astype(float).filled(np.nan) to have those cells missing, or X.data for the values.",
         )
-        require(
-            not (self.minds_sparse_frames and is_sparse_frame(data)),
-            "The frame has sparse columns, to which the model's library may give other answers "
-            "than to dense ones. For those of dense rows, pass the columns as plain numbers. For "
-            f"those of sparse rows, load the original with {option('sparse', True)}, and pass "
-            "scipy.sparse.csr_matrix(X).",
-        )
+        if self.minds_sparse_frames and is_sparse_frame(data):
+            raise TreecompileError(
+                "The frame has sparse columns, to which the model's library may give other answers "
+                "than to dense ones. For those of dense rows, pass the columns as plain numbers. "
+                f"For those of sparse rows, load the original with {option('sparse', True)}, and "
+                "pass scipy.sparse.csr_matrix(X)."
+            )
         if self._tells_nulls_apart:
             self._check_nulls(data)
         return read_batches(data, self._wanted)
@@ -132,7 +132,9 @@ class Binder:
             yield from zip(self.features, data.T, strict=True)
         elif arrow.is_whole_table(data):
             for table in arrow.wanted_tables(data, self._wanted):
-                columns = arrow.decoded(table) if arrow.is_polars(data) else table.columns
+                columns = table.columns
+                if arrow.is_polars(data):  # which gives None for a null among categories too
+                    columns = [arrow.decoded(c) if c.null_count else c for c in columns]
                 yield from zip(self.features, columns, strict=True)
 
     def _check_integer_codes(self) -> None:
@@ -163,14 +165,8 @@ class Binder:
     def _check_arrow_codes(self, batch: Columns) -> None:
         """Refuse plain numbers for numbered categories, which the library would take for codes."""
         for index in self._renumbered:
-            feature = self.features[index]
-            require(
-                not isinstance(batch.cells[index], Numbers),
-                f"The numbers for {feature.name!r} could be its categories "
-                f"({listing(feature.categories, 4)}) or their codes, as the model's library would "
-                f"take them from this table. Give categories in a pandas frame or in {_AS_STREAM}, "
-                "or codes in a float array.",
-            )
+            if isinstance(batch.cells[index], Numbers):
+                raise _may_be_codes(self.features[index], f"a pandas frame or in {_AS_STREAM}")
 
     def _is_rounded(self, batch: Columns) -> bool:
         """Tell whether the library would round these rows, had it been given them as they came."""
@@ -178,12 +174,7 @@ class Binder:
         if rows is None or not self._is_numeric or not batch.n_rows:  # it takes no such rows
             return False
         if self._renumbered:
-            feature = self.features[self._renumbered[0]]
-            raise TreecompileError(
-                f"The numbers for {feature.name!r} could be its categories "
-                f"({listing(feature.categories, 4)}) or their codes, as the model's library would "
-                "take them. Give categories in a frame or in dicts, or codes in a float array."
-            )
+            raise _may_be_codes(self.features[self._renumbered[0]], "a frame or in dicts")
         if not self._roundings:
             return False
         kind = np.asarray(rows).dtype.kind
@@ -251,6 +242,14 @@ class Binder:
         """For each meaning of an absent entry, the features that give it that meaning."""
         meanings = np.array([feature.sparse_absent for feature in self.features])
         return {meaning: meanings == meaning for meaning in get_args(SparseAbsent)}
+
+
+def _may_be_codes(feature: Feature, containers: str) -> TreecompileError:
+    return TreecompileError(
+        f"The numbers for {feature.name!r} could be its categories "
+        f"({listing(feature.categories, 4)}) or their codes, as the model's library would take "
+        f"them. Give categories in {containers}, or codes in a float array."
+    )
 
 
 def bind(features: Sequence[Feature], data: Any, *, positional: bool = False) -> Array:

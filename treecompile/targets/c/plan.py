@@ -137,10 +137,6 @@ class Plan:
         return self.has_string_tables or self.texts.has_long_ones
 
     @property
-    def takes_dates(self) -> bool:
-        return any(feature.is_date for feature in self.model.features)
-
-    @property
     def stack_bytes(self) -> int:
         """The most that a prediction keeps on the stack."""
         model, size = self.model, self.real.size

@@ -54,7 +54,7 @@ def run_c(
     own = floats if program.dtype is np.float32 else rows
     answers = [program.in_batch("predict_batch", own), program.by_columns(own), program.by_row(own)]
     answers.append(program.in_small_batches(own))
-    if own is rows and not any(feature.is_date for feature in model.features):
+    if own is rows and not model.takes_dates:
         answers.append(program.in_batch("predict_batch_f32", floats))
     return Run(f"built with {program.compiler.name}", answers, program.dtype)
 
@@ -188,7 +188,7 @@ def _questions(model: Model, options: COptions) -> str:
 def _called(model: Model, options: COptions) -> list[str]:
     """List the functions that verification calls, without their prefix."""
     names = ["predict", "predict_rows", "predict_batch"]
-    if options.precision == "float64" and not any(feature.is_date for feature in model.features):
+    if options.precision == "float64" and not model.takes_dates:
         names.append("predict_batch_f32")
     if model.output.has_link:
         names.append("predict_raw")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from treecompile.errors import option, require
 from treecompile.targets.options import Options, declared, explain_option
@@ -30,8 +31,9 @@ def dialect_at(url: str) -> str:
     return DIALECT_OF_SCHEME[scheme]
 
 
-def _is_pair_of_texts(pair: object) -> bool:
-    return isinstance(pair, tuple | list) and [isinstance(part, str) for part in pair] == [True] * 2
+def _is_pair_of_texts(pair: Any) -> bool:
+    is_pair = isinstance(pair, tuple | list) and len(pair) == 2
+    return is_pair and all(isinstance(part, str) for part in pair)
 
 
 def _feature_and_column(text: str) -> tuple[str, str]:

@@ -21,8 +21,6 @@ from treecompile.ir.predicting.inputs import float_width
 # Gives the estimator's features as they would be if every number had this dtype, if they can be.
 UsesIn = Callable[[Dtype], Sequence[Term] | None]
 
-_FAR_VALUES = (-(2.0**60), 2.0**60)
-
 
 def sensitive_inputs(folding: Folding, dtypes: Sequence[Dtype], uses_in: UsesIn) -> set[int]:
     """Give the positions of those raw inputs, which have these `dtypes`."""
@@ -65,10 +63,6 @@ def _routes_differently(
         values = in_other_width(folding.curves.every_value[root])
         return not folded.equals(on_categories(forest, folded.splits, values))
     splits, values = telling_values(folded, width.type)
-    # A step that caps a column gives all values past the cap one result, which no cut may show.
-    for far in _FAR_VALUES:
-        splits = np.append(splits, folded.splits)
-        values = np.append(values, np.full(len(folded.splits), far))
     own = forest.goes_right(splits, folding.curves.at(use, values))
     is_refused = pd.isna(values) & folding.column_of(root).refuses_missing
     return bool(((own != forest.goes_right(splits, in_other_width(values))) & ~is_refused).any())

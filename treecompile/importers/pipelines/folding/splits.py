@@ -66,14 +66,16 @@ def on_numbers(
 
 
 def telling_values(folded: Folded, dtype: type) -> tuple[Ints, Floats]:
-    """Pair splits with values of this dtype that test them: beside each cut, and missing."""
+    """Pair splits with values of this dtype that test them: beside each cut, far, and missing."""
     cuts = folded.cuts.items
     nearest: Array = cuts.astype(dtype)
     under = np.where(nearest > cuts, np.nextafter(nearest, -np.inf), nearest)
     owners = folded.splits[folded.cuts.owners]
+    # A step that caps a column gives all values past the cap one result, which no cut may show.
+    for_all = np.array([np.nan, -(2.0**60), 2.0**60])
     return (
-        np.concatenate([owners, owners, folded.splits]),
-        np.concatenate([under, np.nextafter(under, np.inf), np.full(len(folded.splits), np.nan)]),
+        np.concatenate([owners, owners, np.tile(folded.splits, len(for_all))]),
+        np.concatenate([under, np.nextafter(under, np.inf), for_all.repeat(len(folded.splits))]),
     )
 
 

@@ -25,10 +25,7 @@ from treecompile.importers.pipelines.terms.term import (
     Transform,
     lineage,
 )
-from treecompile.importers.pipelines.tracing.conditions import (
-    misreading_none,
-    settled_run,
-)
+from treecompile.importers.pipelines.tracing.conditions import misreading_none, settled_run
 from treecompile.importers.pipelines.tracing.dtypes import check_other_dtypes, chooses_booleans
 from treecompile.importers.pipelines.tracing.subject import Context, Run, Subject
 

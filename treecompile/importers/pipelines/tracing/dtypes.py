@@ -7,11 +7,11 @@ import pandas as pd
 
 from treecompile.errors import option
 from treecompile.importers.hints import SampleKind
-from treecompile.importers.pipelines.running import columns_in, values_in
+from treecompile.importers.pipelines.running import StepFailed, columns_in, values_in
 from treecompile.importers.pipelines.terms.arithmetic import Unsupported
 from treecompile.importers.pipelines.terms.term import family
 from treecompile.importers.pipelines.tracing.subject import Run, Subject, dense
-from treecompile.importers.pipelines.tracing.trials import Witness, are_close, runs, with_witnesses
+from treecompile.importers.pipelines.tracing.trials import Witness, are_close, with_witnesses
 
 _MOST_COLUMNS_TRIED_ALONE = 30
 _GUESSED_DTYPES: dict[SampleKind, type] = {"none": np.float64, "text file": np.int64}
@@ -96,10 +96,11 @@ def _differ(subject: Subject, first: Any, second: Any, *, width_counts: bool) ->
 
     A different number of columns need not count, since the next step would notice it.
     """
-    batches: list[tuple[Any, Any]] = []
-    if not (runs(subject, first, batches) and runs(subject, second, batches)):
+    try:
+        outputs = subject.plain(first), subject.plain(second)
+    except StepFailed:
         return False
-    one, other = ([*map(values_in, columns_in(dense(output)))] for _, output in batches)
+    one, other = ([*map(values_in, columns_in(dense(output)))] for output in outputs)
     if len(one) != len(other):
         return width_counts
     return not all(map(are_close, one, other))

@@ -61,11 +61,15 @@ def _plain(number: _Watched) -> Any:
 def _comparing(compare: Operator) -> Operator:
     def method(number: _Watched, other: Any) -> Any:
         if _is_users_constant(other):
-            _note_turn(number.trace, lambda count: number.at(count) < other)
-            _note_turn(number.trace, lambda count: number.at(count) <= other)
+            _note_comparison(number, other)
         return compare(_plain(number), other)
 
     return method
+
+
+def _note_comparison(number: _Watched, other: Any) -> None:
+    _note_turn(number.trace, lambda count: number.at(count) < other)
+    _note_turn(number.trace, lambda count: number.at(count) <= other)
 
 
 def _note_turn(trace: Trace, test: Callable[[int], Any]) -> None:
@@ -91,8 +95,7 @@ def _remainder(number: _Watched, other: Any) -> Any:
 
 
 def _truth(number: _Watched) -> bool:
-    _note_turn(number.trace, lambda count: number.at(count) < 0)
-    _note_turn(number.trace, lambda count: number.at(count) <= 0)
+    _note_comparison(number, 0)
     return bool(_plain(number))
 
 
